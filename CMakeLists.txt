@@ -1,0 +1,60 @@
+cmake_minimum_required(VERSION 3.22)
+project(clrprobe VERSION 0.1.0 LANGUAGES CXX)
+
+option(CLRPROBE_TESTS "Build the unit tests and fixtures" ON)
+option(CLRPROBE_WERROR "Treat warnings as errors" OFF)
+option(CLRPROBE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# With CMAKE_UNITY_BUILD, each folder is one translation unit.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -fstack-protector-strong)
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+if(CLRPROBE_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(CLRPROBE_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_library(ZYDIS_LIBRARY Zydis REQUIRED)
+pkg_check_modules(LIBBPF REQUIRED IMPORTED_TARGET libbpf>=1.0)
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
+
+set(GENERATED_DIR ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${GENERATED_DIR})
+
+# One library per folder of src/, made of every source file in it.
+function(add_stage name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(${name} SYSTEM PRIVATE ${GENERATED_DIR})
+  target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+add_stage(base fmt::fmt Threads::Threads)
+
+add_stage(process base)
+
+add_stage(binary base PkgConfig::LIBDW ${ZYDIS_LIBRARY})
+
+add_stage(profile base)
+
+if(CLRPROBE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,22 @@
+#include "base/file_descriptor.h"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+namespace clrprobe {
+
+std::optional<std::string> FileDescriptor::read_up_to(size_t max_bytes) const {
+  std::string content;
+  std::array<char, 16384> chunk;
+  while (content.size() < max_bytes) {
+    const ssize_t count =
+        TEMP_FAILURE_RETRY(read(fd_, chunk.data(), std::min(chunk.size(), max_bytes - content.size())));
+    if (count < 0) return std::nullopt;
+    if (count == 0) break;
+    content.append(chunk.data(), count);
+  }
+  return content;
+}
+
+}  // namespace clrprobe

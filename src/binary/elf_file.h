@@ -1,0 +1,83 @@
+#pragma once
+
+#include <libelf.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/file_descriptor.h"
+
+namespace clrprobe {
+
+// Addresses in this folder are the file's own virtual addresses, before any load bias.
+
+struct ElfSection {
+  uint64_t address = 0;
+  uint64_t size = 0;
+  Bytes bytes;  // Empty for .bss.
+
+  bool contains(uint64_t at) const { return at - address < size; }
+};
+
+struct ElfSymbol {
+  std::string_view name;
+  uint64_t address = 0;
+  uint64_t size = 0;
+  uint8_t type = 0;  // STT_*
+};
+
+struct ElfRelocation {
+  uint64_t address = 0;
+  uint32_t type = 0;
+  int64_t addend = 0;
+  std::string_view symbol;
+};
+
+// A 64-bit ELF file. Sections are copied in on first use and never mapped: the target could shorten a
+// mapped file under us. Views stay valid as long as the object.
+class ElfFile {
+ public:
+  // Null if it is not such a file, or has more sections or larger ones than any real library.
+  static std::unique_ptr<ElfFile> open(FileDescriptor file);
+  ElfFile(const ElfFile&) = delete;
+  ElfFile& operator=(const ElfFile&) = delete;
+  ~ElfFile();
+
+  const FileDescriptor& file() const { return file_; }
+  Elf* handle() const { return elf_; }
+  uint16_t machine() const;
+
+  std::optional<ElfSection> section(std::string_view name) const;
+  // From the address to the end of its section.
+  Bytes bytes_at(uint64_t address) const;
+  // The offset in the file of an address in an executable segment: what a uprobe takes.
+  std::optional<uint64_t> code_file_offset(uint64_t address) const;
+  // The inverse.
+  std::optional<uint64_t> code_address(uint64_t file_offset) const;
+
+  // Defined symbols of .dynsym.
+  std::vector<ElfSymbol> exported_symbols() const { return symbols_of(".dynsym"); }
+  // Defined symbols of .symtab and .dynsym.
+  std::vector<ElfSymbol> symbols() const;
+  // Those of .rela.dyn and .rela.plt, with .relr.dyn unpacked into R_X86_64_RELATIVE ones; by address.
+  const std::vector<ElfRelocation>& relocations() const;
+  const ElfRelocation* relocation_at(uint64_t address) const;
+  // In hexadecimal; empty if there is none.
+  std::string build_id() const;
+
+ private:
+  ElfFile(FileDescriptor file, Elf* elf) : file_(std::move(file)), elf_(elf) {}
+  bool has_sane_size() const;
+  std::vector<ElfSymbol> symbols_of(std::string_view table) const;
+  std::span<const Elf64_Phdr> segments() const;
+
+  FileDescriptor file_;
+  Elf* elf_;
+  mutable std::optional<std::vector<ElfRelocation>> relocations_;
+};
+
+}  // namespace clrprobe

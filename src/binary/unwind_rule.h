@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+
+namespace clrprobe {
+
+// How to get from a frame to its caller at one code address. The CFA is the caller's stack pointer,
+// and the return address lies just below it.
+struct UnwindRule {
+  enum class Kind : uint8_t {
+    FromStackPointer,
+    FromFramePointer,
+    SignalFrame,  // The stack pointer points at the interrupted code's ucontext_t.
+    Root,         // The thread's outermost frame.
+  };
+
+  Kind kind = Kind::FromStackPointer;
+  int32_t cfa_offset = 8;
+  // How far below the CFA the caller's frame pointer is saved; 0 if the register still holds it.
+  int32_t saved_frame_pointer = 0;
+
+  bool operator==(const UnwindRule&) const = default;
+};
+
+}  // namespace clrprobe

@@ -1,0 +1,181 @@
+#include "process/process.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <linux/openat2.h>
+#include <poll.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <limits>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
+
+namespace clrprobe {
+namespace {
+
+// Room for the maps of a process at several times the kernel's default limit of 65,530 mappings.
+constexpr size_t max_proc_file_bytes = size_t{64} << 20;
+
+pid_t innermost_id(std::string_view status, pid_t outer_id) {
+  const auto ids = split(status_field(status, "NSpid"), '\t');
+  return ids.empty() ? outer_id : static_cast<pid_t>(parse_unsigned(ids.back()).value_or(outer_id));
+}
+
+// Opening a FIFO can block and opening a device can act, so the type is checked on a path descriptor.
+FileDescriptor reopen_if_regular(const FileDescriptor& path) {
+  struct stat status {};
+  if (!path || fstat(path.get(), &status) != 0) return {};
+  if (!S_ISREG(status.st_mode)) {
+    errno = EINVAL;
+    return {};
+  }
+  // O_NONBLOCK: a lease that the target holds on the file must not stall us.
+  return FileDescriptor(open(descriptor_path(path).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+}
+
+}  // namespace
+
+Process::Process(pid_t pid)
+    : pid_(pid),
+      pidfd_(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))),
+      directory_(open(fmt::format("/proc/{}", pid).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)) {
+  const std::string status = read_proc_file("status");
+  const auto owner = parse_unsigned(status_field(status, "Tgid"));
+  if (owner && *owner != static_cast<uint64_t>(pid)) {
+    throw Error(fmt::format("{} is the id of a thread, not of a process", pid),
+                fmt::format("use its process: -p {}", *owner));
+  }
+  // The pidfd was opened first, so if it is alive now, the directory is that of the same process.
+  if (!owner || !pidfd_ || has_exited()) {
+    throw Error(fmt::format("no process has PID {}", pid), "list the .NET processes with `clrprobe ps`");
+  }
+  inner_pid_ = innermost_id(status, pid);
+  memory_ = FileDescriptor(openat(directory_.get(), "mem", O_RDONLY | O_CLOEXEC));
+  if (!memory_ && errno == ESRCH) {
+    throw Error(fmt::format("process {} is not a .NET process: it has no memory of its own", pid),
+                "list the .NET processes with `clrprobe ps`");
+  }
+  if (!memory_) {
+    const int cause = errno;
+    throw system_error(fmt::format("cannot read the memory of process {}", pid), cause,
+                       "run clrprobe as root, with sudo");
+  }
+}
+
+bool Process::has_exited() const {
+  pollfd exit_event{.fd = pidfd_.get(), .events = POLLIN};
+  return poll(&exit_event, 1, 0) > 0;
+}
+
+bool Process::memory_is_gone() const {
+  // While the address space lives, its unmapped first page gives an error; afterwards, end of file.
+  char byte = 0;
+  return pread(memory_.get(), &byte, 1, 0) == 0;
+}
+
+size_t Process::read_some(uint64_t address, std::span<uint8_t> into) const {
+  if (address > static_cast<uint64_t>(std::numeric_limits<off_t>::max())) return 0;
+  return std::max<ssize_t>(pread(memory_.get(), into.data(), into.size(), static_cast<off_t>(address)), 0);
+}
+
+std::vector<Mapping> Process::mappings() const {
+  return parse_mappings(read_proc_file("maps"));
+}
+
+std::string Process::command_line() const {
+  constexpr size_t max_length = 4096;
+  std::string line = read_proc_file("cmdline").substr(0, max_length);
+  std::ranges::replace(line, '\0', ' ');
+  return std::string(trim(line));
+}
+
+std::string Process::name() const {
+  return std::string(trim(read_proc_file("comm")));
+}
+
+std::optional<std::string> Process::environment_variable(std::string_view name) const {
+  const std::string environment = read_proc_file("environ");
+  const std::string prefix = fmt::format("{}=", name);
+  for (std::string_view entry : split(environment, '\0')) {
+    if (entry.starts_with(prefix)) return std::string(entry.substr(prefix.size()));
+  }
+  return std::nullopt;
+}
+
+uint64_t Process::start_ticks() const {
+  // Field 2, the name, may hold spaces and parentheses, so count from its end.
+  constexpr size_t start_time_after_name = 19;
+  const std::string stat = read_proc_file("stat");
+  const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
+  return fields.size() > start_time_after_name ? parse_unsigned(fields[start_time_after_name]).value_or(0)
+                                               : 0;
+}
+
+uint64_t Process::start_unix_ns() const {
+  const uint64_t boot_unix_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME);
+  return boot_unix_ns + start_ticks() * (ns_per_second / sysconf(_SC_CLK_TCK));
+}
+
+std::vector<pid_t> Process::thread_ids() const {
+  return list_ids(descriptor_path(directory_) + "/task");
+}
+
+pid_t Process::inner_thread_id(pid_t tid) const {
+  return innermost_id(read_proc_file(fmt::format("task/{}/status", tid)), tid);
+}
+
+std::string Process::read_proc_file(const std::string& name) const {
+  const FileDescriptor file(openat(directory_.get(), name.c_str(), O_RDONLY | O_CLOEXEC));
+  return file.read_up_to(max_proc_file_bytes).value_or("");
+}
+
+std::optional<struct stat> Process::stat_proc_file(const std::string& name) const {
+  struct stat status {};
+  if (fstatat(directory_.get(), name.c_str(), &status, 0) != 0) return std::nullopt;
+  return status;
+}
+
+FileDescriptor Process::open_mapped_file(const Mapping& mapping) const {
+  const std::string name = fmt::format("map_files/{:x}-{:x}", mapping.start, mapping.end);
+  return reopen_if_regular(FileDescriptor(openat(directory_.get(), name.c_str(), O_PATH | O_CLOEXEC)));
+}
+
+FileDescriptor Process::open_file(const std::string& path) const {
+  return reopen_if_regular(locate(path));
+}
+
+FileDescriptor Process::locate(const std::string& path) const {
+  const FileDescriptor root(openat(directory_.get(), "root", O_PATH | O_DIRECTORY | O_CLOEXEC));
+  if (!root) return {};
+  open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+  return FileDescriptor(static_cast<int>(syscall(SYS_openat2, root.get(), path.c_str(), &how, sizeof how)));
+}
+
+std::string_view status_field(std::string_view status, std::string_view name) {
+  for (std::string_view line : split(status, '\n')) {
+    if (line.starts_with(name) && line.substr(name.size()).starts_with(':')) {
+      return trim(line.substr(name.size() + 1));
+    }
+  }
+  return {};
+}
+
+std::vector<pid_t> list_ids(const std::string& directory) {
+  std::vector<pid_t> ids;
+  std::error_code error;
+  for (std::filesystem::directory_iterator it(directory, error), end; it != end; it.increment(error)) {
+    if (const auto id = parse_unsigned(it->path().filename().native()))
+      ids.push_back(static_cast<pid_t>(*id));
+  }
+  return ids;
+}
+
+std::string descriptor_path(const FileDescriptor& file) {
+  return fmt::format("/proc/self/fd/{}", file.get());
+}
+
+}  // namespace clrprobe

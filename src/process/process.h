@@ -1,0 +1,75 @@
+#pragma once
+
+#include <sys/stat.h>
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/file_descriptor.h"
+#include "base/memory.h"
+#include "process/mapping.h"
+
+namespace clrprobe {
+
+// A live process, held by descriptors so that a reused PID can never be mistaken for it.
+// Nothing here writes to the process or stops it.
+class Process : public Memory {
+ public:
+  // Throws for an unknown PID, a thread's id, or a process that we may not read.
+  explicit Process(pid_t pid);
+
+  pid_t pid() const { return pid_; }
+  // Its PID in its own PID namespace.
+  pid_t inner_pid() const { return inner_pid_; }
+  // Becomes readable when the process exits.
+  const FileDescriptor& pidfd() const { return pidfd_; }
+  bool has_exited() const;
+  // True once the address space that we opened is gone: after an exit, and after an exec.
+  bool memory_is_gone() const;
+
+  size_t read_some(uint64_t address, std::span<uint8_t> into) const override;
+
+  std::vector<Mapping> mappings() const;
+  std::string command_line() const;
+  std::string name() const;
+  // From the environment that the process started with.
+  std::optional<std::string> environment_variable(std::string_view name) const;
+  // Field 22 of /proc/PID/stat: clock ticks from boot to the start of the process.
+  uint64_t start_ticks() const;
+  uint64_t start_unix_ns() const;
+  std::vector<pid_t> thread_ids() const;
+  pid_t inner_thread_id(pid_t tid) const;
+
+  // A file under /proc/PID; empty if it cannot be read.
+  std::string read_proc_file(const std::string& name) const;
+  std::optional<struct stat> stat_proc_file(const std::string& name) const;
+
+  // These two give a regular file, open for reading, or no descriptor and errno.
+  // The very file that is mapped, even if it was deleted or replaced.
+  FileDescriptor open_mapped_file(const Mapping& mapping) const;
+  // A path as the process sees it. No symlink or ".." leads out of its root.
+  FileDescriptor open_file(const std::string& path) const;
+  // The same lookup for a file of any type, as an O_PATH descriptor.
+  FileDescriptor locate(const std::string& path) const;
+
+ private:
+  pid_t pid_;
+  pid_t inner_pid_ = 0;
+  FileDescriptor pidfd_;
+  FileDescriptor directory_;
+  FileDescriptor memory_;
+};
+
+// The value of a "Name:" line of /proc/PID/status.
+std::string_view status_field(std::string_view status, std::string_view name);
+
+// The numeric names in a /proc directory.
+std::vector<pid_t> list_ids(const std::string& directory);
+
+// A path by which the kernel finds exactly this open file.
+std::string descriptor_path(const FileDescriptor& file);
+
+}  // namespace clrprobe

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "base/frame.h"
+
+namespace clrprobe {
+
+using FrameId = uint32_t;
+using StackId = uint32_t;
+using ThreadId = uint32_t;
+
+// The stack with no frames, which is the parent of every root.
+inline constexpr StackId empty_stack = 0;
+
+enum class Heap : uint8_t { Normal, Large, Pinned };
+
+struct Thread {
+  uint32_t tid = 0;  // 0: unknown.
+  std::string name;
+
+  bool operator==(const Thread&) const = default;
+};
+
+struct SampleKey {
+  StackId stack = empty_stack;
+  ThreadId thread = 0;  // 0 is the unknown thread.
+  Heap heap = Heap::Normal;
+
+  bool operator==(const SampleKey&) const = default;
+};
+
+struct SampleKeyHash {
+  size_t operator()(const SampleKey& key) const {
+    return (uint64_t{key.stack} << 24) ^ (uint64_t{key.thread} << 2) ^ static_cast<uint64_t>(key.heap);
+  }
+};
+
+struct Amount {
+  double value = 0;     // In the unit of the profile's kind.
+  double count = 0;     // Objects, throws, waits or samples.
+  double variance = 0;  // Of value, from sampling; 0 where value is exact.
+
+  Amount& operator+=(const Amount& other) {
+    value += other.value;
+    count += other.count;
+    variance += other.variance;
+    return *this;
+  }
+};
+
+// The unit of Amount::value: bytes for Alloc; nanoseconds for Locks, OffCpu and Cpu; else a count.
+enum class ProfileKind : uint8_t { Alloc, Exceptions, Locks, Cpu, OffCpu, Calls, Events };
+
+// How complete a recording is. Every report states it.
+struct Quality {
+  uint64_t samples = 0;
+  uint64_t lost_samples = 0;
+  uint64_t cut_stacks = 0;     // Deeper than the limit; their root is "[cut]".
+  uint64_t broken_stacks = 0;  // Not unwound to the thread's root; their root is "[incomplete]".
+  uint64_t frames = 0;         // Frames of managed or generated code, over all samples.
+  uint64_t unnamed_frames = 0;
+};
+
+struct ProfileInfo {
+  ProfileKind kind = ProfileKind::Alloc;
+  uint32_t pid = 0;
+  std::string command;
+  std::string runtime;  // ".NET 8.0.15, server GC"
+  std::string route;    // How the samples were taken.
+  uint64_t start_unix_ns = 0;
+  uint64_t duration_ns = 0;
+  Quality quality;
+  std::vector<std::string> notes;  // Caveats that belong in the report.
+};
+
+// Interned frames, stacks as parent-linked nodes, and an amount per stack, thread and heap.
+class Profile {
+ public:
+  Profile();
+
+  FrameId intern(const Frame& frame);
+  ThreadId intern(const Thread& thread);
+  // The stack made of `caller` with one more frame at its leaf. A caller's id is below its callees'.
+  StackId push(StackId caller, FrameId frame);
+  void add(const SampleKey& key, const Amount& amount) { samples_[key] += amount; }
+
+  const Frame& frame(FrameId id) const { return frames_[id]; }
+  const Thread& thread(ThreadId id) const { return threads_[id]; }
+  FrameId leaf(StackId stack) const { return nodes_[stack].frame; }
+  StackId caller(StackId stack) const { return nodes_[stack].caller; }
+  std::vector<FrameId> frames_from_root(StackId stack) const;
+  size_t frame_count() const { return frames_.size(); }
+  size_t stack_count() const { return nodes_.size(); }
+
+  using Samples = std::unordered_map<SampleKey, Amount, SampleKeyHash>;
+  const Samples& samples() const { return samples_; }
+  Samples& samples() { return samples_; }
+  Amount total() const;
+
+  ProfileInfo info;
+
+ private:
+  struct Node {
+    StackId caller;
+    FrameId frame;
+  };
+
+  std::vector<Frame> frames_;
+  std::unordered_multimap<size_t, FrameId> frames_by_hash_;
+  std::vector<Thread> threads_;
+  std::unordered_multimap<size_t, ThreadId> threads_by_hash_;
+  std::vector<Node> nodes_;
+  std::unordered_map<uint64_t, StackId> node_ids_;
+  Samples samples_;
+};
+
+}  // namespace clrprobe

@@ -1,0 +1,13 @@
+find_package(GTest REQUIRED)
+
+# One test program per folder of unit/, named after the stage that it tests.
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*)
+foreach(stage ${folders})
+  if(TARGET ${stage})
+    file(GLOB sources CONFIGURE_DEPENDS unit/${stage}/*.cpp)
+    add_executable(${stage}_test ${sources})
+    target_include_directories(${stage}_test PRIVATE unit)
+    target_link_libraries(${stage}_test PRIVATE ${stage} GTest::gmock GTest::gtest_main)
+    add_test(NAME ${stage} COMMAND ${stage}_test)
+  endif()
+endforeach()
