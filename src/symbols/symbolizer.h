@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "binary/unwind_rule.h"
+#include "symbols/resolved_code.h"
+
+namespace clrprobe {
+
+class Process;
+class Runtime;
+
+struct SymbolizerOptions {
+  std::string perf_map;  // A file of ours to use instead of looking for the target's.
+  std::vector<std::string> debug_files;
+  bool lines = false;
+  std::vector<std::string> pdb_paths;
+};
+
+// Names code and types of a live process, and says how to unwind its frames. Sources, in order: the
+// runtime's own structures, ELF files, a perf map. Results are not cached per address.
+class Symbolizer {
+ public:
+  // The runtime is null for a process that is not .NET. Throws if neither the runtime's memory nor a
+  // perf map can name its code.
+  Symbolizer(const Process& process, const Runtime* runtime, SymbolizerOptions options);
+  ~Symbolizer();
+
+  ResolvedCode code_at(CodeAddress at);
+  std::optional<UnwindRule> rule_at(CodeAddress at);
+  std::optional<ResolvedType> type_of(uint64_t type_handle);
+
+  // For the report's notes.
+  std::vector<std::string> warnings() const;
+
+ private:
+  struct Sources;
+  std::unique_ptr<Sources> sources_;
+};
+
+}  // namespace clrprobe
