@@ -131,12 +131,6 @@ std::vector<ElfSymbol> ElfFile::symbols_of(std::string_view table) const {
   return symbols;
 }
 
-std::vector<ElfSymbol> ElfFile::symbols() const {
-  std::vector<ElfSymbol> all = symbols_of(".symtab");
-  std::ranges::copy(exported_symbols(), std::back_inserter(all));
-  return all;
-}
-
 const std::vector<ElfRelocation>& ElfFile::relocations() const {
   if (relocations_) return *relocations_;
   std::vector<ElfRelocation>& all = relocations_.emplace();

@@ -1,0 +1,110 @@
+#include "binary/code_index.h"
+
+#include <algorithm>
+#include <bitset>
+#include <cstring>
+#include <set>
+
+namespace clrprobe {
+namespace {
+
+constexpr uint64_t max_function_bytes = 256 << 10;
+// Bounds the decoding that a forged file can cause in one search.
+constexpr uint64_t max_search_bytes = 8 << 20;
+
+std::optional<uint64_t> referenced_address(const Instruction& instruction) {
+  for (const Operand& operand : instruction.operands) {
+    if (const auto address = operand.fixed_address()) return address;
+  }
+  return instruction.target();
+}
+
+std::vector<Function> within_search_limit(const std::set<Function>& functions) {
+  std::vector<Function> result;
+  uint64_t bytes = 0;
+  for (const Function& function : functions) {
+    bytes += std::min(function.end - function.start, max_function_bytes);
+    if (bytes > max_search_bytes) break;
+    result.push_back(function);
+  }
+  return result;
+}
+
+}  // namespace
+
+std::vector<Instruction> CodeIndex::instructions(const Function& function) const {
+  const auto code = slice(file_.bytes_at(function.start), 0, function.end - function.start);
+  if (!code || code->size() > max_function_bytes) return {};
+  return decode_instructions(*code, function.start);
+}
+
+bool CodeIndex::is_instruction_boundary(uint64_t address) const {
+  const auto function = function_at(address);
+  if (!function) return false;
+  if (address == function->start) return decode_instruction(file_.bytes_at(address), address).has_value();
+  return std::ranges::binary_search(instructions(*function), address, {}, &Instruction::address);
+}
+
+std::vector<CodeReference> CodeIndex::references_to(std::span<const uint64_t> targets) const {
+  // A displacement counts from the end of its instruction, which an immediate may still follow.
+  constexpr std::array immediate_sizes = {0, 1, 2, 4};
+  std::vector<uint64_t> apparent_targets;
+  std::bitset<1 << 16> filter;
+  for (const uint64_t target : targets) {
+    for (const int size : immediate_sizes) {
+      apparent_targets.push_back(target - size);
+      filter[static_cast<uint16_t>(target - size)] = true;
+    }
+  }
+  std::ranges::sort(apparent_targets);
+
+  const ElfSection code = text();
+  std::set<Function> candidates;
+  for (size_t at = 0; at + 4 <= code.bytes.size(); ++at) {
+    int32_t displacement = 0;
+    std::memcpy(&displacement, code.bytes.data() + at, sizeof displacement);
+    const uint64_t apparent = code.address + at + 4 + displacement;
+    if (!filter[static_cast<uint16_t>(apparent)] || !std::ranges::binary_search(apparent_targets, apparent)) continue;
+    if (const auto function = function_at(code.address + at)) candidates.insert(*function);
+  }
+
+  const std::set<uint64_t> wanted(targets.begin(), targets.end());
+  std::vector<CodeReference> references;
+  for (const Function& function : within_search_limit(candidates)) {
+    for (const Instruction& instruction : instructions(function)) {
+      const auto target = referenced_address(instruction);
+      if (target && wanted.contains(*target)) references.push_back({*target, function, instruction});
+    }
+  }
+  return references;
+}
+
+std::vector<Function> CodeIndex::functions_holding(Bytes pattern) const {
+  const ElfSection code = text();
+  std::set<Function> found;
+  for (size_t at = 0; at < code.bytes.size(); ++at) {
+    const void* match = memmem(code.bytes.data() + at, code.bytes.size() - at, pattern.data(), pattern.size());
+    if (!match) break;
+    at = static_cast<const uint8_t*>(match) - code.bytes.data();
+    if (const auto function = function_at(code.address + at)) found.insert(*function);
+  }
+  return within_search_limit(found);
+}
+
+std::vector<uint64_t> CodeIndex::pointers_to(uint64_t target) const {
+  std::vector<uint64_t> addresses;
+  for (const ElfRelocation& relocation : file_.relocations()) {
+    if (relocation.type == R_X86_64_RELATIVE && static_cast<uint64_t>(relocation.addend) == target) {
+      addresses.push_back(relocation.address);
+    }
+  }
+  return addresses;
+}
+
+std::optional<uint64_t> CodeIndex::pointer_at(uint64_t address) const {
+  const ElfRelocation* relocation = file_.relocation_at(address);
+  if (!relocation || relocation->type != R_X86_64_RELATIVE) return std::nullopt;
+  return relocation->addend;
+}
+
+}  // namespace clrprobe

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "binary/function_table.h"
+#include "binary/instruction.h"
+
+namespace clrprobe {
+
+struct CodeReference {
+  uint64_t target = 0;
+  Function function;
+  Instruction instruction;
+};
+
+// Questions about the machine code of a stripped file. Searches scan bytes for candidates and decode
+// only the functions that hold one, since decoding all of a runtime would take a second.
+class CodeIndex {
+ public:
+  explicit CodeIndex(const ElfFile& file) : file_(file), functions_(file) {}
+
+  const ElfFile& file() const { return file_; }
+  std::optional<Function> function_at(uint64_t address) const { return functions_.function_at(address); }
+  // Empty for a function larger than any that a compiler would write.
+  std::vector<Instruction> instructions(const Function& function) const;
+  // Whether decoding from the start of the enclosing function arrives exactly at the address.
+  bool is_instruction_boundary(uint64_t address) const;
+
+  // Every instruction that calls, jumps to, or addresses one of the targets, in address order.
+  std::vector<CodeReference> references_to(std::span<const uint64_t> targets) const;
+  std::vector<CodeReference> references_to(uint64_t target) const { return references_to({&target, 1}); }
+  // The functions whose code holds these bytes.
+  std::vector<Function> functions_holding(Bytes pattern) const;
+  // The data words, such as vtable and GOT slots, that a relocation points at the target.
+  std::vector<uint64_t> pointers_to(uint64_t target) const;
+  // The address that a relocation puts into this data word.
+  std::optional<uint64_t> pointer_at(uint64_t address) const;
+
+ private:
+  ElfSection text() const { return file_.section(".text").value_or(ElfSection()); }
+
+  const ElfFile& file_;
+  FunctionTable functions_;
+};
+
+}  // namespace clrprobe

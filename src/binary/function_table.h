@@ -1,0 +1,44 @@
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "binary/elf_file.h"
+#include "binary/unwind_rule.h"
+
+namespace clrprobe {
+
+struct Function {
+  uint64_t start = 0;
+  uint64_t end = 0;
+
+  bool contains(uint64_t address) const { return address >= start && address < end; }
+  auto operator<=>(const Function&) const = default;
+};
+
+// What .eh_frame knows, and stripping leaves: each function's bounds and how to unwind through it.
+class FunctionTable {
+ public:
+  explicit FunctionTable(const ElfFile& file);
+
+  std::optional<Function> function_at(uint64_t address) const;
+  std::optional<UnwindRule> rule_at(uint64_t address) const;
+
+ private:
+  // A row of .eh_frame_hdr's search table; both fields count from the start of that section.
+  struct SearchRow {
+    int32_t function;
+    int32_t description;
+  };
+
+  ElfSection header_;
+  ElfSection descriptions_;
+  std::span<const SearchRow> rows_;
+  const ElfFile& file_;
+  mutable std::unique_ptr<Dwarf_CFI, int (*)(Dwarf_CFI*)> frames_{nullptr, dwarf_cfi_end};
+};
+
+}  // namespace clrprobe

@@ -1,0 +1,138 @@
+#include "binary/value_flow.h"
+
+namespace clrprobe {
+namespace {
+
+using Origin = TracedValue::Origin;
+
+constexpr std::array caller_saved = {Register::Rax, Register::Rcx, Register::Rdx, Register::Rsi, Register::Rdi,
+                                     Register::R8,  Register::R9,  Register::R10, Register::R11};
+constexpr size_t max_frame_slots = 32;
+constexpr size_t max_pending_branches = 1024;
+
+bool is_frame_slot(const Operand& operand) {
+  return operand.is_memory() && operand.base == Register::Rbp && operand.index == Register::None && operand.value < 0;
+}
+
+}  // namespace
+
+TracedValue TracedValue::plus(int64_t addend) const {
+  TracedValue sum = *this;
+  if (known()) sum.offset = static_cast<int64_t>(static_cast<uint64_t>(offset) + static_cast<uint64_t>(addend));
+  return sum;
+}
+
+TracedValue TracedValue::loaded() const {
+  if (!known() || load_count == loads.size()) return {};
+  TracedValue content = *this;
+  content.loads[content.load_count++] = offset;
+  content.offset = 0;
+  return content;
+}
+
+std::optional<uint64_t> TracedValue::as_constant() const {
+  if (origin != Origin::Constant || load_count != 0) return std::nullopt;
+  return offset;
+}
+
+std::optional<uint64_t> TracedValue::global() const {
+  if (origin != Origin::Constant || load_count != 1 || offset != 0) return std::nullopt;
+  return loads[0];
+}
+
+std::optional<int64_t> TracedValue::last_load() const {
+  if (load_count == 0 || offset != 0) return std::nullopt;
+  return loads[load_count - 1];
+}
+
+MachineState::MachineState(const CodeIndex& code) : code_(&code) {
+  for (const Register reg : argument_registers) registers_[static_cast<size_t>(reg)] = TracedValue::on_entry(reg);
+}
+
+TracedValue MachineState::address_of(const Operand& memory) const {
+  if (memory.index != Register::None) return {};
+  const TracedValue base = memory.base == Register::None ? TracedValue::constant(0) : (*this)[memory.base];
+  if (!memory.thread_relative) return base.plus(memory.value);
+  const auto distance = base.plus(memory.value).as_constant();
+  return distance ? TracedValue{.origin = Origin::ThreadPointer}.plus(*distance) : TracedValue();
+}
+
+TracedValue MachineState::value_of(const Operand& operand) const {
+  if (operand.kind == Operand::Kind::Immediate) return TracedValue::constant(operand.value);
+  if (!operand.is_memory()) return (*this)[operand.base];
+  if (const auto slot = frame_slots_.find(operand.value); is_frame_slot(operand) && slot != frame_slots_.end()) {
+    return slot->second;
+  }
+  const TracedValue address = address_of(operand);
+  // By the ABI, the word at the thread pointer holds the thread pointer.
+  if (address == TracedValue{.origin = Origin::ThreadPointer}) return address;
+  // A GOT slot is only another way to spell an address.
+  if (const auto slot = operand.fixed_address()) {
+    const auto pointer = code_->pointer_at(*slot);
+    if (pointer && code_->file().section(".got").value_or(ElfSection()).contains(*slot)) {
+      return TracedValue::constant(*pointer);
+    }
+  }
+  return address.loaded();
+}
+
+TracedValue MachineState::result_of(const Instruction& instruction) const {
+  const auto& [destination, source] = instruction.operands;
+  if (instruction.operation == Operation::Move) return value_of(source);
+  if (instruction.operation == Operation::LoadAddress) return address_of(source);
+  if (instruction.operation == Operation::Add) {
+    if (const auto addend = value_of(source).as_constant()) return value_of(destination).plus(*addend);
+  }
+  if (instruction.mnemonic == "xor" && source.is_register(destination.base)) return TracedValue::constant(0);
+  return {};
+}
+
+TracedValue MachineState::call_result(const Instruction& call) const {
+  if (const auto argument = (*this)[Register::Rdi].as_constant()) {
+    const ElfRelocation* relocation = code_->file().relocation_at(*argument);
+    if (relocation && relocation->type == R_X86_64_DTPMOD64) return {.origin = Origin::ThreadVariable, .source = *argument};
+  }
+  return {.origin = Origin::CallResult, .source = call.target().value_or(0)};
+}
+
+void MachineState::execute(const Instruction& instruction) {
+  const Operand& destination = instruction.operands[0];
+  if (instruction.operation == Operation::Call) {
+    const TracedValue result = call_result(instruction);
+    for (const Register reg : caller_saved) registers_[static_cast<size_t>(reg)] = {};
+    registers_[static_cast<size_t>(Register::Rax)] = result;
+    return;
+  }
+  const TracedValue result = result_of(instruction);
+  if (instruction.operation == Operation::Move && is_frame_slot(destination)) {
+    frame_slots_.erase(destination.value);
+    if (result.known() && frame_slots_.size() < max_frame_slots) frame_slots_[destination.value] = result;
+  }
+  for (size_t i = 0; i < static_cast<size_t>(Register::None); ++i) {
+    const auto reg = static_cast<Register>(i);
+    if (instruction.writes(reg)) registers_[i] = destination.is_register(reg) ? result : TracedValue();
+  }
+}
+
+void trace_values(const CodeIndex& code, const Function& function,
+                  const std::function<void(const Instruction&, const MachineState&)>& visit) {
+  MachineState state(code);
+  std::map<uint64_t, MachineState> at_branch_targets;
+  bool reached = true;
+  for (const Instruction& instruction : code.instructions(function)) {
+    if (auto saved = at_branch_targets.extract(instruction.address); saved && !reached) {
+      state = std::move(saved.mapped());
+      reached = true;
+    }
+    visit(instruction, state);
+    state.execute(instruction);
+    const auto target = instruction.operation == Operation::Call ? std::nullopt : instruction.target();
+    if (target && *target > instruction.address && at_branch_targets.size() < max_pending_branches) {
+      at_branch_targets.try_emplace(*target, state);
+    }
+    // Padding after a jump is on no path.
+    if (instruction.operation != Operation::NoOperation) reached = instruction.falls_through();
+  }
+}
+
+}  // namespace clrprobe

@@ -1,0 +1,82 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <csignal>
+#include <iostream>
+
+#include "cli/command.h"
+
+namespace clrprobe {
+namespace {
+
+std::string examples_text(const Command& command) {
+  std::string text = "Examples:";
+  for (const std::string_view example : command.examples) text += fmt::format("\n  {}", example);
+  return text;
+}
+
+// Takes "-- COMMAND..." off the arguments of a command that starts programs.
+std::vector<std::string> take_program(std::vector<std::string>& arguments) {
+  const auto separator = std::ranges::find(arguments, "--");
+  if (separator == arguments.end()) return {};
+  const auto command = std::ranges::find(all_commands(), arguments.front(), &Command::name);
+  if (command == all_commands().end() || !command->starts_programs) return {};
+  std::vector<std::string> program(separator + 1, arguments.end());
+  arguments.erase(separator, arguments.end());
+  return program;
+}
+
+ExitStatus run(std::vector<std::string> arguments) {
+  CLI::App app("Traces a running .NET process with eBPF: no restart, no setting, nothing put into it.", "clrprobe");
+  app.set_version_flag("--version", "clrprobe " CLRPROBE_VERSION);
+  app.footer("Examples:\n  sudo clrprobe ps\n  sudo clrprobe alloc -p PID -d 10 -o alloc.html\n  clrprobe alloc --help");
+  app.require_subcommand(0, 1);
+  std::vector<std::pair<CLI::App*, Action>> actions;
+  for (const Command& command : all_commands()) {
+    CLI::App* subcommand = app.add_subcommand(std::string(command.name), std::string(command.summary));
+    subcommand->footer(examples_text(command));
+    // A command without a summary is for the build, not for users.
+    if (command.summary.empty()) subcommand->group("");
+    Options options(*subcommand);
+    actions.emplace_back(subcommand, command.define(options));
+  }
+
+  const std::vector<std::string> program = take_program(arguments);
+  try {
+    std::ranges::reverse(arguments);
+    app.parse(arguments);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return ExitStatus::Result;
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    throw Error(error.what(), fmt::format("see `clrprobe {}--help`", chosen.empty() ? "" : chosen[0]->get_name() + " "),
+                ExitStatus::Usage);
+  }
+  for (const auto& [subcommand, action] : actions) {
+    if (subcommand->parsed()) return action(program);
+  }
+  std::cerr << app.help();
+  return ExitStatus::Usage;
+}
+
+}  // namespace
+}  // namespace clrprobe
+
+int main(int argc, char** argv) {
+  using namespace clrprobe;
+  // A closed pipe or a size limit is a failed write, reported like any other.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return static_cast<int>(run({argv + 1, argv + argc}));
+  } catch (const Error& error) {
+    notify(error.what());
+    if (!error.next_step().empty()) notify("next step: " + error.next_step());
+    return static_cast<int>(error.status());
+  } catch (const std::exception& error) {
+    notify(error.what());
+    return static_cast<int>(ExitStatus::Failure);
+  }
+}

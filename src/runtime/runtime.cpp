@@ -1,0 +1,133 @@
+#include "runtime/runtime.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+#include <set>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace clrprobe {
+namespace {
+
+using ModuleTest = std::function<bool(const Module&)>;
+
+bool exports(const Module& module, std::string_view name) {
+  const auto symbols = module.file().exported_symbols();
+  return std::ranges::find(symbols, name, &ElfSymbol::name) != symbols.end();
+}
+
+std::unique_ptr<Module> find_module(const Process& process, const std::vector<std::string>& debug_files,
+                                    const ModuleTest& is_wanted) {
+  std::set<std::pair<uint64_t, uint64_t>> seen_files;
+  for (const Mapping& mapping : process.mappings()) {
+    if (!mapping.executable || mapping.shared || mapping.inode == 0) continue;
+    if (!seen_files.emplace(mapping.device, mapping.inode).second) continue;
+    auto module = Module::open(process, mapping, debug_files);
+    if (!module && errno == EPERM) {
+      throw system_error(fmt::format("cannot open the files that process {} has mapped", process.pid()), EPERM,
+                         "run clrprobe as root, with sudo; in a container, grant the capabilities that "
+                         "`clrprobe doctor` lists");
+    }
+    if (module && is_wanted(*module)) return module;
+  }
+  return nullptr;
+}
+
+// Single-file hosts hide the hosting API, and 2.1 and 3.1 hide the debugger's table.
+bool is_coreclr(const Module& module) {
+  return exports(module, "g_dacTable") || exports(module, "DotNetRuntimeInfo") ||
+         (exports(module, "coreclr_initialize") && exports(module, "GetCLRRuntimeHost"));
+}
+
+bool is_mono(const Module& module) {
+  return exports(module, "mono_jit_init");
+}
+
+bool is_native_aot(const Module& module) {
+  return exports(module, "DotNetRuntimeDebugHeader") || module.file().section("__managedcode").has_value();
+}
+
+}  // namespace
+
+std::string RuntimeVersion::text() const {
+  return patch ? fmt::format("{}.{}.{}", major, minor, *patch) : fmt::format("{}.{}", major, minor);
+}
+
+std::optional<RuntimeVersion> parse_version_stamp(std::string_view data) {
+  constexpr std::string_view stamp = "@(#)Version ";
+  const size_t start = data.find(stamp);
+  if (start == std::string_view::npos) return std::nullopt;
+  std::string_view text = data.substr(start + stamp.size(), 40);
+  std::vector<int> parts;
+  for (const std::string_view part : split(text.substr(0, text.find_first_not_of("0123456789.")), '.')) {
+    if (part.size() > 6) return std::nullopt;
+    parts.push_back(static_cast<int>(parse_unsigned(part).value_or(0)));
+  }
+  if (parts.size() < 3) return std::nullopt;
+  if (parts[0] == 4) return RuntimeVersion{parts[1] >= 700 ? 3 : 2, 1};
+  // A build made outside the official pipeline is stamped 42.42.42.42424.
+  if (parts[0] < 5 || parts[0] == 42) return std::nullopt;
+  return RuntimeVersion{parts[0], parts[1], parts[2] / 100};
+}
+
+std::unique_ptr<Module> find_module_exporting(const Process& process, std::string_view symbol,
+                                              const std::vector<std::string>& debug_files) {
+  return find_module(process, debug_files, [&](const Module& module) { return exports(module, symbol); });
+}
+
+std::unique_ptr<Runtime> Runtime::find(const Process& process, const std::vector<std::string>& debug_files) {
+  auto module = find_module(process, debug_files, is_coreclr);
+  if (!module) return nullptr;
+  for (const char* section : {".data", ".rodata"}) {
+    const auto version = parse_version_stamp(as_text(module->file().section(section).value_or(ElfSection()).bytes));
+    if (version && module->file().machine() == EM_X86_64) {
+      return std::unique_ptr<Runtime>(new Runtime(process, std::move(module), *version));
+    }
+  }
+  throw Error(fmt::format("unrecognised build of the .NET runtime: {} states no version", module->mapping().path),
+              fmt::format("report it with the output of `clrprobe doctor -p {}`", process.pid()));
+}
+
+void Runtime::refuse(const Process& process) {
+  const std::string subject = fmt::format("process {} ({})", process.pid(), process.name());
+  if (find_module(process, {}, is_mono)) {
+    throw Error(subject + " runs on Mono, and clrprobe traces only CoreCLR", "use Mono's own profiler: --profile=log");
+  }
+  if (find_module(process, {}, is_native_aot)) {
+    throw Error(subject + " is a NativeAOT program, and clrprobe traces only CoreCLR",
+                "it is ordinary native code: use perf, or publish without PublishAot");
+  }
+  throw Error(subject + " is not a .NET process: it has no CoreCLR runtime mapped",
+              "list the .NET processes with `clrprobe ps`");
+}
+
+bool Runtime::is_single_file() const {
+  return file().section(".interp").has_value();
+}
+
+std::optional<uint64_t> Runtime::symbol(std::string_view name) const {
+  const auto address = module_->symbol_address(name);
+  return address ? std::optional(*address + bias()) : std::nullopt;
+}
+
+bool Runtime::has_started() const {
+  // The host loads the program's own assemblies only after the runtime is up, but a single-file app
+  // maps no such file. The first code that the runtime writes for a managed method is common to all.
+  const auto table = symbol("g_dacTable");
+  return !table || process_.read<uint32_t>(*table).value_or(0) != 0;
+}
+
+bool Runtime::uses_server_gc() const {
+  return std::ranges::any_of(process_.thread_ids(), [this](pid_t tid) {
+    return process_.read_proc_file(fmt::format("task/{}/comm", tid)).starts_with(".NET Server GC");
+  });
+}
+
+std::string Runtime::description() const {
+  return fmt::format(".NET {}, {} GC", version_.text(), uses_server_gc() ? "server" : "workstation");
+}
+
+}  // namespace clrprobe

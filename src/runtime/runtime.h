@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/module.h"
+
+namespace clrprobe {
+
+struct RuntimeVersion {
+  int major = 0;  // 2.1 is major 2, 3.1 is major 3.
+  int minor = 0;
+  std::optional<int> patch;  // The file does not state it before .NET 5.
+
+  std::string text() const;
+};
+
+inline constexpr int newest_known_major = 10;
+
+// Reads the "@(#)Version A.B.C.D" stamp that every build carries.
+std::optional<RuntimeVersion> parse_version_stamp(std::string_view data);
+
+// The CoreCLR that a process really has mapped: libcoreclr.so, or the executable of a single-file app.
+class Runtime {
+ public:
+  // Null if the process has none. Throws if its files may not be opened, or the build has no version.
+  static std::unique_ptr<Runtime> find(const Process& process, const std::vector<std::string>& debug_files = {});
+  // Why find() gave null, as an error to throw: names Mono and NativeAOT.
+  [[noreturn]] static void refuse(const Process& process);
+
+  const Process& process() const { return process_; }
+  const Module& module() const { return *module_; }
+  const ElfFile& file() const { return module_->file(); }
+  const CodeIndex& code() const { return module_->code(); }
+  uint64_t bias() const { return module_->bias(); }
+  const RuntimeVersion& version() const { return version_; }
+  bool is_single_file() const;
+
+  // The address in the process, or nothing if the file is stripped of the symbol.
+  std::optional<uint64_t> symbol(std::string_view name) const;
+  // False while the runtime is still setting up its heap and its core library.
+  bool has_started() const;
+  // Whether server GC threads exist. With one processor the runtime ignores the setting.
+  bool uses_server_gc() const;
+  // ".NET 8.0.15, server GC"
+  std::string description() const;
+
+ private:
+  Runtime(const Process& process, std::unique_ptr<Module> module, RuntimeVersion version)
+      : process_(process), module_(std::move(module)), version_(version) {}
+
+  const Process& process_;
+  std::unique_ptr<Module> module_;
+  RuntimeVersion version_;
+};
+
+// The first executable mapping of each ELF file that exports the symbol.
+std::unique_ptr<Module> find_module_exporting(const Process& process, std::string_view symbol,
+                                              const std::vector<std::string>& debug_files = {});
+
+}  // namespace clrprobe
