@@ -52,7 +52,18 @@ add_stage(process base)
 
 add_stage(binary base PkgConfig::LIBDW ${ZYDIS_LIBRARY})
 
+add_stage(runtime process binary)
+
+add_stage(symbols runtime)
+
 add_stage(profile base)
+
+add_stage(cli symbols profile)
+target_compile_definitions(cli PRIVATE CLRPROBE_VERSION="${PROJECT_VERSION}")
+
+# main() is in the cli library, so that each folder is compiled and linted the same way.
+add_executable(clrprobe $<TARGET_OBJECTS:cli>)
+target_link_libraries(clrprobe PRIVATE cli)
 
 if(CLRPROBE_TESTS)
   enable_testing()

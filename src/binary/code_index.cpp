@@ -64,7 +64,8 @@ std::vector<CodeReference> CodeIndex::references_to(std::span<const uint64_t> ta
     int32_t displacement = 0;
     std::memcpy(&displacement, code.bytes.data() + at, sizeof displacement);
     const uint64_t apparent = code.address + at + 4 + displacement;
-    if (!filter[static_cast<uint16_t>(apparent)] || !std::ranges::binary_search(apparent_targets, apparent)) continue;
+    if (!filter[static_cast<uint16_t>(apparent)] || !std::ranges::binary_search(apparent_targets, apparent))
+      continue;
     if (const auto function = function_at(code.address + at)) candidates.insert(*function);
   }
 
@@ -83,7 +84,8 @@ std::vector<Function> CodeIndex::functions_holding(Bytes pattern) const {
   const ElfSection code = text();
   std::set<Function> found;
   for (size_t at = 0; at < code.bytes.size(); ++at) {
-    const void* match = memmem(code.bytes.data() + at, code.bytes.size() - at, pattern.data(), pattern.size());
+    const void* match =
+        memmem(code.bytes.data() + at, code.bytes.size() - at, pattern.data(), pattern.size());
     if (!match) break;
     at = static_cast<const uint8_t*>(match) - code.bytes.data();
     if (const auto function = function_at(code.address + at)) found.insert(*function);

@@ -22,6 +22,7 @@ class CodeIndex {
 
   const ElfFile& file() const { return file_; }
   std::optional<Function> function_at(uint64_t address) const { return functions_.function_at(address); }
+  std::optional<UnwindRule> rule_at(uint64_t address) const { return functions_.rule_at(address); }
   // Empty for a function larger than any that a compiler would write.
   std::vector<Instruction> instructions(const Function& function) const;
   // Whether decoding from the start of the enclosing function arrives exactly at the address.

@@ -83,10 +83,11 @@ std::optional<UnwindRule> FunctionTable::rule_at(uint64_t address) const {
   if (count != 1 || cfa->atom != DW_OP_bregx || (cfa->number != dwarf_rsp && cfa->number != dwarf_rbp)) {
     return std::nullopt;
   }
-  return UnwindRule{
-      .kind = cfa->number == dwarf_rsp ? UnwindRule::Kind::FromStackPointer : UnwindRule::Kind::FromFramePointer,
-      .cfa_offset = static_cast<int32_t>(cfa->number2),
-      .saved_frame_pointer = static_cast<int32_t>(0 - static_cast<uint64_t>(locate_register(found, dwarf_rbp).cfa_offset))};
+  return UnwindRule{.kind = cfa->number == dwarf_rsp ? UnwindRule::Kind::FromStackPointer
+                                                     : UnwindRule::Kind::FromFramePointer,
+                    .cfa_offset = static_cast<int32_t>(cfa->number2),
+                    .saved_frame_pointer = static_cast<int32_t>(
+                        0 - static_cast<uint64_t>(locate_register(found, dwarf_rbp).cfa_offset))};
 }
 
 }  // namespace clrprobe

@@ -15,7 +15,8 @@ struct ZydisDecoded {
       ZydisDecoderInit(&result, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
       return result;
     }();
-    return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data(), code.size(), &instruction, operands.data()));
+    return ZYAN_SUCCESS(
+        ZydisDecoderDecodeFull(&decoder, code.data(), code.size(), &instruction, operands.data()));
   }
 };
 
@@ -30,23 +31,38 @@ Operation operation_of(const ZydisDecodedInstruction& decoded) {
     case ZYDIS_MNEMONIC_MOV:
     case ZYDIS_MNEMONIC_MOVZX:
     case ZYDIS_MNEMONIC_MOVSX:
-    case ZYDIS_MNEMONIC_MOVSXD: return Operation::Move;
-    case ZYDIS_MNEMONIC_LEA: return Operation::LoadAddress;
-    case ZYDIS_MNEMONIC_ADD: return Operation::Add;
-    case ZYDIS_MNEMONIC_SUB: return Operation::Subtract;
-    case ZYDIS_MNEMONIC_AND: return Operation::And;
-    case ZYDIS_MNEMONIC_CMP: return Operation::Compare;
-    case ZYDIS_MNEMONIC_TEST: return Operation::Test;
-    case ZYDIS_MNEMONIC_PUSH: return Operation::Push;
-    case ZYDIS_MNEMONIC_POP: return Operation::Pop;
-    case ZYDIS_MNEMONIC_CALL: return Operation::Call;
-    case ZYDIS_MNEMONIC_JMP: return Operation::Jump;
-    case ZYDIS_MNEMONIC_RET: return Operation::Return;
+    case ZYDIS_MNEMONIC_MOVSXD:
+      return Operation::Move;
+    case ZYDIS_MNEMONIC_LEA:
+      return Operation::LoadAddress;
+    case ZYDIS_MNEMONIC_ADD:
+      return Operation::Add;
+    case ZYDIS_MNEMONIC_SUB:
+      return Operation::Subtract;
+    case ZYDIS_MNEMONIC_AND:
+      return Operation::And;
+    case ZYDIS_MNEMONIC_CMP:
+      return Operation::Compare;
+    case ZYDIS_MNEMONIC_TEST:
+      return Operation::Test;
+    case ZYDIS_MNEMONIC_PUSH:
+      return Operation::Push;
+    case ZYDIS_MNEMONIC_POP:
+      return Operation::Pop;
+    case ZYDIS_MNEMONIC_CALL:
+      return Operation::Call;
+    case ZYDIS_MNEMONIC_JMP:
+      return Operation::Jump;
+    case ZYDIS_MNEMONIC_RET:
+      return Operation::Return;
     case ZYDIS_MNEMONIC_INT3:
-    case ZYDIS_MNEMONIC_UD2: return Operation::Trap;
+    case ZYDIS_MNEMONIC_UD2:
+      return Operation::Trap;
     case ZYDIS_MNEMONIC_NOP:
-    case ZYDIS_MNEMONIC_ENDBR64: return Operation::NoOperation;
-    default: return decoded.meta.category == ZYDIS_CATEGORY_COND_BR ? Operation::Branch : Operation::Other;
+    case ZYDIS_MNEMONIC_ENDBR64:
+      return Operation::NoOperation;
+    default:
+      return decoded.meta.category == ZYDIS_CATEGORY_COND_BR ? Operation::Branch : Operation::Other;
   }
 }
 
@@ -71,7 +87,8 @@ Operand operand_of(const ZydisDecodedOperand& decoded, uint64_t next_address) {
 }  // namespace
 
 std::optional<uint64_t> Instruction::target() const {
-  const bool transfers = operation == Operation::Call || operation == Operation::Jump || operation == Operation::Branch;
+  const bool transfers =
+      operation == Operation::Call || operation == Operation::Jump || operation == Operation::Branch;
   if (!transfers || operands[0].kind != Operand::Kind::Immediate) return std::nullopt;
   return operands[0].value;
 }
@@ -85,7 +102,8 @@ std::optional<Instruction> decode_instruction(Bytes code, uint64_t address) {
                      .mnemonic = ZydisMnemonicGetString(decoded.instruction.mnemonic)};
   for (size_t i = 0; i < decoded.instruction.operand_count; ++i) {
     const Operand operand = operand_of(decoded.operands[i], result.end());
-    if (i < decoded.instruction.operand_count_visible && i < result.operands.size()) result.operands[i] = operand;
+    if (i < decoded.instruction.operand_count_visible && i < result.operands.size())
+      result.operands[i] = operand;
     if (operand.kind == Operand::Kind::Register && operand.base != Register::None &&
         (decoded.operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)) {
       result.written_registers |= 1U << static_cast<int>(operand.base);
@@ -119,8 +137,8 @@ std::string instruction_text(Bytes code, uint64_t address) {
   std::array<char, 256> text{};
   if (decoded.decode(code)) {
     ZydisFormatterFormatInstruction(&formatter, &decoded.instruction, decoded.operands.data(),
-                                    decoded.instruction.operand_count_visible, text.data(), text.size(), address,
-                                    nullptr);
+                                    decoded.instruction.operand_count_visible, text.data(), text.size(),
+                                    address, nullptr);
   }
   return text.data();
 }

@@ -12,7 +12,25 @@
 namespace clrprobe {
 
 // In the processor's own order. A part of a register, such as eax, counts as the whole.
-enum class Register : uint8_t { Rax, Rcx, Rdx, Rbx, Rsp, Rbp, Rsi, Rdi, R8, R9, R10, R11, R12, R13, R14, R15, None };
+enum class Register : uint8_t {
+  Rax,
+  Rcx,
+  Rdx,
+  Rbx,
+  Rsp,
+  Rbp,
+  Rsi,
+  Rdi,
+  R8,
+  R9,
+  R10,
+  R11,
+  R12,
+  R13,
+  R14,
+  R15,
+  None
+};
 
 inline constexpr std::array argument_registers = {Register::Rdi, Register::Rsi, Register::Rdx,
                                                   Register::Rcx, Register::R8,  Register::R9};
@@ -23,7 +41,7 @@ struct Operand {
   Kind kind = Kind::None;
   Register base = Register::None;  // The register itself, or the base of a memory operand.
   Register index = Register::None;
-  uint8_t size = 0;  // In bytes.
+  uint8_t size = 0;              // In bytes.
   bool thread_relative = false;  // fs:
   // The immediate or displacement. Branch targets and rip-relative operands are made absolute.
   int64_t value = 0;
@@ -32,7 +50,8 @@ struct Operand {
   bool is_immediate(int64_t number) const { return kind == Kind::Immediate && value == number; }
   bool is_memory() const { return kind == Kind::Memory; }
   std::optional<uint64_t> fixed_address() const {
-    if (!is_memory() || base != Register::None || index != Register::None || thread_relative) return std::nullopt;
+    if (!is_memory() || base != Register::None || index != Register::None || thread_relative)
+      return std::nullopt;
     return value;
   }
 };

@@ -5,20 +5,23 @@ namespace {
 
 using Origin = TracedValue::Origin;
 
-constexpr std::array caller_saved = {Register::Rax, Register::Rcx, Register::Rdx, Register::Rsi, Register::Rdi,
-                                     Register::R8,  Register::R9,  Register::R10, Register::R11};
+constexpr std::array caller_saved = {Register::Rax, Register::Rcx, Register::Rdx,
+                                     Register::Rsi, Register::Rdi, Register::R8,
+                                     Register::R9,  Register::R10, Register::R11};
 constexpr size_t max_frame_slots = 32;
 constexpr size_t max_pending_branches = 1024;
 
 bool is_frame_slot(const Operand& operand) {
-  return operand.is_memory() && operand.base == Register::Rbp && operand.index == Register::None && operand.value < 0;
+  return operand.is_memory() && operand.base == Register::Rbp && operand.index == Register::None &&
+         operand.value < 0;
 }
 
 }  // namespace
 
 TracedValue TracedValue::plus(int64_t addend) const {
   TracedValue sum = *this;
-  if (known()) sum.offset = static_cast<int64_t>(static_cast<uint64_t>(offset) + static_cast<uint64_t>(addend));
+  if (known())
+    sum.offset = static_cast<int64_t>(static_cast<uint64_t>(offset) + static_cast<uint64_t>(addend));
   return sum;
 }
 
@@ -46,7 +49,8 @@ std::optional<int64_t> TracedValue::last_load() const {
 }
 
 MachineState::MachineState(const CodeIndex& code) : code_(&code) {
-  for (const Register reg : argument_registers) registers_[static_cast<size_t>(reg)] = TracedValue::on_entry(reg);
+  for (const Register reg : argument_registers)
+    registers_[static_cast<size_t>(reg)] = TracedValue::on_entry(reg);
 }
 
 TracedValue MachineState::address_of(const Operand& memory) const {
@@ -60,7 +64,8 @@ TracedValue MachineState::address_of(const Operand& memory) const {
 TracedValue MachineState::value_of(const Operand& operand) const {
   if (operand.kind == Operand::Kind::Immediate) return TracedValue::constant(operand.value);
   if (!operand.is_memory()) return (*this)[operand.base];
-  if (const auto slot = frame_slots_.find(operand.value); is_frame_slot(operand) && slot != frame_slots_.end()) {
+  if (const auto slot = frame_slots_.find(operand.value);
+      is_frame_slot(operand) && slot != frame_slots_.end()) {
     return slot->second;
   }
   const TracedValue address = address_of(operand);
@@ -90,7 +95,8 @@ TracedValue MachineState::result_of(const Instruction& instruction) const {
 TracedValue MachineState::call_result(const Instruction& call) const {
   if (const auto argument = (*this)[Register::Rdi].as_constant()) {
     const ElfRelocation* relocation = code_->file().relocation_at(*argument);
-    if (relocation && relocation->type == R_X86_64_DTPMOD64) return {.origin = Origin::ThreadVariable, .source = *argument};
+    if (relocation && relocation->type == R_X86_64_DTPMOD64)
+      return {.origin = Origin::ThreadVariable, .source = *argument};
   }
   return {.origin = Origin::CallResult, .source = call.target().value_or(0)};
 }

@@ -28,9 +28,12 @@ std::vector<std::string> take_program(std::vector<std::string>& arguments) {
 }
 
 ExitStatus run(std::vector<std::string> arguments) {
-  CLI::App app("Traces a running .NET process with eBPF: no restart, no setting, nothing put into it.", "clrprobe");
+  CLI::App app("Traces a running .NET process with eBPF: no restart, no setting, nothing put into it.",
+               "clrprobe");
   app.set_version_flag("--version", "clrprobe " CLRPROBE_VERSION);
-  app.footer("Examples:\n  sudo clrprobe ps\n  sudo clrprobe alloc -p PID -d 10 -o alloc.html\n  clrprobe alloc --help");
+  app.footer(
+      "Examples:\n  sudo clrprobe ps\n  sudo clrprobe alloc -p PID -d 10 -o alloc.html\n  clrprobe alloc "
+      "--help");
   app.require_subcommand(0, 1);
   std::vector<std::pair<CLI::App*, Action>> actions;
   for (const Command& command : all_commands()) {
@@ -51,7 +54,8 @@ ExitStatus run(std::vector<std::string> arguments) {
     return ExitStatus::Result;
   } catch (const CLI::ParseError& error) {
     const auto chosen = app.get_subcommands();
-    throw Error(error.what(), fmt::format("see `clrprobe {}--help`", chosen.empty() ? "" : chosen[0]->get_name() + " "),
+    throw Error(error.what(),
+                fmt::format("see `clrprobe {}--help`", chosen.empty() ? "" : chosen[0]->get_name() + " "),
                 ExitStatus::Usage);
   }
   for (const auto& [subcommand, action] : actions) {

@@ -9,8 +9,8 @@ namespace clrprobe {
 namespace {
 
 template <typename T>
-void add_bounded(CLI::App& app, const std::string& names, const std::string& placeholder, std::optional<T>& value,
-                 T min, T max, const std::string& help) {
+void add_bounded(CLI::App& app, const std::string& names, const std::string& placeholder,
+                 std::optional<T>& value, T min, T max, const std::string& help) {
   const auto parse = [&value, min, max, names](const std::string& text) {
     T number{};
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);

@@ -18,17 +18,18 @@ class Options {
   explicit Options(CLI::App& app) : app_(app) {}
 
   void flag(const std::string& names, bool& value, const std::string& help);
-  void text(const std::string& names, const std::string& placeholder, std::string& value, const std::string& help);
+  void text(const std::string& names, const std::string& placeholder, std::string& value,
+            const std::string& help);
   // An option that may repeat, or all remaining positional arguments.
   void list(const std::string& names, const std::string& placeholder, std::vector<std::string>& values,
             const std::string& help);
   // Letter case is ignored; the value is spelled as in `choices`.
   void choice(const std::string& names, const std::vector<std::string>& choices, std::string& value,
               const std::string& help);
-  void integer(const std::string& names, const std::string& placeholder, std::optional<int64_t>& value, int64_t min,
-               int64_t max, const std::string& help);
-  void number(const std::string& names, const std::string& placeholder, std::optional<double>& value, double min,
-              double max, const std::string& help);
+  void integer(const std::string& names, const std::string& placeholder, std::optional<int64_t>& value,
+               int64_t min, int64_t max, const std::string& help);
+  void number(const std::string& names, const std::string& placeholder, std::optional<double>& value,
+              double min, double max, const std::string& help);
   // Makes an option or argument that was already added mandatory.
   void require(const std::string& name);
 

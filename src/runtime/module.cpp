@@ -13,7 +13,8 @@ namespace {
 
 // The vDSO has no file, but its mapping is a whole ELF image.
 FileDescriptor copy_of_vdso(const Process& process, const Mapping& mapping) {
-  const auto image = process.read_bytes(mapping.start, std::min<uint64_t>(mapping.end - mapping.start, 1 << 20));
+  const auto image =
+      process.read_bytes(mapping.start, std::min<uint64_t>(mapping.end - mapping.start, 1 << 20));
   FileDescriptor copy(memfd_create("vdso", MFD_CLOEXEC));
   if (write(copy.get(), image.data(), image.size()) < 0) return {};
   return copy;
@@ -27,7 +28,8 @@ std::unique_ptr<ElfFile> open_own_file(const std::string& path) {
 
 std::unique_ptr<Module> Module::open(const Process& process, const Mapping& code,
                                      const std::vector<std::string>& debug_files) {
-  FileDescriptor descriptor = code.path == "[vdso]" ? copy_of_vdso(process, code) : process.open_mapped_file(code);
+  FileDescriptor descriptor =
+      code.path == "[vdso]" ? copy_of_vdso(process, code) : process.open_mapped_file(code);
   if (!descriptor) return nullptr;
   auto file = ElfFile::open(std::move(descriptor));
   const auto address = file ? file->code_address(code.file_offset) : std::nullopt;
@@ -35,7 +37,8 @@ std::unique_ptr<Module> Module::open(const Process& process, const Mapping& code
     errno = ENOEXEC;
     return nullptr;
   }
-  return std::unique_ptr<Module>(new Module(process, code, std::move(file), code.start - *address, debug_files));
+  return std::unique_ptr<Module>(
+      new Module(process, code, std::move(file), code.start - *address, debug_files));
 }
 
 Module::Module(const Process& process, Mapping mapping, std::unique_ptr<ElfFile> file, uint64_t bias,
@@ -52,7 +55,8 @@ std::unique_ptr<ElfFile> Module::find_debug_file() const {
   const std::string id = file_->build_id();
   if (id.size() < 4) return nullptr;
   const auto matches = [&id](const std::unique_ptr<ElfFile>& file) { return file && file->build_id() == id; };
-  const std::string by_id = fmt::format("/usr/lib/debug/.build-id/{}/{}.debug", id.substr(0, 2), id.substr(2));
+  const std::string by_id =
+      fmt::format("/usr/lib/debug/.build-id/{}/{}.debug", id.substr(0, 2), id.substr(2));
 
   std::vector<std::string> own_paths = debug_files_;
   own_paths.push_back(by_id);

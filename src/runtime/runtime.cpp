@@ -27,7 +27,8 @@ std::unique_ptr<Module> find_module(const Process& process, const std::vector<st
     if (!seen_files.emplace(mapping.device, mapping.inode).second) continue;
     auto module = Module::open(process, mapping, debug_files);
     if (!module && errno == EPERM) {
-      throw system_error(fmt::format("cannot open the files that process {} has mapped", process.pid()), EPERM,
+      throw system_error(fmt::format("cannot open the files that process {} has mapped", process.pid()),
+                         EPERM,
                          "run clrprobe as root, with sudo; in a container, grant the capabilities that "
                          "`clrprobe doctor` lists");
     }
@@ -82,19 +83,22 @@ std::unique_ptr<Runtime> Runtime::find(const Process& process, const std::vector
   auto module = find_module(process, debug_files, is_coreclr);
   if (!module) return nullptr;
   for (const char* section : {".data", ".rodata"}) {
-    const auto version = parse_version_stamp(as_text(module->file().section(section).value_or(ElfSection()).bytes));
+    const auto version =
+        parse_version_stamp(as_text(module->file().section(section).value_or(ElfSection()).bytes));
     if (version && module->file().machine() == EM_X86_64) {
       return std::unique_ptr<Runtime>(new Runtime(process, std::move(module), *version));
     }
   }
-  throw Error(fmt::format("unrecognised build of the .NET runtime: {} states no version", module->mapping().path),
-              fmt::format("report it with the output of `clrprobe doctor -p {}`", process.pid()));
+  throw Error(
+      fmt::format("unrecognised build of the .NET runtime: {} states no version", module->mapping().path),
+      fmt::format("report it with the output of `clrprobe doctor -p {}`", process.pid()));
 }
 
 void Runtime::refuse(const Process& process) {
   const std::string subject = fmt::format("process {} ({})", process.pid(), process.name());
   if (find_module(process, {}, is_mono)) {
-    throw Error(subject + " runs on Mono, and clrprobe traces only CoreCLR", "use Mono's own profiler: --profile=log");
+    throw Error(subject + " runs on Mono, and clrprobe traces only CoreCLR",
+                "use Mono's own profiler: --profile=log");
   }
   if (find_module(process, {}, is_native_aot)) {
     throw Error(subject + " is a NativeAOT program, and clrprobe traces only CoreCLR",

@@ -26,7 +26,8 @@ std::optional<RuntimeVersion> parse_version_stamp(std::string_view data);
 class Runtime {
  public:
   // Null if the process has none. Throws if its files may not be opened, or the build has no version.
-  static std::unique_ptr<Runtime> find(const Process& process, const std::vector<std::string>& debug_files = {});
+  static std::unique_ptr<Runtime> find(const Process& process,
+                                       const std::vector<std::string>& debug_files = {});
   // Why find() gave null, as an error to throw: names Mono and NativeAOT.
   [[noreturn]] static void refuse(const Process& process);
 

@@ -1,0 +1,128 @@
+#include "symbols/native_code.h"
+
+#include <cxxabi.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "runtime/runtime.h"
+
+namespace clrprobe {
+namespace {
+
+constexpr size_t max_native_modules = 512;
+
+const ElfSymbol* function_symbol_at(const Module& module, uint64_t address) {
+  const auto& symbols = module.symbols();
+  const auto after = std::ranges::upper_bound(symbols, address, {}, &ElfSymbol::address);
+  if (after == symbols.begin()) return nullptr;
+  const auto aliases = std::ranges::lower_bound(symbols, std::prev(after)->address, {}, &ElfSymbol::address);
+  const ElfSymbol* best = nullptr;
+  for (const ElfSymbol& symbol : std::span(aliases, after)) {
+    if (symbol.type != STT_FUNC || address - symbol.address >= symbol.size) continue;
+    // "malloc" rather than "__libc_malloc".
+    const auto rank = [](const ElfSymbol& s) {
+      return std::pair(s.name.find_first_not_of('_'), s.name.size());
+    };
+    if (!best || rank(symbol) < rank(*best)) best = &symbol;
+  }
+  return best;
+}
+
+std::string_view without_parameters(std::string_view name) {
+  int depth = 0;
+  for (size_t i = name.rfind(')') + 1; i-- > 0;) {
+    depth += static_cast<int>(name[i] == ')') - static_cast<int>(name[i] == '(');
+    if (depth == 0) return name.substr(0, i);
+  }
+  return name;
+}
+
+}  // namespace
+
+std::string readable_symbol(std::string_view symbol) {
+  // Demangling can take time and memory exponential in the length of a forged name.
+  constexpr size_t max_mangled_length = 256;
+  std::string name(symbol.substr(0, std::min<size_t>(symbol.find('@'), 1024)));
+  if (!name.starts_with("_Z") || name.size() > max_mangled_length || std::ranges::count(name, 'S') > 24)
+    return name;
+  const std::unique_ptr<char, void (*)(void*)> demangled(
+      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
+  return demangled ? std::string(without_parameters(demangled.get()).substr(0, 1024)) : name;
+}
+
+NativeCode::NativeCode(const Process& process, const Runtime* runtime, std::vector<std::string> debug_files)
+    : process_(process),
+      runtime_(runtime),
+      debug_files_(std::move(debug_files)),
+      mappings_(process.mappings()) {}
+
+NativeCode::~NativeCode() = default;
+
+const Mapping* NativeCode::mapping_at(uint64_t address) {
+  const Mapping* mapping = find_mapping(mappings_, address);
+  const uint64_t start_ns = monotonic_ns();
+  if ((mapping && mapping->executable) || start_ns < next_reread_ns_) return mapping;
+  // After the target's exit the last known mappings are all there is.
+  if (auto current = process_.mappings(); !current.empty()) mappings_ = std::move(current);
+  // Reading the maps takes the target's address-space lock, so wild addresses may cause it only 1% of the
+  // time.
+  const uint64_t end_ns = monotonic_ns();
+  if (free_rereads_ > 0) {
+    --free_rereads_;
+  } else {
+    next_reread_ns_ = end_ns + 100 * (end_ns - start_ns);
+  }
+  return find_mapping(mappings_, address);
+}
+
+const Module* NativeCode::module_at(uint64_t address) {
+  if (runtime_ && runtime_->module().mapping().contains(address)) return &runtime_->module();
+  const Mapping* mapping = mapping_at(address);
+  if (!mapping || !mapping->executable || mapping->shared) return nullptr;
+  if (mapping->inode == 0 && mapping->path != "[vdso]") return nullptr;
+  const std::pair key(mapping->start, mapping->inode);
+  if (const auto known = modules_.find(key); known != modules_.end()) return known->second.get();
+  if (modules_.size() == max_native_modules) modules_.clear();
+  return modules_.emplace(key, Module::open(process_, *mapping, debug_files_)).first->second.get();
+}
+
+FrameKind NativeCode::kind_of(const Module& module) const {
+  if (runtime_ && &module == &runtime_->module()) return FrameKind::Runtime;
+  const std::string_view name = base_name(module.mapping().path);
+  const bool is_part = name.starts_with("libclrjit") || name.starts_with("libclrgc") ||
+                       name.starts_with("libhostfxr") || name.starts_with("libhostpolicy") ||
+                       name == "dotnet";
+  return is_part ? FrameKind::Runtime : FrameKind::Native;
+}
+
+std::optional<ResolvedCode> NativeCode::code_at(CodeAddress at) {
+  const Module* module = module_at(at.inside_instruction());
+  if (!module) return std::nullopt;
+  const uint64_t address = at.inside_instruction() - module->bias();
+  ResolvedCode code{
+      .frame = {.kind = kind_of(*module), .module = std::string(base_name(module->mapping().path))}};
+  Function body{address, address};
+  if (const ElfSymbol* symbol = function_symbol_at(*module, address)) {
+    code.frame.name = readable_symbol(symbol->name);
+    code.named = true;
+    body = {symbol->address, symbol->address + symbol->size};
+  } else {
+    // The offset of the function rather than of the instruction, so that one function is one frame.
+    body = module->code().function_at(address).value_or(body);
+    code.frame.name = fmt::format("{}+{:#x}", code.frame.module, body.start);
+  }
+  code.start = body.start + module->bias();
+  code.size = body.end - body.start;
+  return code;
+}
+
+std::optional<UnwindRule> NativeCode::rule_at(CodeAddress at) {
+  const Module* module = module_at(at.inside_instruction());
+  if (!module) return std::nullopt;
+  return module->code().rule_at(at.inside_instruction() - module->bias());
+}
+
+}  // namespace clrprobe

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "binary/unwind_rule.h"
+#include "process/mapping.h"
+#include "symbols/resolved_code.h"
+
+namespace clrprobe {
+
+class Module;
+class Process;
+class Runtime;
+
+// Names and unwinds code that lies in the ELF files of a process.
+class NativeCode {
+ public:
+  NativeCode(const Process& process, const Runtime* runtime, std::vector<std::string> debug_files);
+  ~NativeCode();
+
+  // Both give nothing for an address outside every ELF file's code.
+  std::optional<ResolvedCode> code_at(CodeAddress at);
+  std::optional<UnwindRule> rule_at(CodeAddress at);
+
+  // Valid until the next call of any method.
+  const Mapping* mapping_at(uint64_t address);
+
+ private:
+  const Module* module_at(uint64_t address);
+  FrameKind kind_of(const Module& module) const;
+
+  const Process& process_;
+  const Runtime* runtime_;
+  std::vector<std::string> debug_files_;
+  std::vector<Mapping> mappings_;
+  uint64_t next_reread_ns_ = 0;
+  int free_rereads_ = 16;
+  // By start address and inode. Null for a mapping that is not of an ELF file.
+  std::map<std::pair<uint64_t, uint64_t>, std::unique_ptr<Module>> modules_;
+};
+
+// "Shop::Cart::add" for a mangled C++ name, without its parameters; any other name as it is.
+std::string readable_symbol(std::string_view symbol);
+
+}  // namespace clrprobe

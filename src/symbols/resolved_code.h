@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/frame.h"
+
+namespace clrprobe {
+
+struct CodeAddress {
+  uint64_t address = 0;
+  bool is_return_address = false;
+
+  // A return address may lie past the end of its function, or on the next line; its call does not.
+  uint64_t inside_instruction() const { return address - (is_return_address ? 1 : 0); }
+};
+
+struct ResolvedCode {
+  Frame frame;
+  bool named = false;      // False for module+offset, a token or "[unknown]".
+  bool generated = false;  // Managed code or a stub, as opposed to code of an ELF file.
+  bool transient = false;  // Collectible code, whose address may be reused at any time.
+  bool funclet = false;    // A catch, finally or filter block of its method.
+  uint64_t start = 0;      // The body, where it is known.
+  uint64_t size = 0;
+  uint64_t method = 0;  // The MethodDesc, if any.
+};
+
+struct ResolvedType {
+  std::string name;
+  uint32_t base_size = 0;
+  uint32_t component_size = 0;
+  bool transient = false;
+};
+
+}  // namespace clrprobe
