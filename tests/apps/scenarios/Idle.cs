@@ -1,0 +1,7 @@
+namespace Scenarios
+{
+    sealed class Idle : Scenario
+    {
+        public override void Run() { }
+    }
+}

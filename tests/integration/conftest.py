@@ -1,0 +1,78 @@
+"""A typical test:
+
+    @on_runtimes(CURRENT)
+    def test_orders_are_blamed(clrprobe, start, runtime):
+        target = start("Shares", runtime)
+        recording = clrprobe.attach("alloc", target, "--format", "folded")
+        truth = target.go(megabytes=100)
+        stacks = recording.stop().folded
+        assert stacks.ending("Scenarios.Shares.MakeOrders", "Scenarios.Order").total > truth["allocated_bytes"] / 2
+"""
+
+import contextlib
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import LATEST, Clrprobe, Shop, Target, apps, clean_environment, need  # noqa: E402
+from harness.target import encode_arguments  # noqa: E402
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    """CI installs everything, so a skip there would be a test that silently never runs."""
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome = "failed"
+        report.longrepr = f"skipped, which CI does not allow: {report.longrepr}"
+
+
+@pytest.fixture
+def cleanup():
+    """Ends whatever was entered into it when the test ends."""
+    with contextlib.ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def clrprobe(cleanup):
+    return Clrprobe(cleanup)
+
+
+@pytest.fixture
+def start(cleanup):
+    """Starts a scenario and waits until it is ready.
+
+    `gc` is "workstation" or "server". `launcher` replaces `dotnet Scenarios.dll`, and `under` goes before it.
+    Other keywords are the scenario's arguments.
+    """
+    def start_scenario(scenario, runtime=LATEST, *, gc=None, env=None, launcher=None, under=(), wait=True, **arguments):
+        need(gc != "server" or len(os.sched_getaffinity(0)) > 1, "two processors for the server GC")
+        launcher = launcher or [runtime.dotnet, apps.scenarios_dll()]
+        command = [*under, *launcher, scenario, *encode_arguments(arguments)]
+        target = cleanup.enter_context(Target(command, env=clean_environment(env, gc)))
+        if wait:
+            target.wait_until_ready()
+            assert gc is None or target.ready["server_gc"] == (gc == "server")
+        return target
+
+    return start_scenario
+
+
+@pytest.fixture
+def start_shop(cleanup):
+    def start_service(runtime=LATEST, *, gc=None, env=None):
+        command = [runtime.dotnet, apps.shop_dll(), "--urls", "http://127.0.0.1:0"]
+        shop = cleanup.enter_context(Shop(command, env=clean_environment(env, gc), cwd=apps.shop_dll().parent))
+        shop.wait_until_ready()
+        return shop
+
+    return start_service
+
+
+@pytest.fixture(params=["workstation", "server"])
+def gc(request):
+    """A test that takes this runs under both collectors."""
+    return request.param

@@ -1,0 +1,72 @@
+"""Runs the real program."""
+
+import contextlib
+import json
+import os
+import signal
+from dataclasses import dataclass
+from typing import Any, Iterable
+
+from .child import Child
+from .folded import Folded
+from .paths import CLRPROBE
+from .requirements import need
+from .target import clean_environment
+
+
+@dataclass
+class Result:
+    status: int
+    stdout_bytes: bytes
+    stderr: str
+
+    @property
+    def stdout(self) -> str:
+        return self.stdout_bytes.decode()
+
+    @property
+    def folded(self) -> Folded:
+        return Folded.parse(self.stdout)
+
+    @property
+    def json(self) -> Any:
+        return json.loads(self.stdout)
+
+
+class Recording(Child):
+    """A running clrprobe. Each way to end it asserts the exit status, unless that is given as None."""
+
+    def wait_until_attached(self) -> None:
+        self.expect(self.stderr, "clrprobe: recording")
+
+    def stop(self, status: int | None = 0, by: int = signal.SIGINT) -> Result:
+        self.signal(by)
+        return self.wait(status)
+
+    def wait(self, status: int | None = 0) -> Result:
+        result = Result(self.wait_for_exit(), self.stdout.whole(), self.stderr.whole().decode())
+        assert status in (None, result.status), f"exit status {result.status}, not {status}\n{result.stderr}"
+        return result
+
+
+class Clrprobe:
+    """`under` is a command that runs clrprobe, such as setpriv. Other keywords go to subprocess.Popen."""
+
+    def __init__(self, cleanup: contextlib.ExitStack) -> None:
+        need(CLRPROBE.exists(), f"{CLRPROBE}; build it first")
+        need(os.geteuid() == 0, "root; scripts/test gets it through sudo")
+        self._cleanup = cleanup
+
+    def start(self, *arguments: object, under: Iterable[object] = (), **options: Any) -> Recording:
+        options.setdefault("env", clean_environment())
+        return self._cleanup.enter_context(Recording([*under, CLRPROBE, *arguments], **options))
+
+    def run(self, *arguments: object, status: int | None = 0, **options: Any) -> Result:
+        """Waits for clrprobe to end by itself."""
+        return self.start(*arguments, **options).wait(status)
+
+    def attach(self, command: str, target: Child, *arguments: object, **options: Any) -> Recording:
+        """Returns once the probes are live."""
+        recording = self.start(command, "-p", target.pid, *arguments, **options)
+        recording.wait_until_attached()
+        return recording
