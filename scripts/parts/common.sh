@@ -8,9 +8,13 @@ deps="$root/.deps"
 # shellcheck disable=SC2034
 python=/usr/bin/python3
 
-export DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1
-# An SDK that scripts/setup had to fetch lives here.
-export PATH="$PATH:$deps/sdk/lib/dotnet"
+export DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1 DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1
+# First the SDK that scripts/setup may have had to fetch. Debian keeps bpftool and runc in /usr/sbin.
+export PATH="$deps/sdk/lib/dotnet:$PATH:/usr/sbin"
+# Ubuntu's bpftool is a wrapper that fails unless the running kernel's own tools are installed. Any version will do.
+for tool in /usr/lib/linux-tools/*/bpftool; do
+    [[ ! -x $tool ]] || PATH="${tool%/*}:$PATH"
+done
 
 say() {
     echo "== $*" >&2
@@ -39,4 +43,14 @@ as_root() {
 from_conda_forge() {
     rm -rf "$1"
     micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$@"
+}
+
+# build FOLDER TARGET [CMAKE_OPTION]...: a folder that is already configured keeps its settings.
+build() {
+    local folder="$root/$1" target=$2
+    shift 2
+    if [[ ! -f $folder/build.ninja && ! -f $folder/Makefile ]]; then
+        cmake -S "$root" -B "$folder" -G Ninja -DCMAKE_UNITY_BUILD=ON --log-level=WARNING "$@"
+    fi
+    cmake --build "$folder" --target "$target" --parallel "$(nproc)"
 }

@@ -1,0 +1,71 @@
+"""The ways to ship a .NET program. Publishing is slow, so each is kept in .deps until its sources change.
+
+Run as a module, this publishes them all.
+"""
+
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from .apps import cached, run_tool
+from .paths import APPS, DEPS
+from .requirements import need_program
+
+PROJECT = APPS / "published" / "Scenarios.csproj"
+SOURCES = [PROJECT, APPS / "scenarios" / "Shares.cs", *(APPS / "scenarios" / "host").glob("*.cs")]
+
+
+@dataclass(frozen=True)
+class Deployment:
+    name: str
+    framework: str
+    properties: tuple[str, ...] = ()
+    platform: str = "linux-x64"
+
+    def __str__(self) -> str:
+        return f"{self.name}-{self.framework}"
+
+    @property
+    def executable(self) -> Path:
+        folder = DEPS / "published" / str(self)
+
+        def publish() -> None:
+            with tempfile.TemporaryDirectory() as scratch:
+                run_tool(need_program("dotnet"), "publish", PROJECT, "--runtime", self.platform, "--output", folder,
+                         "--artifacts-path", scratch, "--disable-build-servers", "-p:Configuration=Release",
+                         f"-p:RestorePackagesPath={DEPS / 'nuget'}", f"-p:PublishFor={self.framework}",
+                         "-p:SelfContained=true", *(f"-p:{setting}" for setting in self.properties))
+
+        return cached(folder, SOURCES, self, publish) / "Scenarios"
+
+    def copy_to(self, folder: Path) -> Path:
+        shutil.copytree(self.executable.parent, folder)
+        return folder / self.executable.name
+
+
+SINGLE = "PublishSingleFile=true"
+TRIMMED = "PublishTrimmed=true"
+READY_TO_RUN = "PublishReadyToRun=true"
+
+SELF_CONTAINED = Deployment("self-contained", "net10.0")
+SINGLE_FILE = Deployment("single-file", "net10.0", (SINGLE,))
+MUSL = Deployment("musl", "net10.0", platform="linux-musl-x64")
+NATIVE_AOT = Deployment("native-aot", "net10.0", ("PublishAot=true", "OptimizationPreference=Size"))
+TRACEABLE = [
+    SELF_CONTAINED,
+    SINGLE_FILE,
+    Deployment("single-file", "net8.0", (SINGLE,)),
+    Deployment("single-file", "net6.0", (SINGLE,)),
+    Deployment("single-file", "net5.0", (SINGLE,)),
+    Deployment("self-extracting", "netcoreapp3.1", (SINGLE,)),
+    Deployment("compressed-single-file", "net10.0", (SINGLE, "EnableCompressionInSingleFile=true")),
+    Deployment("trimmed", "net10.0", (TRIMMED,)),
+    Deployment("ready-to-run", "net10.0", (READY_TO_RUN,)),
+    # Trimming first spares the compiler most of the framework.
+    Deployment("composite", "net10.0", (TRIMMED, READY_TO_RUN, "PublishReadyToRunComposite=true")),
+]
+
+if __name__ == "__main__":
+    for deployment in [MUSL, *TRACEABLE, NATIVE_AOT]:
+        print(deployment.executable, flush=True)
