@@ -11,6 +11,8 @@
 
 import contextlib
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -76,3 +78,11 @@ def start_shop(cleanup):
 def gc(request):
     """A test that takes this runs under both collectors."""
     return request.param
+
+
+@pytest.fixture
+def public_path(cleanup):
+    """Like tmp_path, but other users can reach it."""
+    folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="clrprobe-test-")))
+    folder.chmod(0o755)
+    return folder

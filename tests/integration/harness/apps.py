@@ -4,6 +4,7 @@ import fcntl
 import functools
 import hashlib
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -32,7 +33,10 @@ def cached(folder: Path, sources: Iterable[Path], recipe: object, make: Callable
 
 
 def run_tool(*command: object) -> None:
-    done = subprocess.run([str(word) for word in command], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    # The SDK's tools end before optimising them again would pay off; without it they take 40% less processor time.
+    environment = dict(os.environ, DOTNET_TC_CallCountingDelayMs="100000", DOTNET_TieredPGO="0", DOTNET_gcServer="0")
+    done = subprocess.run([str(word) for word in command], env=environment, text=True,
+                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     assert done.returncode == 0, done.stdout
 
 

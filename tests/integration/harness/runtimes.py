@@ -1,5 +1,6 @@
 """The runtimes that scripts/parts/fetch-runtimes puts in .deps."""
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterable
@@ -38,6 +39,11 @@ class Runtime:
     @property
     def coreclr(self) -> Path:
         return self.framework / "libcoreclr.so"
+
+    def copy_to(self, root: Path) -> tuple[Path, Path]:
+        """For a test that changes the runtime's files. Gives the copy's `dotnet` and `coreclr`."""
+        shutil.copytree(self.root, root, ignore=shutil.ignore_patterns("Microsoft.AspNetCore.App"))
+        return root / "dotnet", root / self.coreclr.relative_to(self.root)
 
 
 ALL = [Runtime(version) for version in (

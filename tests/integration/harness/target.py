@@ -62,6 +62,11 @@ class Target(Child):
         self.send("stop")
         truth.update(self.done())
 
+    def follow_child(self) -> None:
+        """For a target under a launcher that forks, such as bwrap: `pid` becomes that of the last descendant."""
+        while children := Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split():
+            self.pid = int(children[-1])
+
     def exit(self) -> int:
         self.stdin.close()
         return self.wait_for_exit()

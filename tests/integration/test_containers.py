@@ -1,0 +1,95 @@
+"""A locked-down container gives the same report, from the host and from a sidecar, and is left as it was."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness import CLRPROBE, Recording, Target, apps, need_program, on_runtimes
+from harness.containers import FIRST_HOST_ID, Container, add_libraries, fingerprint
+from harness.deployments import TRIMMED_APP
+from harness.shares import EVERY_SAMPLE, MEGABYTES, assert_true_shares, check_shares
+
+# docs/containers.md lists these.
+LEAST_CAPABILITIES = ["SYS_ADMIN", "SYS_PTRACE", "DAC_READ_SEARCH"]
+APP_UID = 1654
+
+
+@pytest.fixture
+def service(cleanup, public_path):
+    """Shares as PID 1 of a container with no shell, no diagnostics socket and nowhere to write."""
+    root = public_path / "service"
+    program = TRIMMED_APP.copy_to(root / "app")
+    add_libraries(root, [program, program.with_name("libcoreclr.so")])
+    container = Container(cleanup, root, uid=APP_UID, own_users=True, env={"DOTNET_EnableDiagnostics": "0"})
+    target = cleanup.enter_context(Target(container.command("/app/Scenarios", "Shares")))
+    target.wait_until_ready()
+    target.pid = container.host_pid
+    target.root, target.container = root, container
+    assert target.ready["pid"] == 1 and os.stat(f"/proc/{target.pid}").st_uid == FIRST_HOST_ID + APP_UID
+    return target
+
+
+@pytest.fixture
+def sidecar(clrprobe, cleanup, public_path, service):
+    """Starts clrprobe in a second container that shares only the service's PID namespace."""
+    root = public_path / "sidecar"
+    add_libraries(root, [CLRPROBE])
+    shutil.copy(CLRPROBE, root / "clrprobe")
+
+    def start_clrprobe(*arguments, capabilities=LEAST_CAPABILITIES):
+        container = Container(cleanup, root, pids_of=service.pid, capabilities=capabilities)
+        return cleanup.enter_context(Recording(container.command("/clrprobe", *arguments)))
+
+    return start_clrprobe
+
+
+def test_from_the_host_leaves_the_container_as_it_was(clrprobe, service):
+    devices = Path(f"/proc/{service.pid}/root/dev")
+    before = fingerprint(service.root), sorted(devices.iterdir())
+    check_shares(clrprobe, service)
+    assert (fingerprint(service.root), sorted(devices.iterdir())) == before
+    assert service.exit() == 0
+
+
+def test_from_a_sidecar_with_the_least_capabilities(service, sidecar):
+    recording = sidecar("alloc", "-p", 1, "--format", "folded", *EVERY_SAMPLE)
+    recording.wait_until_attached()
+    truth = service.go(megabytes=MEGABYTES)
+    assert_true_shares(recording.stop().folded, truth)
+
+
+def test_sidecar_reports_thread_ids_of_its_own_namespace(service, sidecar):
+    recording = sidecar("alloc", "-p", 1, "--format", "json", "--by", "thread")
+    recording.wait_until_attached()
+    service.go()
+    assert recording.stop().json["threads"][0]["tid"] == 1
+
+
+@pytest.mark.parametrize("missing", LEAST_CAPABILITIES)
+def test_each_of_those_capabilities_is_needed(sidecar, missing):
+    granted = set(LEAST_CAPABILITIES) - {missing}
+    assert "next step" in sidecar("alloc", "-p", 1, "-d", 0.1, capabilities=granted).wait(status=1).stderr
+    assert f"lacks CAP_{missing}" in sidecar("doctor", "-p", 1, capabilities=granted).wait(status=1).stdout
+
+
+def test_ps_sees_into_the_container(clrprobe, service, sidecar):
+    (row,) = [row for row in clrprobe.run("ps", "--format", "json").json if row["pid"] == service.pid]
+    assert (row["inner_pid"], row["container_id"]) == (1, service.container.id)
+    assert row["command"] == "/app/Scenarios Shares"
+    assert [row["pid"] for row in sidecar("ps", "--format", "json").wait().json] == [1]
+
+
+@on_runtimes(2, 6, 8)
+def test_runtime_that_the_host_has_at_another_path(clrprobe, start, tmp_path, runtime):
+    """Inside, the runtime lies where the host may have a different one. TMPDIR is writable, and stays untouched."""
+    sandbox = [need_program("bwrap"), "--unshare-all", "--die-with-parent", "--dev", "/dev", "--proc", "/proc",
+               "--ro-bind", "/lib", "/lib", "--ro-bind", "/lib64", "/lib64", "--bind", tmp_path, "/scratch",
+               "--ro-bind", runtime.root, "/usr/share/dotnet", "--ro-bind", apps.scenarios_dll().parent, "/app"]
+    target = start("Shares", launcher=["/usr/share/dotnet/dotnet", "/app/Scenarios.dll"], under=sandbox,
+                   env={"TMPDIR": "/scratch"})
+    target.follow_child()
+    before = fingerprint(tmp_path)
+    check_shares(clrprobe, target)
+    assert fingerprint(tmp_path) == before
