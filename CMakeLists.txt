@@ -58,7 +58,10 @@ add_stage(symbols runtime)
 
 add_stage(profile base)
 
-add_stage(cli symbols profile)
+add_stage(report profile ZLIB::ZLIB)
+include(src/report/page/embed.cmake)
+
+add_stage(cli symbols report)
 target_compile_definitions(cli PRIVATE CLRPROBE_VERSION="${PROJECT_VERSION}")
 
 # main() is in the cli library, so that each folder is compiled and linted the same way.

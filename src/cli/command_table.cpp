@@ -3,9 +3,14 @@
 namespace clrprobe {
 
 // Each is defined in the file of its name.
+Command report_command();
+Command diff_command();
 
 const std::vector<Command>& all_commands() {
-  static const std::vector<Command> commands = {};
+  static const std::vector<Command> commands = {
+      report_command(),
+      diff_command(),
+  };
   return commands;
 }
 

@@ -1,6 +1,12 @@
 #include "profile/profile.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <bit>
+#include <tuple>
+
+#include "base/text.h"
 
 namespace clrprobe {
 namespace {
@@ -17,7 +23,7 @@ uint32_t find_or_append(std::vector<T>& items, std::unordered_multimap<size_t, u
 
 }  // namespace
 
-Profile::Profile() : nodes_{{empty_stack, 0}} {
+Profile::Profile() : nodes_{{empty_stack, 0}}, node_slots_(64) {
   intern(Thread{});
 }
 
@@ -30,10 +36,28 @@ ThreadId Profile::intern(const Thread& thread) {
   return find_or_append(threads_, threads_by_hash_, thread, thread.tid);
 }
 
+StackId& Profile::slot_of(StackId caller, FrameId frame) {
+  const size_t mask = node_slots_.size() - 1;
+  const uint64_t hash = (uint64_t{frame} << 32 | caller) * 0x9e3779b97f4a7c15;
+  for (size_t i = hash >> std::countl_zero(mask);; i = (i + 1) & mask) {
+    StackId& slot = node_slots_[i];
+    if (slot == empty_stack || (nodes_[slot].caller == caller && nodes_[slot].frame == frame)) return slot;
+  }
+}
+
 StackId Profile::push(StackId caller, FrameId frame) {
-  const auto [it, is_new] = node_ids_.try_emplace(uint64_t{caller} << 32 | frame, nodes_.size());
-  if (is_new) nodes_.push_back({caller, frame});
-  return it->second;
+  if (nodes_.size() * 4 > node_slots_.size() * 3) {
+    const size_t size = node_slots_.size() * 2;
+    node_slots_ = std::vector<StackId>();  // Freed first: the two tables never exist together.
+    node_slots_.resize(size);
+    for (StackId id = 1; id < nodes_.size(); ++id) slot_of(nodes_[id].caller, nodes_[id].frame) = id;
+  }
+  StackId& slot = slot_of(caller, frame);
+  if (slot == empty_stack) {
+    slot = nodes_.size();
+    nodes_.push_back({caller, frame});
+  }
+  return slot;
 }
 
 std::vector<FrameId> Profile::frames_from_root(StackId stack) const {
@@ -43,10 +67,36 @@ std::vector<FrameId> Profile::frames_from_root(StackId stack) const {
   return frames;
 }
 
+std::vector<const Profile::Samples::value_type*> Profile::ordered_samples() const {
+  std::vector<const Samples::value_type*> ordered;
+  ordered.reserve(samples_.size());
+  for (const auto& sample : samples_) ordered.push_back(&sample);
+  std::sort(ordered.begin(), ordered.end(), [](const auto* a, const auto* b) {
+    return std::tie(a->first.stack, a->first.thread, a->first.heap) <
+           std::tie(b->first.stack, b->first.thread, b->first.heap);
+  });
+  return ordered;
+}
+
 Amount Profile::total() const {
   Amount sum;
   for (const auto& [key, amount] : samples_) sum += amount;
   return sum;
+}
+
+std::string frame_label(const Frame& frame) {
+  if (frame.line != 0) {
+    // A PDB made on Windows has backslashes in its paths.
+    const std::string file = frame.file.substr(frame.file.find_last_of("/\\") + 1);
+    return printable(fmt::format("{} ({}:{})", frame.name, file, frame.line));
+  }
+  if (frame.il_offset >= 0) return printable(fmt::format("{} (IL_{:04x})", frame.name, frame.il_offset));
+  return frame.name.empty() ? "[unknown]" : printable(frame.name);
+}
+
+std::string thread_label(const Thread& thread) {
+  if (thread.tid == 0) return thread.name.empty() ? "unknown" : printable(thread.name);
+  return printable(trim(fmt::format("{} {}", thread.tid, thread.name)));
 }
 
 }  // namespace clrprobe

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
+#include <deque>
 #include <string>
 #include <unordered_map>
 #include <utility>
@@ -51,6 +53,8 @@ struct Amount {
     variance += other.variance;
     return *this;
   }
+  // Half the width of the 95% confidence interval of value.
+  double margin() const { return 1.96 * std::sqrt(variance); }
 };
 
 // The unit of Amount::value: bytes for Alloc; nanoseconds for Locks, OffCpu and Cpu; else a count.
@@ -74,6 +78,9 @@ struct ProfileInfo {
   std::string route;    // How the samples were taken.
   uint64_t start_unix_ns = 0;
   uint64_t duration_ns = 0;
+  std::string sample_type;  // Only in another tool's file: its own name for the value, "inuse_space".
+  bool frame_kinds_guessed =
+      false;  // From names alone: good for colours, too weak to pick a sample's method.
   Quality quality;
   std::vector<std::string> notes;  // Caveats that belong in the report.
 };
@@ -96,10 +103,13 @@ class Profile {
   std::vector<FrameId> frames_from_root(StackId stack) const;
   size_t frame_count() const { return frames_.size(); }
   size_t stack_count() const { return nodes_.size(); }
+  size_t thread_count() const { return threads_.size(); }
 
   using Samples = std::unordered_map<SampleKey, Amount, SampleKeyHash>;
   const Samples& samples() const { return samples_; }
   Samples& samples() { return samples_; }
+  // By stack, thread and heap, so that the same profile always gives the same file.
+  std::vector<const Samples::value_type*> ordered_samples() const;
   Amount total() const;
 
   ProfileInfo info;
@@ -110,13 +120,22 @@ class Profile {
     FrameId frame;
   };
 
+  StackId& slot_of(StackId caller, FrameId frame);
+
   std::vector<Frame> frames_;
   std::unordered_multimap<size_t, FrameId> frames_by_hash_;
   std::vector<Thread> threads_;
   std::unordered_multimap<size_t, ThreadId> threads_by_hash_;
-  std::vector<Node> nodes_;
-  std::unordered_map<uint64_t, StackId> node_ids_;
+  // Nodes run into millions: a deque grows without copying, and their index is an open hash table of ids.
+  std::deque<Node> nodes_;
+  std::vector<StackId> node_slots_;
   Samples samples_;
 };
+
+// Printable, with the line if there is one: "Shop.Cart.Add (Cart.cs:12)", "Shop.Cart.Add (IL_001a)".
+std::string frame_label(const Frame& frame);
+
+// Printable: "4312 .NET TP Worker".
+std::string thread_label(const Thread& thread);
 
 }  // namespace clrprobe

@@ -1,0 +1,83 @@
+#include "profile/comparison.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "profile/kinds.h"
+
+namespace clrprobe {
+
+Comparison::Comparison(const Profile& before, const Profile& after)
+    : before_info_(before.info), after_info_(after.info) {
+  if (value_type_of(before.info) != value_type_of(after.info) || before.info.kind != after.info.kind) {
+    throw Error(fmt::format("cannot compare a recording of {} with one of {}", value_type_of(before.info),
+                            value_type_of(after.info)),
+                "give two recordings made by the same command, in the same format");
+  }
+  both_.info.kind = after.info.kind;
+  both_.info.sample_type = after.info.sample_type;
+  both_.info.frame_kinds_guessed = before.info.frame_kinds_guessed || after.info.frame_kinds_guessed;
+  both_.intern(Thread{before_thread, "before"});
+  both_.intern(Thread{after_thread, "after"});
+  std::unordered_map<std::string, FrameId> by_label;
+  merge(after, after_thread, by_label);
+  merge(before, before_thread, by_label);
+}
+
+void Comparison::merge(const Profile& profile, ThreadId thread,
+                       std::unordered_map<std::string, FrameId>& by_label) {
+  std::vector<FrameId> frames(profile.frame_count());
+  for (FrameId id = 0; id < frames.size(); ++id) {
+    const auto [it, is_new] = by_label.try_emplace(frame_label(profile.frame(id)));
+    if (is_new) it->second = both_.intern(profile.frame(id));
+    frames[id] = it->second;
+  }
+  std::vector<StackId> stacks(profile.stack_count(), empty_stack);
+  for (StackId id = 1; id < stacks.size(); ++id) {
+    stacks[id] = both_.push(stacks[profile.caller(id)], frames[profile.leaf(id)]);
+  }
+  const double scale = is_per_second() ? static_cast<double>(ns_per_second) / profile.info.duration_ns : 1;
+  for (const auto* sample : profile.ordered_samples()) {
+    const auto& [key, amount] = *sample;
+    both_.add({stacks[key.stack], thread},
+              {amount.value * scale, amount.count * scale, amount.variance * scale * scale});
+  }
+}
+
+std::vector<Change> Comparison::changes(Grouping grouping) const {
+  const Summary summary(both_);
+  std::unordered_map<uint32_t, Change> by_id;
+  for (const ThreadId thread : {before_thread, after_thread}) {
+    for (const Row& row : summary.rows(grouping, thread)) {
+      Change& change = by_id.try_emplace(row.id, Change{row.id}).first->second;
+      (thread == before_thread ? change.before : change.after) = row.amount.value;
+      change.variance += row.amount.variance;
+    }
+  }
+  std::vector<Change> result;
+  result.reserve(by_id.size());
+  for (auto& [id, change] : by_id) {
+    // Equal sums taken in different orders differ in their last bits.
+    if (std::abs(change.delta()) < change.before * 1e-12) change.after = change.before;
+    result.push_back(change);
+  }
+  std::sort(result.begin(), result.end(), [](const Change& a, const Change& b) {
+    return std::pair(-std::abs(a.delta()), a.id) < std::pair(-std::abs(b.delta()), b.id);
+  });
+  return result;
+}
+
+Change Comparison::total() const {
+  Change total;
+  for (const auto& [key, amount] : both_.samples()) {
+    (key.thread == before_thread ? total.before : total.after) += amount.value;
+    total.variance += amount.variance;
+  }
+  if (std::abs(total.delta()) < total.before * 1e-12) total.after = total.before;
+  return total;
+}
+
+}  // namespace clrprobe

@@ -1,0 +1,154 @@
+#include "profile/filter.h"
+
+#include <fmt/core.h>
+#include <regex.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "base/error.h"
+
+namespace clrprobe {
+namespace {
+
+constexpr uint8_t matches_include = 1;
+constexpr uint8_t matches_exclude = 2;
+constexpr uint8_t matches_focus = 4;
+
+// Names are pasted from reports. Read as a regular expression, "Byte[]" would be an error and "[cut]" would
+// match nearly every frame, so those brackets stand for themselves.
+std::string with_name_brackets_escaped(const std::string& pattern) {
+  const bool is_marker = pattern.starts_with('[') && pattern.find(']') == pattern.size() - 1;
+  std::string result;
+  for (size_t i = 0; i < pattern.size(); ++i) {
+    if (pattern[i] == '\\' && i + 1 < pattern.size()) {
+      result += pattern[i++];
+    } else if (pattern[i] == '[') {
+      const size_t next = pattern.find_first_not_of(',', i + 1);
+      if (is_marker || (next != std::string::npos && pattern[next] == ']')) result += '\\';
+    }
+    result += pattern[i];
+  }
+  return result;
+}
+
+// Leaves the application's methods, the markers and the type.
+void fold_framework_frames(const Profile& profile, std::vector<FrameId>& frames) {
+  std::erase_if(frames, [&](FrameId frame) {
+    const FrameKind kind = profile.frame(frame).kind;
+    return kind != FrameKind::Application && kind != FrameKind::Marker && kind != FrameKind::Type;
+  });
+}
+
+}  // namespace
+
+// <regex.h> and not <regex>, whose matcher overflows the stack on a long name.
+class Filter::Pattern {
+ public:
+  explicit Pattern(const std::string& text) : text_(text) {
+    const int failure = regcomp(&regex_, with_name_brackets_escaped(text).c_str(), REG_EXTENDED | REG_NOSUB);
+    if (failure == 0) return;
+    std::array<char, 200> reason{};
+    regerror(failure, &regex_, reason.data(), reason.size());
+    throw Error(fmt::format("'{}' is not a regular expression: {}", text, reason.data()),
+                "put a backslash before a ( [ { * + or ? that stands for itself", ExitStatus::Usage);
+  }
+  Pattern(const Pattern&) = delete;
+  Pattern& operator=(const Pattern&) = delete;
+  ~Pattern() { regfree(&regex_); }
+
+  bool found_in(const std::string& label) const {
+    return label.find(text_) != std::string::npos || regexec(&regex_, label.c_str(), 0, nullptr, 0) == 0;
+  }
+
+ private:
+  std::string text_;
+  regex_t regex_{};
+};
+
+Filter::Filter(FilterOptions options) : options_(std::move(options)) {
+  const auto compile = [&](uint8_t role, const std::vector<std::string>& texts) {
+    for (const auto& text : texts) patterns_.emplace_back(role, std::make_shared<Pattern>(text));
+  };
+  compile(matches_include, options_.include);
+  compile(matches_exclude, options_.exclude);
+  compile(matches_focus, options_.focus);
+}
+
+bool Filter::changes_nothing() const {
+  return patterns_.empty() && !options_.threads && !options_.fold_framework;
+}
+
+std::string Filter::describe() const {
+  std::string text;
+  const auto append = [&](std::string_view option, const std::vector<std::string>& patterns) {
+    for (const auto& pattern : patterns)
+      text += fmt::format("{}{} '{}'", text.empty() ? "" : " ", option, pattern);
+  };
+  append("--include", options_.include);
+  append("--exclude", options_.exclude);
+  append("--focus", options_.focus);
+  return text;
+}
+
+uint8_t Filter::matches_of(const Frame& frame) const {
+  const std::string label = frame_label(frame);
+  uint8_t matches = 0;
+  for (const auto& [role, pattern] : patterns_) {
+    if (pattern->found_in(label)) matches |= role;
+  }
+  return matches;
+}
+
+Profile Filter::apply(const Profile& profile) const {
+  std::vector<uint8_t> matches(profile.frame_count());
+  for (FrameId id = 0; id < matches.size(); ++id) matches[id] = matches_of(profile.frame(id));
+  const uint8_t required =
+      (options_.include.empty() ? 0 : matches_include) | (options_.focus.empty() ? 0 : matches_focus);
+
+  Profile result;
+  result.info = profile.info;
+  std::vector<std::optional<FrameId>> copies(profile.frame_count());
+  const auto marker = [&](std::string name) {
+    return result.intern(Frame{std::move(name), FrameKind::Marker});
+  };
+  for (const auto* sample : profile.ordered_samples()) {
+    const auto& [key, amount] = *sample;
+    std::vector<FrameId> frames = profile.frames_from_root(key.stack);
+    uint8_t found = 0;
+    for (const FrameId frame : frames) found |= matches[frame];
+    if (found != required) continue;
+    if (found & matches_focus) {
+      frames.erase(frames.begin(), std::find_if(frames.begin(), frames.end(), [&](FrameId frame) {
+                     return matches[frame] & matches_focus;
+                   }));
+    }
+
+    const Thread& thread = profile.thread(key.thread);
+    StackId stack = empty_stack;
+    if (options_.threads)
+      stack = result.push(stack, marker(fmt::format("[thread {}]", thread_label(thread))));
+    if (options_.fold_framework) {
+      const size_t depth = frames.size();
+      fold_framework_frames(profile, frames);
+      const bool has_own_method = std::any_of(frames.begin(), frames.end(), [&](FrameId frame) {
+        return profile.frame(frame).kind == FrameKind::Application;
+      });
+      if (!has_own_method && frames.size() < depth) stack = result.push(stack, marker("[framework]"));
+    }
+    for (const FrameId frame : frames) {
+      if (!copies[frame]) copies[frame] = result.intern(profile.frame(frame));
+      stack = result.push(stack, *copies[frame]);
+    }
+    result.add({stack, result.intern(thread), key.heap}, amount);
+  }
+
+  if (const double whole = profile.total().value; !patterns_.empty() && whole > 0) {
+    result.info.notes.push_back(fmt::format("Filtered by {} to {:.1f}% of the recording.", describe(),
+                                            100 * result.total().value / whole));
+  }
+  return result;
+}
+
+}  // namespace clrprobe

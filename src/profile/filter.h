@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "profile/profile.h"
+
+namespace clrprobe {
+
+// Patterns are POSIX extended regular expressions, searched for in each frame's label.
+struct FilterOptions {
+  std::vector<std::string> include;  // Keep the stacks that hold a match of any of these.
+  std::vector<std::string> exclude;  // Drop the stacks that hold a match.
+  std::vector<std::string> focus;    // As include, and the outermost match becomes the root.
+  bool threads = false;              // Each stack gets its thread as its root.
+  bool fold_framework = false;       // Only the application's own methods stay.
+};
+
+class Filter {
+ public:
+  // Throws a usage Error for a pattern that does not compile.
+  explicit Filter(FilterOptions options);
+
+  bool changes_nothing() const;
+  // A filter that drops samples adds a note on how much it kept.
+  Profile apply(const Profile& profile) const;
+  // The options that drop samples, as they were typed.
+  std::string describe() const;
+
+ private:
+  class Pattern;
+
+  uint8_t matches_of(const Frame& frame) const;
+
+  FilterOptions options_;
+  std::vector<std::pair<uint8_t, std::shared_ptr<const Pattern>>> patterns_;
+};
+
+}  // namespace clrprobe

@@ -1,0 +1,117 @@
+#include "report/heading.h"
+
+#include <fmt/core.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "report/numbers.h"
+
+namespace clrprobe {
+namespace {
+
+std::string describe_total(const Profile& profile) {
+  const KindTraits& kind = traits_of(profile.info.kind);
+  const Amount total = profile.total();
+  std::string text = format_value(total.value, kind.unit);
+  if (total.variance > 0) text += " ±" + format_value(total.margin(), kind.unit);
+  if (const double duration_ns = profile.info.duration_ns; duration_ns > 0) {
+    text += fmt::format(" ({})", format_rate(total.value * ns_per_second / duration_ns, kind.unit));
+  }
+  if (!kind.count_heading.empty() && total.count > 0) {
+    text += fmt::format(", {}{} {}", kind.unit == Unit::Bytes ? "about " : "", format_count(total.count),
+                        kind.count_heading);
+  }
+  return text;
+}
+
+std::string describe_special_heaps(const Profile& profile) {
+  std::string text;
+  for (const Heap heap : {Heap::Large, Heap::Pinned}) {
+    double bytes = 0;
+    for (const auto& [key, amount] : profile.samples()) bytes += key.heap == heap ? amount.value : 0;
+    if (bytes == 0) continue;
+    text += fmt::format("{}{} on the {} object heap", text.empty() ? "" : ", ", format_bytes(bytes),
+                        name_of(heap));
+  }
+  return text;
+}
+
+std::string describe_time(const ProfileInfo& info) {
+  const std::string duration = info.duration_ns > 0 ? format_duration(info.duration_ns) : "";
+  if (info.start_unix_ns == 0) return duration;
+  return fmt::format("{}{}{}", duration, duration.empty() ? "" : " from ", format_utc(info.start_unix_ns));
+}
+
+std::string describe_quality(const Quality& quality) {
+  // Other tools' files do not say what they lost, and zeros would claim that they lost nothing.
+  if (quality.samples + quality.lost_samples == 0) return "";
+  return fmt::format("{} taken, {} lost; stacks: {} cut, {} incomplete; frames: {} of {} unnamed",
+                     format_count(quality.samples), format_count(quality.lost_samples),
+                     format_count(quality.cut_stacks), format_count(quality.broken_stacks),
+                     format_count(quality.unnamed_frames), format_count(quality.frames));
+}
+
+std::string subject_of(const ProfileInfo& info) {
+  return printable(info.sample_type.empty() ? traits_of(info.kind).title : info.sample_type);
+}
+
+void add_fact(Heading& heading, const char* name, const std::string& text, bool is_warning = false) {
+  if (!text.empty()) heading.facts.push_back({name, printable(text), is_warning});
+}
+
+void add_compared_recording(Heading& heading, const char* name, const ProfileInfo& info) {
+  std::string text = info.command;
+  for (const std::string& part : {info.runtime, describe_time(info)}) {
+    if (!part.empty()) text += (text.empty() ? "" : "; ") + part;
+  }
+  add_fact(heading, name, text);
+  add_fact(heading, "Samples", describe_quality(info.quality), info.quality.lost_samples > 0);
+  for (const std::string& note : info.notes) add_fact(heading, "Note", note, true);
+}
+
+}  // namespace
+
+Heading heading_of(const Profile& profile) {
+  const ProfileInfo& info = profile.info;
+  Heading heading{subject_of(info)};
+  if (!info.command.empty()) heading.title += " of " + printable(info.command);
+  if (info.pid != 0) heading.title += fmt::format(" (PID {})", info.pid);
+  add_fact(heading, "Runtime", info.runtime);
+  add_fact(heading, "Route", info.route);
+  add_fact(heading, "Recorded", describe_time(info));
+  add_fact(heading, "Total", describe_total(profile));
+  add_fact(heading, "Heaps", describe_special_heaps(profile));
+  add_fact(heading, "Samples", describe_quality(info.quality), info.quality.lost_samples > 0);
+  for (const std::string& note : info.notes) add_fact(heading, "Note", note, true);
+  return heading;
+}
+
+Heading heading_of(const Comparison& comparison) {
+  Heading heading{subject_of(comparison.both().info) + ": before and after"};
+  add_compared_recording(heading, "Before", comparison.before_info());
+  add_compared_recording(heading, "After", comparison.after_info());
+  const Change total = comparison.total();
+  const bool has_margin = total.variance > 0 && total.before > 0;
+  add_fact(heading, "Total",
+           fmt::format("{} before, {} after: {}{}", format_compared(comparison, total.before),
+                       format_compared(comparison, total.after), format_growth(total),
+                       has_margin ? " ±" + format_share(total.margin(), total.before) : ""));
+  if (!comparison.is_per_second()) {
+    add_fact(heading, "Note", "A file does not give its duration, so totals are compared and not rates.",
+             true);
+  }
+  return heading;
+}
+
+std::string format_compared(const Comparison& comparison, double value) {
+  const Unit unit = traits_of(comparison.both().info.kind).unit;
+  return comparison.is_per_second() ? format_rate(value, unit) : format_value(value, unit);
+}
+
+std::string format_growth(const Change& change) {
+  if (change.before == 0 && change.after > 0) return "new";
+  if (change.after == 0 && change.before > 0) return "gone";
+  return (change.delta() >= 0 ? "+" : "") + format_share(change.delta(), change.before);
+}
+
+}  // namespace clrprobe

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "profile/comparison.h"
+
+namespace clrprobe {
+
+struct Fact {
+  std::string name;
+  std::string text;
+  bool is_warning = false;
+};
+
+// What every report for people starts with. All of it is printable.
+struct Heading {
+  std::string title;
+  std::vector<Fact> facts;
+};
+
+Heading heading_of(const Profile& profile);
+Heading heading_of(const Comparison& comparison);
+
+// A rate, or a plain value where the recordings' durations are unknown.
+std::string format_compared(const Comparison& comparison, double value);
+// "+12.5%", "new", "gone".
+std::string format_growth(const Change& change);
+
+}  // namespace clrprobe

@@ -1,0 +1,81 @@
+#include <fmt/format.h>
+
+#include "page_files.h"
+#include "report/escape.h"
+#include "report/heading.h"
+#include "report/numbers.h"
+#include "report/writers.h"
+
+namespace clrprobe {
+namespace {
+
+// ,"name":[item(first), ..., item(end - 1)]
+template <typename Item>
+void write_page_list(Sink& out, std::string_view name, size_t first, size_t end, Item item) {
+  out.print(",\n\"{}\":[", name);
+  for (size_t i = first; i < end; ++i) {
+    if (i > first) out.write(",");
+    out.write(item(i));
+  }
+  out.write("]");
+}
+
+// page/model.js reads this.
+void write_page_data(const Profile& profile, const Comparison* comparison, Sink& out) {
+  const KindTraits& kind = traits_of(profile.info.kind);
+  out.print(
+      R"({{"unit":"{}","valueHeading":"{}","countHeading":"{}","kindsGuessed":{},"isDiff":{},"perSecond":{})",
+      name_of(kind.unit), kind.value_heading, kind.count_heading, profile.info.frame_kinds_guessed,
+      comparison != nullptr, comparison != nullptr && comparison->is_per_second());
+  write_page_list(out, "frames", 0, profile.frame_count(), [&](FrameId id) {
+    const Frame& frame = profile.frame(id);
+    return fmt::format("[{},\"{}\",{}]", json_string(frame_label(frame)), name_of(frame.kind),
+                       json_string(frame.module));
+  });
+  write_page_list(out, "threads", 0, profile.thread_count(),
+                  [&](ThreadId id) { return json_string(thread_label(profile.thread(id))); });
+  // The distance to a node's caller is mostly 1, and so much shorter than its id.
+  write_page_list(out, "callerDistances", 1, profile.stack_count(),
+                  [&](StackId id) { return fmt::to_string(id - profile.caller(id)); });
+  write_page_list(out, "leaves", 1, profile.stack_count(),
+                  [&](StackId id) { return fmt::to_string(profile.leaf(id)); });
+  const auto samples = profile.ordered_samples();
+  write_page_list(out, "samples", 0, samples.size(), [&](size_t i) {
+    const auto& [key, amount] = *samples[i];
+    return fmt::format("[{},{},{},{:.12g},{:.8g},{:.4g}]", key.stack, key.thread, static_cast<int>(key.heap),
+                       amount.value, amount.count, amount.variance);
+  });
+  out.write("}");
+}
+
+void write_page(const Profile& profile, const Comparison* comparison, const Heading& heading, Sink& out) {
+  std::string_view rest = page_html;
+  for (size_t start = 0; (start = rest.find("{{")) != std::string::npos;) {
+    const size_t end = rest.find("}}", start);
+    const std::string_view slot = rest.substr(start + 2, end - start - 2);
+    out.write(rest.substr(0, start));
+    rest.remove_prefix(end + 2);
+    if (slot == "title") out.write(markup_text(heading.title));
+    if (slot == "style") out.write(page_style);
+    if (slot == "script") out.write(page_script);
+    if (slot == "data") write_page_data(profile, comparison, out);
+    if (slot != "facts") continue;
+    for (const Fact& fact : heading.facts) {
+      out.print("<div{}><dt>{}</dt><dd>{}</dd></div>\n", fact.is_warning ? " class=\"warning\"" : "",
+                fact.name, markup_text(fact.text));
+    }
+  }
+  out.write(rest);
+}
+
+}  // namespace
+
+void write_html(const Profile& profile, Sink& out) {
+  write_page(profile, nullptr, heading_of(profile), out);
+}
+
+void write_html(const Comparison& comparison, Sink& out) {
+  write_page(comparison.both(), &comparison, heading_of(comparison), out);
+}
+
+}  // namespace clrprobe

@@ -1,0 +1,122 @@
+#include <fmt/format.h>
+
+#include "report/escape.h"
+#include "report/numbers.h"
+#include "report/writers.h"
+
+namespace clrprobe {
+namespace {
+
+std::string json_amount(const Amount& amount, Unit unit) {
+  return fmt::format(R"("value":{:.0f},"margin":{:.0f},"count":{:.0f})", amount.value, amount.margin(),
+                     unit == Unit::Count ? amount.value : amount.count);
+}
+
+void write_json_info(const Profile& profile, Sink& out) {
+  const ProfileInfo& info = profile.info;
+  const KindTraits& kind = traits_of(info.kind);
+  out.print(R"({{"schema":1,"kind":"{}","unit":"{}","pid":{},"command":{},"runtime":{},"route":{},)",
+            kind.name, name_of(kind.unit), info.pid, json_string(info.command), json_string(info.runtime),
+            json_string(info.route));
+  out.print("\n\"start\":{},\"duration_ns\":{},\"total\":{{{}}},\n\"quality\":",
+            info.start_unix_ns == 0 ? "null" : json_string(format_utc(info.start_unix_ns)), info.duration_ns,
+            json_amount(profile.total(), kind.unit));
+  char separator = '{';
+  for (const auto& [name, field] : quality_fields) {
+    out.print("{}\"{}\":{}", std::exchange(separator, ','), name, info.quality.*field);
+  }
+  out.write("},\n\"notes\":[");
+  for (size_t i = 0; i < info.notes.size(); ++i)
+    out.print("{}{}", i > 0 ? "," : "", json_string(info.notes[i]));
+  out.write("]");
+}
+
+void write_json_frames(const Profile& profile, Sink& out) {
+  out.write(",\n\"frames\":[");
+  for (FrameId id = 0; id < profile.frame_count(); ++id) {
+    const Frame& frame = profile.frame(id);
+    out.print("{}\n{{\"name\":{},\"kind\":\"{}\"", id > 0 ? "," : "", json_string(frame.name),
+              name_of(frame.kind));
+    if (!frame.module.empty()) out.print(",\"module\":{}", json_string(frame.module));
+    if (frame.line != 0) out.print(R"(,"file":{},"line":{})", json_string(frame.file), frame.line);
+    if (frame.il_offset >= 0) out.print(",\"il_offset\":{}", frame.il_offset);
+    out.write("}");
+  }
+  out.write("]");
+}
+
+void write_json_row_name(const Profile& profile, const Summary& summary, Grouping grouping, uint32_t id,
+                         Sink& out) {
+  if (grouping == Grouping::Stack) {
+    out.print("\"frames\":[{}]", fmt::join(profile.frames_from_root(id), ","));
+  } else if (grouping == Grouping::Thread) {
+    out.print(R"("tid":{},"name":{})", profile.thread(id).tid, json_string(profile.thread(id).name));
+  } else {
+    out.print("\"name\":{}", json_string(summary.label(id)));
+  }
+}
+
+std::string json_change(const Change& change) {
+  return fmt::format(R"("before":{:.3f},"after":{:.3f},"change":{:.3f},"margin":{:.3f})", change.before,
+                     change.after, change.delta(), change.margin());
+}
+
+void write_json_rows(const Profile& profile, const Summary& summary, Grouping grouping, size_t top,
+                     Sink& out) {
+  std::vector<Row> rows = summary.rows(grouping);
+  if (top != 0 && rows.size() > top) rows.resize(top);
+  const double total = profile.total().value;
+  out.print(",\n\"{}s\":[", name_of(grouping));
+  const char* separator = "\n{";
+  for (const Row& row : rows) {
+    out.write(std::exchange(separator, ",\n{"));
+    write_json_row_name(profile, summary, grouping, row.id, out);
+    out.print(",{},\"share\":{:.6f}", json_amount(row.amount, traits_of(profile.info.kind).unit),
+              total > 0 ? row.amount.value / total : 0);
+    if (grouping == Grouping::Method) out.print(",\"inclusive_value\":{:.0f}", row.inclusive_value);
+    if (profile.info.kind == ProfileKind::Alloc) {
+      out.print(R"(,"large_heap_value":{:.0f},"pinned_heap_value":{:.0f})", row.large_heap_value,
+                row.pinned_heap_value);
+    }
+    out.write("}");
+  }
+  out.write("]");
+}
+
+}  // namespace
+
+void write_json(const Profile& profile, const TableOptions& tables, Sink& out) {
+  write_json_info(profile, out);
+  const Summary summary(profile);
+  for (const Grouping grouping : {Grouping::Type, Grouping::Method, Grouping::Thread, Grouping::Stack}) {
+    if (tables.by.value_or(grouping) != grouping) continue;
+    write_json_rows(profile, summary, grouping, tables.top.value_or(0), out);
+    if (grouping == Grouping::Stack) write_json_frames(profile, out);
+  }
+  out.write("}\n");
+}
+
+void write_json(const Comparison& comparison, const TableOptions& tables, Sink& out) {
+  const Profile& both = comparison.both();
+  const KindTraits& kind = traits_of(both.info.kind);
+  out.print(R"({{"schema":1,"kind":"{}","unit":"{}","per_second":{},"total":{{{}}})", kind.name,
+            name_of(kind.unit), comparison.is_per_second(), json_change(comparison.total()));
+  const Summary summary(both);
+  for (const Grouping grouping : {Grouping::Type, Grouping::Method, Grouping::Stack}) {
+    if (tables.by.value_or(grouping) != grouping) continue;
+    std::vector<Change> changes = comparison.changes(grouping);
+    if (const size_t top = tables.top.value_or(0); top != 0 && changes.size() > top) changes.resize(top);
+    out.print(",\n\"{}s\":[", name_of(grouping));
+    const char* separator = "\n{";
+    for (const Change& change : changes) {
+      out.write(std::exchange(separator, ",\n{"));
+      write_json_row_name(both, summary, grouping, change.id, out);
+      out.print(",{}}}", json_change(change));
+    }
+    out.write("]");
+    if (grouping == Grouping::Stack) write_json_frames(both, out);
+  }
+  out.write("}\n");
+}
+
+}  // namespace clrprobe

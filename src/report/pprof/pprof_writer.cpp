@@ -1,0 +1,180 @@
+#include <protozero/pbf_builder.hpp>
+
+#include <map>
+
+#include "base/text.h"
+#include "report/gzip.h"
+#include "report/numbers.h"
+#include "report/pprof/schema.h"
+#include "report/writers.h"
+
+namespace clrprobe {
+namespace pprof {
+namespace {
+
+using protozero::pbf_builder;
+
+// A protobuf message is just its fields one after another, in any order, so each goes out as it is made.
+class Writer {
+ public:
+  Writer(const Profile& profile, Sink& out)
+      : profile_(profile), kind_(traits_of(profile.info.kind)), out_(out) {
+    string_id("");
+  }
+
+  void write() {
+    if (has_counts()) write_value_type(ProfileField::SampleType, kind_.pprof_count_type, Unit::Count);
+    write_value_type(ProfileField::SampleType, value_type_of(profile_.info), kind_.unit);
+    write_value_type(ProfileField::PeriodType, value_type_of(profile_.info), kind_.unit);
+    write_number(ProfileField::DefaultSampleType, string_id(value_type_of(profile_.info)));
+    write_number(ProfileField::TimeNanos, profile_.info.start_unix_ns);
+    write_number(ProfileField::DurationNanos, profile_.info.duration_ns);
+    write_comments();
+    // pprof shows the first mapping as the program's name.
+    mapping_id(profile_.info.command);
+    for (FrameId id = 0; id < profile_.frame_count(); ++id) {
+      if (profile_.frame(id).kind != FrameKind::Type) write_location(id);
+    }
+    for (const auto* sample : profile_.ordered_samples()) write_sample(sample->first, sample->second);
+  }
+
+ private:
+  bool has_counts() const { return !kind_.pprof_count_type.empty() && profile_.info.sample_type.empty(); }
+
+  void write_bytes(ProfileField field, const std::string& bytes) {
+    std::string encoded;
+    pbf_builder<ProfileField>(encoded).add_bytes(field, bytes);
+    out_.write(encoded);
+  }
+
+  void write_number(ProfileField field, uint64_t number) {
+    std::string encoded;
+    pbf_builder<ProfileField>(encoded).add_uint64(field, number);
+    out_.write(encoded);
+  }
+
+  template <typename Field>
+  static std::string message_of(std::initializer_list<std::pair<Field, uint64_t>> numbers) {
+    std::string encoded;
+    pbf_builder<Field> message(encoded);
+    for (const auto& [field, number] : numbers) {
+      if (number != 0) message.add_uint64(field, number);
+    }
+    return encoded;
+  }
+
+  uint64_t string_id(std::string_view text) {
+    const auto [it, is_new] = strings_.try_emplace(printable(text), strings_.size());
+    if (is_new) write_bytes(ProfileField::String, it->first);
+    return it->second;
+  }
+
+  void write_value_type(ProfileField field, std::string_view type, Unit unit) {
+    write_bytes(field, message_of<ValueTypeField>({{ValueTypeField::Type, string_id(type)},
+                                                   {ValueTypeField::Unit, string_id(name_of(unit))}}));
+  }
+
+  void write_comments() {
+    const auto comment = [&](std::string_view key, const auto& value) {
+      write_number(ProfileField::Comment, string_id(fmt::format("{}{}={}", comment_prefix, key, value)));
+    };
+    const ProfileInfo& info = profile_.info;
+    comment("kind", kind_.name);
+    comment("pid", info.pid);
+    comment("command", info.command);
+    comment("runtime", info.runtime);
+    comment("route", info.route);
+    if (info.frame_kinds_guessed) comment("frame_kinds", "guessed");
+    for (const auto& [name, field] : quality_fields) comment(name, info.quality.*field);
+    for (const std::string& note : info.notes) comment("note", note);
+  }
+
+  uint64_t mapping_id(const std::string& name) {
+    const auto [it, is_new] = mappings_.try_emplace(name, mappings_.size() + 1);
+    if (!is_new) return it->second;
+    // The three flags keep pprof from looking for a file of this name.
+    write_bytes(ProfileField::Mapping, message_of<MappingField>({{MappingField::Id, it->second},
+                                                                 {MappingField::Filename, string_id(name)},
+                                                                 {MappingField::HasFunctions, 1},
+                                                                 {MappingField::HasFilenames, 1},
+                                                                 {MappingField::HasLineNumbers, 1}}));
+    return it->second;
+  }
+
+  uint64_t function_id(const Frame& frame) {
+    const std::pair key(string_id(frame.name), string_id(frame.file));
+    const auto [it, is_new] = functions_.try_emplace(key, functions_.size() + 1);
+    // No system name: if it equalled the name, pprof would take List<T> for C++ and drop the <T>.
+    if (is_new) {
+      write_bytes(ProfileField::Function, message_of<FunctionField>({{FunctionField::Id, it->second},
+                                                                     {FunctionField::Name, key.first},
+                                                                     {FunctionField::Filename, key.second}}));
+    }
+    return it->second;
+  }
+
+  void write_location(FrameId id) {
+    const Frame& frame = profile_.frame(id);
+    std::string location = message_of<LocationField>(
+        {{LocationField::Id, id + 1},
+         {LocationField::MappingId, mapping_id(fmt::format("{} [{}]", frame.module, name_of(frame.kind)))},
+         {LocationField::Address, frame.il_offset + int64_t{1}}});
+    pbf_builder<LocationField>(location).add_message(
+        LocationField::Line,
+        message_of<LineField>({{LineField::FunctionId, function_id(frame)}, {LineField::Line, frame.line}}));
+    write_bytes(ProfileField::Location, location);
+  }
+
+  void write_sample(const SampleKey& key, const Amount& amount) {
+    std::string encoded;
+    pbf_builder<SampleField> sample(encoded);
+    const auto label = [&](std::string_view name, std::string_view text) {
+      sample.add_message(SampleField::Label, message_of<LabelField>({{LabelField::Key, string_id(name)},
+                                                                     {LabelField::Text, string_id(text)}}));
+    };
+    std::vector<uint64_t> locations;
+    for (StackId stack = key.stack; stack != empty_stack; stack = profile_.caller(stack)) {
+      const Frame& frame = profile_.frame(profile_.leaf(stack));
+      if (frame.kind != FrameKind::Type) {
+        locations.push_back(profile_.leaf(stack) + 1);
+      } else if (stack == key.stack) {
+        label(type_label, frame_label(frame));
+      }
+    }
+    sample.add_packed_uint64(SampleField::LocationId, locations.begin(), locations.end());
+    const std::array values{round_count_(amount.count), round_value_(amount.value)};
+    sample.add_packed_int64(SampleField::Value, values.begin() + (has_counts() ? 0 : 1), values.end());
+
+    const Thread& thread = profile_.thread(key.thread);
+    if (!thread.name.empty()) label(thread_name_label, thread.name);
+    if (thread.tid != 0) label(thread_id_label, std::to_string(thread.tid));
+    if (key.heap != Heap::Normal) label(heap_label, name_of(key.heap));
+    if (const uint64_t deviation = std::llround(std::sqrt(amount.variance)); deviation > 0) {
+      sample.add_message(SampleField::Label,
+                         message_of<LabelField>({{LabelField::Key, string_id(deviation_label)},
+                                                 {LabelField::Number, deviation},
+                                                 {LabelField::NumberUnit, string_id(name_of(kind_.unit))}}));
+    }
+    write_bytes(ProfileField::Sample, encoded);
+  }
+
+  const Profile& profile_;
+  const KindTraits& kind_;
+  Sink& out_;
+  std::unordered_map<std::string, uint64_t> strings_;
+  std::unordered_map<std::string, uint64_t> mappings_;
+  std::map<std::pair<uint64_t, uint64_t>, uint64_t> functions_;
+  CarryingRounder round_count_;
+  CarryingRounder round_value_;
+};
+
+}  // namespace
+}  // namespace pprof
+
+void write_pprof(const Profile& profile, Sink& out) {
+  GzipSink compressed(out);
+  pprof::Writer(profile, compressed).write();
+  compressed.finish();
+}
+
+}  // namespace clrprobe

@@ -1,0 +1,45 @@
+#include "report/table.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+namespace clrprobe {
+namespace {
+
+size_t characters_in(const std::string& utf8) {
+  return std::count_if(utf8.begin(), utf8.end(), [](char c) { return (c & 0xc0) != 0x80; });
+}
+
+}  // namespace
+
+Table::Table(std::vector<std::string> headings) : widths_(headings.size() - 1) {
+  for (std::string& heading : headings) {
+    for (char& c : heading) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  }
+  add(std::move(headings));
+}
+
+void Table::add(std::vector<std::string> cells) {
+  for (size_t i = 0; i < widths_.size(); ++i) widths_[i] = std::max(widths_[i], characters_in(cells.at(i)));
+  rows_.push_back(std::move(cells));
+}
+
+std::vector<std::string> Table::lines() const {
+  std::vector<std::string> result;
+  for (const auto& cells : rows_) {
+    std::string line = "  ";
+    for (size_t i = 0; i < widths_.size(); ++i) line += fmt::format("{:>{}}  ", cells[i], widths_[i]);
+    result.push_back(line + cells.back());
+  }
+  return result;
+}
+
+size_t Table::name_column() const {
+  size_t column = 2;
+  for (const size_t width : widths_) column += width + 2;
+  return column;
+}
+
+}  // namespace clrprobe

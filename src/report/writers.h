@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+
+#include "profile/comparison.h"
+#include "profile/summary.h"
+#include "report/sink.h"
+
+namespace clrprobe {
+
+// What the tables of the text and JSON reports hold.
+struct TableOptions {
+  std::optional<Grouping> by;  // Only this table.
+  std::optional<size_t> top;   // Rows in each table; 0 is all.
+};
+
+void write_text(const Profile& profile, const TableOptions& tables, Sink& out);
+void write_json(const Profile& profile, const TableOptions& tables, Sink& out);
+void write_folded(const Profile& profile, Sink& out);
+void write_html(const Profile& profile, Sink& out);
+void write_svg(const Profile& profile, Sink& out);
+void write_pprof(const Profile& profile, Sink& out);
+void write_speedscope(const Profile& profile, Sink& out);
+
+void write_text(const Comparison& comparison, const TableOptions& tables, Sink& out);
+void write_json(const Comparison& comparison, const TableOptions& tables, Sink& out);
+void write_folded(const Comparison& comparison, Sink& out);
+void write_html(const Comparison& comparison, Sink& out);
+void write_svg(const Comparison& comparison, Sink& out);
+
+}  // namespace clrprobe
