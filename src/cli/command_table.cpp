@@ -3,11 +3,13 @@
 namespace clrprobe {
 
 // Each is defined in the file of its name.
+Command ps_command();
 Command report_command();
 Command diff_command();
 
 const std::vector<Command>& all_commands() {
   static const std::vector<Command> commands = {
+      ps_command(),
       report_command(),
       diff_command(),
   };

@@ -24,7 +24,7 @@ std::unique_ptr<Module> find_module(const Process& process, const std::vector<st
   std::set<std::pair<uint64_t, uint64_t>> seen_files;
   for (const Mapping& mapping : process.mappings()) {
     if (!mapping.executable || mapping.shared || mapping.inode == 0) continue;
-    if (!seen_files.emplace(mapping.device, mapping.inode).second) continue;
+    if (seen_files.contains({mapping.device, mapping.inode})) continue;
     auto module = Module::open(process, mapping, debug_files);
     if (!module && errno == EPERM) {
       throw system_error(fmt::format("cannot open the files that process {} has mapped", process.pid()),
@@ -32,7 +32,10 @@ std::unique_ptr<Module> find_module(const Process& process, const std::vector<st
                          "run clrprobe as root, with sudo; in a container, grant the capabilities that "
                          "`clrprobe doctor` lists");
     }
-    if (module && is_wanted(*module)) return module;
+    // A single-file app maps its bundled assemblies from the same file, often below its own code.
+    if (!module) continue;
+    if (is_wanted(*module)) return module;
+    seen_files.emplace(mapping.device, mapping.inode);
   }
   return nullptr;
 }

@@ -52,13 +52,14 @@ SELF_CONTAINED = Deployment("self-contained", "net10.0")
 SINGLE_FILE = Deployment("single-file", "net10.0", (SINGLE,))
 MUSL = Deployment("musl", "net10.0", platform="linux-musl-x64")
 TRIMMED_APP = Deployment("trimmed", "net10.0", (TRIMMED,))
+SELF_EXTRACTING = Deployment("self-extracting", "netcoreapp3.1", (SINGLE,))
 NATIVE_AOT = Deployment("native-aot", "net10.0", ("PublishAot=true", "OptimizationPreference=Size"))
 TRACEABLE = [
     SELF_CONTAINED,
     SINGLE_FILE,
     Deployment("single-file", "net8.0", (SINGLE,)),
     Deployment("single-file", "net6.0", (SINGLE,)),
-    Deployment("self-extracting", "netcoreapp3.1", (SINGLE,)),
+    SELF_EXTRACTING,
     Deployment("compressed-single-file", "net10.0", (SINGLE, "EnableCompressionInSingleFile=true")),
     TRIMMED_APP,
     Deployment("ready-to-run", "net10.0", (READY_TO_RUN,)),
