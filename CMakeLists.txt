@@ -52,7 +52,9 @@ add_stage(process base)
 
 add_stage(binary base PkgConfig::LIBDW ${ZYDIS_LIBRARY})
 
-add_stage(runtime process binary)
+add_stage(metadata base ZLIB::ZLIB)
+
+add_stage(runtime process binary metadata)
 
 add_stage(symbols runtime)
 

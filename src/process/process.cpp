@@ -25,6 +25,8 @@ pid_t innermost_id(std::string_view status, pid_t outer_id) {
   return ids.empty() ? outer_id : static_cast<pid_t>(parse_unsigned(ids.back()).value_or(outer_id));
 }
 
+}  // namespace
+
 // Opening a FIFO can block and opening a device can act, so the type is checked on a path descriptor.
 FileDescriptor reopen_if_regular(const FileDescriptor& path) {
   struct stat status {};
@@ -36,8 +38,6 @@ FileDescriptor reopen_if_regular(const FileDescriptor& path) {
   // O_NONBLOCK: a lease that the target holds on the file must not stall us.
   return FileDescriptor(open(descriptor_path(path).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
 }
-
-}  // namespace
 
 Process::Process(pid_t pid)
     : pid_(pid),

@@ -69,6 +69,9 @@ std::string_view status_field(std::string_view status, std::string_view name);
 // The numeric names in a /proc directory.
 std::vector<pid_t> list_ids(const std::string& directory);
 
+// Opens for reading what an O_PATH descriptor stands for. EINVAL if that is not a regular file.
+FileDescriptor reopen_if_regular(const FileDescriptor& path);
+
 // A path by which the kernel finds exactly this open file.
 std::string descriptor_path(const FileDescriptor& file);
 

@@ -21,6 +21,14 @@ struct SymbolizerOptions {
   std::vector<std::string> pdb_paths;
 };
 
+struct CompiledBody {
+  uint64_t start = 0;
+  uint64_t size = 0;
+  uint64_t method = 0;  // The MethodDesc, if any.
+  Frame frame;
+  bool transient = false;
+};
+
 // Names code and types of a live process, and says how to unwind its frames. Sources, in order: the
 // runtime's own structures, ELF files, a perf map. Results are not cached per address.
 class Symbolizer {
@@ -33,6 +41,11 @@ class Symbolizer {
   ResolvedCode code_at(CodeAddress at);
   std::optional<UnwindRule> rule_at(CodeAddress at);
   std::optional<ResolvedType> type_of(uint64_t type_handle);
+
+  // Where a call leads, through precodes and jump stubs. For `call [cell]`, pass what the cell holds.
+  std::optional<std::string> call_target_name(uint64_t target);
+  // Every method body that exists now, JIT-compiled or precompiled and prepared to run, in no order.
+  std::vector<CompiledBody> compiled_bodies();
 
   // For the report's notes.
   std::vector<std::string> warnings() const;

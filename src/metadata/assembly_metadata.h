@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "metadata/metadata_tables.h"
+
+namespace clrprobe {
+
+using MetadataGuid = std::array<uint8_t, 16>;
+
+struct TypeDefinition {
+  std::string name_space;
+  std::vector<std::string> names;  // As the compiler wrote them: the outermost enclosing type first.
+};
+
+// The names in one module's metadata. Types and methods are given by row number (rid).
+class AssemblyMetadata {
+ public:
+  static std::optional<AssemblyMetadata> open(const Region& root);
+
+  const std::string& assembly_name() const { return assembly_name_; }
+  const MetadataTables& tables() const { return tables_; }
+  // Differs between any two compilations.
+  const MetadataGuid& version_id() const { return version_id_; }
+  // False once the memory has been unmapped or holds another module.
+  bool is_still_there() const { return read_version_id() == version_id_; }
+
+  std::optional<TypeDefinition> type(uint32_t rid) const;
+  // Empty unless that type declares the method, which catches a misread token.
+  std::optional<std::string> method_name(uint32_t type_rid, uint32_t method_rid) const;
+  std::vector<std::string> first_method_names(uint32_t type_rid, uint32_t max_count) const;
+  // "TKey", "TValue". A nested type repeats those of the types around it.
+  std::vector<std::string> type_parameters(uint32_t rid) const { return parameters(rid << 1); }
+  std::vector<std::string> method_parameters(uint32_t rid) const { return parameters(rid << 1 | 1); }
+
+ private:
+  explicit AssemblyMetadata(const MetadataTables& tables) : tables_(tables) {}
+  std::optional<MetadataGuid> read_version_id() const;
+  std::pair<uint32_t, uint32_t> method_range(uint32_t type_rid) const;
+  std::optional<std::string> string_in(MetadataTable table, uint32_t rid, size_t column) const;
+  std::vector<std::string> parameters(uint32_t owner) const;
+
+  MetadataTables tables_;
+  std::string assembly_name_;
+  MetadataGuid version_id_{};
+};
+
+}  // namespace clrprobe

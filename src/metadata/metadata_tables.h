@@ -1,0 +1,79 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/bytes.h"
+#include "metadata/region.h"
+
+namespace clrprobe {
+
+// The tables that we read, by their numbers in ECMA-335 II.22 and the portable PDB format.
+enum class MetadataTable : uint8_t {
+  Module = 0x00,
+  TypeDef = 0x02,
+  MethodDef = 0x06,
+  Assembly = 0x20,
+  NestedClass = 0x29,
+  GenericParam = 0x2a,
+  Document = 0x30,
+  MethodDebugInformation = 0x31,
+};
+
+inline constexpr uint32_t metadata_signature = 0x424a5342;  // "BSJB"
+inline constexpr size_t max_metadata_columns = 9;
+using MetadataRow = std::array<uint32_t, max_metadata_columns>;
+
+// The tables and heaps under a metadata root (ECMA-335 II.24). Only the headers are kept: rows and
+// strings are read when asked for.
+class MetadataTables {
+ public:
+  static std::optional<MetadataTables> open(const Region& root);
+
+  uint32_t row_count(MetadataTable table) const { return shape(table).rows; }
+  // Rows count from 1.
+  std::optional<MetadataRow> row(MetadataTable table, uint32_t rid) const;
+  // The rows with that value in the table's key column.
+  std::vector<MetadataRow> rows_with(MetadataTable table, size_t key_column, uint32_t key) const;
+
+  std::optional<std::string> string(uint32_t index) const;
+  // Empty if it is unreadable or longer than max_size.
+  std::vector<uint8_t> blob(uint32_t index, uint32_t max_size) const;
+
+  uint64_t address() const { return address_; }
+  // The form that Reflection.Emit writes: rows in any order, and lists that go through pointer tables.
+  bool is_editable_form() const { return editable_form_; }
+  const Region& string_heap() const { return strings_; }
+  const Region& guid_heap() const { return guids_; }
+  const Region& pdb_stream() const { return pdb_; }
+
+ private:
+  struct Shape {
+    uint64_t offset = 0;
+    uint32_t rows = 0;
+    uint8_t row_size = 0;
+    std::array<uint8_t, max_metadata_columns> widths{};
+
+    MetadataRow decode(Bytes bytes) const;
+  };
+
+  bool read_streams(const Region& root);
+  bool read_shapes();
+  uint8_t column_width(uint8_t column, uint8_t heap_flags) const;
+  uint32_t first_row_from(MetadataTable table, size_t key_column, uint32_t key) const;
+  const Shape& shape(MetadataTable table) const { return shapes_[static_cast<size_t>(table)]; }
+
+  uint64_t address_ = 0;
+  bool editable_form_ = false;
+  Region tables_, strings_, blobs_, guids_, pdb_;
+  std::array<Shape, 64> shapes_{};
+};
+
+// The compressed integers of ECMA-335 II.23.2.
+uint32_t read_compressed_unsigned(ByteReader& reader);
+int32_t read_compressed_signed(ByteReader& reader);
+
+}  // namespace clrprobe

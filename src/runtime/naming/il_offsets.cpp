@@ -1,0 +1,103 @@
+#include "runtime/naming/il_offsets.h"
+
+#include <vector>
+
+namespace clrprobe {
+namespace {
+
+// Bits from the lowest of each byte up. Past the end it yields zeros and ok() turns false.
+class BoundsBits {
+ public:
+  explicit BoundsBits(std::vector<uint8_t> bytes) : bytes_(std::move(bytes)) {}
+
+  uint32_t bits(uint32_t count) {
+    uint32_t value = 0;
+    for (uint32_t i = 0; i < count && position_ / 8 < bytes_.size(); ++i, ++position_) {
+      value |= ((bytes_[position_ / 8] >> (position_ % 8)) & 1U) << i;
+    }
+    wanted_ += count;
+    return value;
+  }
+  // Three bits per nibble, the highest first; the fourth says that more follow.
+  uint32_t number() {
+    uint32_t value = 0;
+    for (uint32_t nibble = 8; nibble & 8;) {
+      nibble = bits(4);
+      value = value << 3 | (nibble & 7);
+    }
+    return value;
+  }
+  uint64_t align_to_byte() {
+    bits(-position_ % 8);
+    return position_ / 8;
+  }
+  bool ok() const { return wanted_ == position_; }
+
+ private:
+  std::vector<uint8_t> bytes_;
+  uint64_t position_ = 0;
+  uint64_t wanted_ = 0;
+};
+
+// JIT code may have records for on-stack replacement and for inlining before the table.
+Region skip_extra_records(const RuntimeLayout& layout, Region info) {
+  constexpr uint8_t has_patchpoints = 1;
+  constexpr uint8_t has_rich_info = 2;
+  const uint8_t flags = info.read<uint8_t>(0).value_or(0);
+  info = info.from(1);
+  if (flags & has_patchpoints) {
+    const uint64_t locals = info.read<uint32_t>(layout.patchpoint_local_count).value_or(0);
+    info = info.from(layout.patchpoint_size + 4 * locals);
+  }
+  if (flags & has_rich_info) info = info.from(uint64_t{4} + info.read<uint32_t>(0).value_or(0));
+  return info;
+}
+
+std::vector<uint8_t> read_bounds(const Region& info) {
+  constexpr uint32_t max_bounds_bytes = 256 << 10;
+  // Announces two tables: for IL that a profiler rewrote, then for the original.
+  constexpr uint32_t two_tables = UINT32_MAX;
+  BoundsBits header(info.bytes(0, 32));
+  uint64_t skipped = 0;
+  uint32_t size = header.number();
+  if (size == two_tables) {
+    skipped = header.number();
+    size = header.number();
+  }
+  header.number();  // The size of the variables' table.
+  if (!header.ok() || size > max_bounds_bytes) return {};
+  return info.bytes(header.align_to_byte() + skipped, size);
+}
+
+}  // namespace
+
+std::optional<uint32_t> il_offset_at(const RuntimeLayout& layout, const CodeBody& body, uint64_t address) {
+  // IL offsets are stored plus 3, after these three.
+  enum : uint32_t { Epilogue, Prologue, Unmapped, FirstOffset };
+  if (layout.bounds == RuntimeLayout::Bounds::Unknown) return std::nullopt;
+  const bool has_extras = layout.debug_info_has_flags && !body.precompiled;
+  BoundsBits table(read_bounds(has_extras ? skip_extra_records(layout, body.debug_info) : body.debug_info));
+  const bool packed = layout.bounds == RuntimeLayout::Bounds::PackedBits;
+  uint32_t count = table.number();
+  const uint32_t delta_bits = packed ? table.number() + 1 : 0;
+  const uint32_t offset_bits = packed ? table.number() + 1 : 0;
+  if (delta_bits > 32 || offset_bits > 32) return std::nullopt;
+  if (packed) table.align_to_byte();
+
+  std::optional<uint32_t> found;
+  for (uint64_t entry_address = body.start; count > 0 && table.ok(); --count) {
+    if (packed) table.bits(2);
+    const uint32_t delta = packed ? table.bits(delta_bits) : table.number();
+    const uint32_t stored = packed ? table.bits(offset_bits) : table.number();
+    if (!packed) table.number();
+    entry_address += delta;
+    if (entry_address > address) break;
+    // An epilogue stays with the statement before it. A funclet's prologue belongs to none.
+    if (stored >= FirstOffset) found = stored - FirstOffset;
+    if (stored == Prologue && entry_address == body.start) found = 0;
+    if (delta > 0 && (stored == Prologue || stored == Unmapped)) found.reset();
+  }
+  return table.ok() ? found : std::nullopt;
+}
+
+}  // namespace clrprobe

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "runtime/naming/code_body.h"
+#include "runtime/naming/layout.h"
+
+namespace clrprobe {
+
+// The IL offset that an instruction was compiled from, by the table that the JIT always leaves for
+// debuggers (vm/debuginfostore.cpp). Nothing for code that stands for no one statement.
+std::optional<uint32_t> il_offset_at(const RuntimeLayout& layout, const CodeBody& body, uint64_t address);
+
+}  // namespace clrprobe

@@ -1,0 +1,80 @@
+#include "runtime/naming/managed_state.h"
+
+#include <algorithm>
+
+#include "runtime/naming/contract_descriptor.h"
+#include "runtime/naming/type_system.h"
+#include "runtime/runtime.h"
+
+namespace clrprobe {
+namespace {
+
+// The addresses of the first variables in inc/dacvars.h. The code ranges have always come first.
+std::vector<uint64_t> dac_variables(const RuntimeMemory& runtime, const RuntimeAnchors& anchors) {
+  constexpr size_t slot_count = 128;
+  const uint64_t table = anchors.dac_table.value_or(0);
+  if (!runtime.layout.dac_slots_are_rvas) return runtime.array<uint64_t>(table, slot_count);
+  std::vector<uint64_t> addresses;
+  for (const uint32_t rva : runtime.array<uint32_t>(table, slot_count))
+    addresses.push_back(anchors.load_base + rva);
+  return addresses;
+}
+
+}  // namespace
+
+RuntimeAnchors RuntimeAnchors::of(const Runtime& runtime) {
+  return {.major = runtime.version().major,
+          .load_base = runtime.bias(),
+          .dac_table = runtime.symbol("g_dacTable"),
+          .contract_descriptor = runtime.symbol(ContractDescriptor::symbol)};
+}
+
+std::unique_ptr<ManagedState> ManagedState::open(const Memory& memory, const RuntimeAnchors& anchors,
+                                                 std::string& failure) {
+  RuntimeMemory runtime{memory, RuntimeLayout::of_version(anchors.major)};
+  std::vector<uint64_t> variables = dac_variables(runtime, anchors);
+  uint64_t ranges_root = variables.empty() ? 0 : variables.front();
+  const auto descriptor = anchors.contract_descriptor
+                              ? ContractDescriptor::read(memory, *anchors.contract_descriptor)
+                              : std::nullopt;
+  if (descriptor) {
+    runtime.layout.adopt(*descriptor);
+    ranges_root = descriptor->global("ExecutionManagerCodeRangeMapAddress").value_or(ranges_root);
+    if (const auto variable = descriptor->global("StringMethodTable")) variables = {*variable};
+  } else if (anchors.major > newest_known_major) {
+    failure = "the runtime is newer than clrprobe and has no contract descriptor that it can read";
+    return nullptr;
+  }
+  if (ranges_root == 0) {
+    failure = anchors.dac_table ? "the runtime has not filled in g_dacTable"
+                                : "the runtime has no g_dacTable symbol";
+    return nullptr;
+  }
+
+  auto state = std::make_unique<ManagedState>(runtime, ranges_root);
+  // Which variable holds String's type differs by build, so each is tried.
+  if (std::ranges::none_of(
+          variables, [&](uint64_t variable) { return state->passes_self_test(runtime.pointer(variable)); })) {
+    failure = "System.String and System.Object were not found where this version keeps them";
+    return nullptr;
+  }
+  return state;
+}
+
+bool ManagedState::passes_self_test(uint64_t string_type) {
+  const auto type = read_type(runtime, string_type);
+  if (!type || type->kind != TypeShape::Kind::Defined || type->component_size != sizeof(char16_t))
+    return false;
+  modules.calibrate(type->module);
+  return is_system_type(string_type, "String") &&
+         is_system_type(runtime.pointer(string_type, runtime.layout.type_parent), "Object");
+}
+
+bool ManagedState::is_system_type(uint64_t type_handle, const std::string& name) {
+  const auto type = read_type(runtime, type_handle);
+  const auto metadata = type ? modules.metadata_of(type->module) : nullptr;
+  const auto definition = metadata ? metadata->type(type->rid) : std::nullopt;
+  return definition && definition->name_space == "System" && definition->names == std::vector{name};
+}
+
+}  // namespace clrprobe

@@ -1,0 +1,105 @@
+#include "symbols/perf_map.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace clrprobe {
+namespace {
+
+constexpr size_t max_perf_map_line = 64 << 10;
+
+std::optional<uint64_t> take_hexadecimal(std::string_view& text) {
+  text = trim(text);
+  std::string_view word = text.substr(0, text.find_first_of(" \t"));
+  text.remove_prefix(word.size());
+  if (word.starts_with("0x") || word.starts_with("0X")) word.remove_prefix(2);
+  return parse_unsigned(word, 16);
+}
+
+std::optional<PerfMapEntry> parse_perf_map_line(std::string_view text) {
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  const auto start = take_hexadecimal(text);
+  const auto size = take_hexadecimal(text);
+  text = trim(text);
+  if (!start || !size || text.empty() || *start + *size <= *start) return std::nullopt;
+  return PerfMapEntry{*start, *size, std::string(text)};
+}
+
+std::string read_file_part(const FileDescriptor& file, uint64_t offset, size_t size) {
+  std::string text(size, '\0');
+  text.resize(std::max<ssize_t>(pread(file.get(), text.data(), size, static_cast<off_t>(offset)), 0));
+  return text;
+}
+
+}  // namespace
+
+void PerfMap::catch_up() {
+  struct stat status {};
+  if (too_large_ || fstat(file_.get(), &status) != 0) return;
+  const auto size = static_cast<uint64_t>(status.st_size);
+  if (size < consumed_) *this = PerfMap(std::move(file_));
+  while (consumed_ < size && size <= max_file_bytes && lines_.size() <= max_entries) {
+    const std::string chunk = read_file_part(file_, consumed_, std::min(size - consumed_, max_perf_map_line));
+    size_t start = 0;
+    for (size_t end = 0; (end = chunk.find('\n', start)) != std::string::npos; start = end + 1) {
+      if (!std::exchange(in_overlong_line_, false)) add({&chunk[start], end - start}, consumed_ + start);
+    }
+    // A last line without its end is still being written.
+    if (start == 0 && chunk.size() < max_perf_map_line) break;
+    in_overlong_line_ = start == 0;
+    consumed_ += start == 0 ? chunk.size() : start;
+  }
+  too_large_ = size > max_file_bytes || lines_.size() > max_entries;
+  if (too_large_) lines_.clear();
+}
+
+void PerfMap::add(std::string_view text, uint64_t offset) {
+  const auto entry = parse_perf_map_line(text);
+  if (!entry) return;
+  auto first = lines_.lower_bound(entry->start);
+  if (first != lines_.begin() && entry->start - std::prev(first)->first < std::prev(first)->second.size)
+    --first;
+  const auto after = lines_.erase(first, lines_.lower_bound(entry->start + entry->size));
+  lines_.emplace_hint(after, entry->start,
+                      Line{entry->size, static_cast<uint32_t>(offset), static_cast<uint32_t>(text.size())});
+}
+
+std::optional<PerfMapEntry> PerfMap::read_entry(uint64_t start, const Line& line) const {
+  constexpr size_t max_name_bytes = 4096;
+  auto entry = parse_perf_map_line(read_file_part(file_, line.offset, line.length));
+  if (!entry || entry->start != start || entry->size != line.size) return std::nullopt;
+  entry->name = entry->name.substr(0, max_name_bytes);
+  return entry;
+}
+
+std::optional<PerfMapEntry> PerfMap::find(uint64_t address) {
+  catch_up();
+  const auto after = lines_.upper_bound(address);
+  if (after == lines_.begin()) return std::nullopt;
+  const auto& [start, line] = *std::prev(after);
+  if (address - start >= line.size) return std::nullopt;
+  auto entry = read_entry(start, line);
+  // The file was emptied and has outgrown its old size since we last looked.
+  if (!entry) *this = PerfMap(std::move(file_));
+  return entry;
+}
+
+std::vector<PerfMapEntry> PerfMap::entries() {
+  catch_up();
+  std::vector<PerfMapEntry> all;
+  for (const auto& [start, line] : lines_) {
+    if (auto entry = read_entry(start, line)) all.push_back(*std::move(entry));
+  }
+  return all;
+}
+
+bool PerfMap::is_too_large() {
+  catch_up();
+  return too_large_;
+}
+
+}  // namespace clrprobe

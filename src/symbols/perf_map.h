@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/file_descriptor.h"
+
+namespace clrprobe {
+
+// A line of a perf map: "ADDRESS SIZE NAME", the numbers in hexadecimal.
+struct PerfMapEntry {
+  uint64_t start = 0;
+  uint64_t size = 0;
+  std::string name;
+};
+
+// A perf map that its writer may still be adding to. Names stay in the file until they are asked for.
+class PerfMap {
+ public:
+  static constexpr uint64_t max_file_bytes = 256 << 20;
+  static constexpr size_t max_entries = 400'000;
+
+  explicit PerfMap(FileDescriptor file) : file_(std::move(file)) {}
+
+  // Where lines overlap, the last one wins: the code of the others is gone.
+  std::optional<PerfMapEntry> find(uint64_t address);
+  std::vector<PerfMapEntry> entries();
+  // Past either limit the map names nothing, since an unread line could overrule any other.
+  bool is_too_large();
+
+ private:
+  struct Line {
+    uint64_t size;
+    uint32_t offset;
+    uint32_t length;
+  };
+
+  void catch_up();
+  void add(std::string_view text, uint64_t offset);
+  std::optional<PerfMapEntry> read_entry(uint64_t start, const Line& line) const;
+
+  FileDescriptor file_;
+  uint64_t consumed_ = 0;
+  bool in_overlong_line_ = false;
+  bool too_large_ = false;
+  std::map<uint64_t, Line> lines_;
+};
+
+}  // namespace clrprobe

@@ -1,0 +1,232 @@
+#include "symbols/symbolizer.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "runtime/naming/il_offsets.h"
+#include "runtime/naming/managed_state.h"
+#include "runtime/naming/managed_unwind.h"
+#include "runtime/naming/precodes.h"
+#include "runtime/runtime.h"
+#include "symbols/managed_names.h"
+#include "symbols/native_code.h"
+#include "symbols/perf_map_finder.h"
+#include "symbols/perf_map_names.h"
+#include "symbols/source_lines.h"
+
+namespace clrprobe {
+namespace {
+
+Frame stub_frame(StubKind kind) {
+  constexpr std::array names = {
+      "[stub]",           "[jump stub]", "[precode stub]", "[virtual dispatch stub]", "[call counting stub]",
+      "[ReadyToRun stub]"};
+  return {.name = names.at(static_cast<size_t>(kind)), .kind = FrameKind::Stub};
+}
+
+// Code that only a perf map tells of is taken to keep a frame pointer, if it starts by saving one.
+std::optional<UnwindRule> perf_map_rule_at(const Memory& memory, const PerfMapEntry& entry, CodeAddress at) {
+  constexpr uint8_t push_rbp = 0x55;
+  constexpr uint8_t ret = 0xc3;
+  constexpr UnwindRule framed{UnwindRule::Kind::FromFramePointer, 16, 16};
+  if (at.is_return_address) return framed;
+  if (memory.read<uint8_t>(entry.start) != push_rbp) return stub_rule_at(memory, at.address);
+  if (at.address == entry.start || memory.read<uint8_t>(at.address) == ret) return UnwindRule();
+  if (at.address == entry.start + 1) return UnwindRule{UnwindRule::Kind::FromStackPointer, 16, 16};
+  return framed;
+}
+
+}  // namespace
+
+struct Symbolizer::Sources {
+  const Process& process;
+  const Runtime* runtime;
+  NativeCode native;
+  PerfMapFinder perf_maps;
+  std::unique_ptr<ManagedState> managed;
+  std::optional<SourceLines> lines;
+  std::vector<std::string> warnings;
+
+  void open_managed_state(const SymbolizerOptions& options) {
+    std::string failure;
+    managed = ManagedState::open(process, RuntimeAnchors::of(*runtime), failure);
+    const std::string version = runtime->version().text();
+    if (!managed) {
+      const std::string problem =
+          fmt::format("cannot read names from the memory of .NET {}: {}", version, failure);
+      if (!perf_maps.map()) {
+        throw Error(problem,
+                    "give the runtime's symbols with --debug-file, or start the program with "
+                    "COMPlus_PerfMapEnabled=1 so that a perf map names its methods");
+      }
+      warnings.push_back(fmt::format("{}; methods are named from {}, types and precompiled code not at all",
+                                     problem, perf_maps.path()));
+      return;
+    }
+    if (runtime->version().major > newest_known_major) {
+      warnings.push_back(
+          fmt::format(".NET {} is newer than clrprobe knows: names follow its contract descriptor, and there "
+                      "are no source lines",
+                      version));
+    }
+    if (options.lines) lines.emplace(process, managed->modules, options.pdb_paths);
+  }
+
+  std::optional<CodeBody> body_at(uint64_t address) const {
+    return managed ? managed->code.body_at(address) : std::nullopt;
+  }
+
+  std::optional<PerfMapEntry> perf_map_entry_at(uint64_t address) {
+    PerfMap* map = perf_maps.map();
+    return map ? map->find(address) : std::nullopt;
+  }
+
+  // Dispatch stubs, thunks and the copied write barriers lie in none of the runtime's code ranges.
+  bool is_loose_stub(uint64_t address) {
+    const Mapping* mapping = managed ? native.mapping_at(address) : nullptr;
+    return mapping && mapping->executable && (mapping->inode == 0 || mapping->path.starts_with("/memfd:"));
+  }
+
+  // Even a frame that memory cannot name keeps what is known of its body.
+  ResolvedCode resolve(const CodeBody& body, uint64_t address) {
+    ResolvedCode code{.generated = true,
+                      .transient = body.collectible,
+                      .funclet = body.funclet,
+                      .start = body.start,
+                      .size = body.size,
+                      .method = body.method};
+    if (body.stub) {
+      code.frame = stub_frame(*body.stub);
+      code.named = true;
+    } else if (const auto method = name_method(*managed, body.method)) {
+      code.frame = method->frame;
+      code.named = method->named;
+      if (lines && method->named && method->metadata) add_line(code.frame, *method, body, address);
+    }
+    return code;
+  }
+
+  void add_line(Frame& frame, const NamedMethod& method, const CodeBody& body, uint64_t address) {
+    const auto il_offset = il_offset_at(managed->runtime.layout, body, address);
+    if (!il_offset) return;
+    const auto path = [&] {
+      const Mapping* mapping = native.mapping_at(method.metadata->tables().address());
+      return mapping ? mapping->path : "";
+    };
+    if (const auto line = lines->line_at(*method.metadata, path, method.rid, *il_offset)) {
+      frame.file = line->file;
+      frame.line = line->line;
+    } else {
+      frame.il_offset = static_cast<int32_t>(*il_offset & INT32_MAX);
+    }
+  }
+
+  Frame unnamed_frame(uint64_t address, uint64_t start) {
+    const Mapping* mapping = native.mapping_at(address);
+    if (!mapping || !mapping->executable || mapping->inode == 0 || mapping->shared) {
+      return {.name = "[unknown]", .kind = FrameKind::Marker};
+    }
+    const std::string module(base_name(mapping->path));
+    const uint64_t offset =
+        (mapping->contains(start) ? start : address) - mapping->start + mapping->file_offset;
+    return {
+        .name = fmt::format("{}+{:#x}", module, offset), .kind = kind_of_assembly(module), .module = module};
+  }
+};
+
+Symbolizer::Symbolizer(const Process& process, const Runtime* runtime, SymbolizerOptions options)
+    : sources_(new Sources{process, runtime, NativeCode(process, runtime, std::move(options.debug_files)),
+                           PerfMapFinder(process, options.perf_map)}) {
+  if (runtime) sources_->open_managed_state(options);
+}
+
+Symbolizer::~Symbolizer() = default;
+
+ResolvedCode Symbolizer::code_at(CodeAddress at) {
+  const uint64_t address = at.inside_instruction();
+  const auto body = sources_->body_at(address);
+  if (!body) {
+    if (auto native = sources_->native.code_at(at)) return *std::move(native);
+    if (sources_->is_loose_stub(address)) {
+      return {.frame = stub_frame(StubKind::Other), .named = true, .generated = true};
+    }
+  }
+  ResolvedCode code = body ? sources_->resolve(*body, address) : ResolvedCode{.generated = true};
+  if (code.named) return code;
+
+  // A line of a perf map can come late, or be overruled by a later one.
+  code.transient = true;
+  if (const auto entry = sources_->perf_map_entry_at(address);
+      entry && (!body || body->start == entry->start)) {
+    code.frame = parse_perf_map_name(entry->name).frame;
+    code.named = true;
+    code.start = entry->start;
+    code.size = entry->size;
+  } else if (code.frame.name.empty()) {
+    code.frame = sources_->unnamed_frame(address, code.start);
+  }
+  return code;
+}
+
+std::optional<UnwindRule> Symbolizer::rule_at(CodeAddress at) {
+  const Process& process = sources_->process;
+  const uint64_t address = at.inside_instruction();
+  const auto body = sources_->body_at(address);
+  if (body && !body->stub) return managed_rule_at(process, *body, at.address, at.is_return_address);
+  if (!body) {
+    if (const auto rule = sources_->native.rule_at(at)) return rule;
+  }
+  if (body || sources_->is_loose_stub(address)) {
+    return at.is_return_address ? std::nullopt : stub_rule_at(process, address);
+  }
+  const auto entry = sources_->managed ? std::nullopt : sources_->perf_map_entry_at(address);
+  return entry ? perf_map_rule_at(process, *entry, at) : std::nullopt;
+}
+
+std::optional<ResolvedType> Symbolizer::type_of(uint64_t type_handle) {
+  return sources_->managed ? name_type(*sources_->managed, type_handle) : std::nullopt;
+}
+
+std::optional<std::string> Symbolizer::call_target_name(uint64_t target) {
+  constexpr int max_hops = 4;
+  std::optional<std::string> name;
+  for (int hop = 0; hop < max_hops && target != 0; ++hop) {
+    const ResolvedCode code = code_at({target});
+    if (code.frame.kind == FrameKind::Marker) break;
+    name = code.frame.name;
+    if (code.frame.kind != FrameKind::Stub || code.method != 0 || !sources_->managed) break;
+    const StubTarget stub = decode_stub(sources_->process, target);
+    const auto method = name_method(*sources_->managed, stub.method);
+    if (method && method->named) return method->frame.name;
+    target = stub.next;
+  }
+  return name;
+}
+
+std::vector<CompiledBody> Symbolizer::compiled_bodies() {
+  std::vector<CompiledBody> bodies;
+  if (ManagedState* managed = sources_->managed.get()) {
+    for (const uint64_t start : managed->code.starts()) {
+      const CodeBody body = managed->code.body_at(start).value_or(CodeBody());
+      if (auto method = name_method(*managed, body.method)) {
+        bodies.push_back({body.start, body.size, body.method, std::move(method->frame), body.collectible});
+      }
+    }
+  } else if (PerfMap* map = sources_->perf_maps.map()) {
+    for (const PerfMapEntry& entry : map->entries()) {
+      bodies.push_back({entry.start, entry.size, 0, parse_perf_map_name(entry.name).frame, true});
+    }
+  }
+  return bodies;
+}
+
+std::vector<std::string> Symbolizer::warnings() const {
+  std::vector<std::string> all = sources_->warnings;
+  const auto append = [&all](const auto& more) { all.insert(all.end(), more.begin(), more.end()); };
+  append(sources_->perf_maps.warnings());
+  if (sources_->lines) append(sources_->lines->warnings());
+  return all;
+}
+
+}  // namespace clrprobe
