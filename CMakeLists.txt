@@ -70,6 +70,8 @@ target_compile_definitions(cli PRIVATE CLRPROBE_VERSION="${PROJECT_VERSION}")
 add_executable(clrprobe $<TARGET_OBJECTS:cli>)
 target_link_libraries(clrprobe PRIVATE cli)
 
+add_subdirectory(packaging)
+
 if(CLRPROBE_TESTS)
   enable_testing()
   add_subdirectory(tests)

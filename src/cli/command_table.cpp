@@ -6,12 +6,14 @@ namespace clrprobe {
 Command ps_command();
 Command report_command();
 Command diff_command();
+Command manual_command();
 
 const std::vector<Command>& all_commands() {
   static const std::vector<Command> commands = {
       ps_command(),
       report_command(),
       diff_command(),
+      manual_command(),
   };
   return commands;
 }

@@ -29,16 +29,11 @@ Comparison::Comparison(const Profile& before, const Profile& after)
 
 void Comparison::merge(const Profile& profile, ThreadId thread,
                        std::unordered_map<std::string, FrameId>& by_label) {
-  std::vector<FrameId> frames(profile.frame_count());
-  for (FrameId id = 0; id < frames.size(); ++id) {
-    const auto [it, is_new] = by_label.try_emplace(frame_label(profile.frame(id)));
-    if (is_new) it->second = both_.intern(profile.frame(id));
-    frames[id] = it->second;
-  }
-  std::vector<StackId> stacks(profile.stack_count(), empty_stack);
-  for (StackId id = 1; id < stacks.size(); ++id) {
-    stacks[id] = both_.push(stacks[profile.caller(id)], frames[profile.leaf(id)]);
-  }
+  const std::vector<StackId> stacks = both_.copy_stacks(profile, [&](const Frame& frame) {
+    const auto [it, is_new] = by_label.try_emplace(frame_label(frame));
+    if (is_new) it->second = both_.intern(frame);
+    return it->second;
+  });
   const double scale = is_per_second() ? static_cast<double>(ns_per_second) / profile.info.duration_ns : 1;
   for (const auto* sample : profile.ordered_samples()) {
     const auto& [key, amount] = *sample;

@@ -60,6 +60,16 @@ StackId Profile::push(StackId caller, FrameId frame) {
   return slot;
 }
 
+std::vector<StackId> Profile::copy_stacks(const Profile& other,
+                                          const std::function<FrameId(const Frame&)>& intern_frame) {
+  std::vector<FrameId> frames(other.frame_count());
+  for (FrameId id = 0; id < frames.size(); ++id) frames[id] = intern_frame(other.frame(id));
+  std::vector<StackId> stacks(other.stack_count(), empty_stack);
+  for (StackId id = 1; id < stacks.size(); ++id)
+    stacks[id] = push(stacks[other.caller(id)], frames[other.leaf(id)]);
+  return stacks;
+}
+
 std::vector<FrameId> Profile::frames_from_root(StackId stack) const {
   std::vector<FrameId> frames;
   for (; stack != empty_stack; stack = caller(stack)) frames.push_back(leaf(stack));

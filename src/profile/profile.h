@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <string>
 #include <unordered_map>
 #include <utility>
@@ -94,6 +95,9 @@ class Profile {
   ThreadId intern(const Thread& thread);
   // The stack made of `caller` with one more frame at its leaf. A caller's id is below its callees'.
   StackId push(StackId caller, FrameId frame);
+  // Pushes every stack of another profile, and gives their ids here, indexed by their ids there.
+  std::vector<StackId> copy_stacks(const Profile& other,
+                                   const std::function<FrameId(const Frame&)>& intern_frame);
   void add(const SampleKey& key, const Amount& amount) { samples_[key] += amount; }
 
   const Frame& frame(FrameId id) const { return frames_[id]; }

@@ -3,6 +3,7 @@
 #include "report/escape.h"
 #include "report/heading.h"
 #include "report/numbers.h"
+#include "report/table.h"
 #include "report/writers.h"
 
 namespace clrprobe {
@@ -64,16 +65,6 @@ std::vector<Box> lay_out_boxes(const Profile& profile) {
   return boxes;
 }
 
-// The end of a name says more than its namespace.
-std::string label_that_fits(const std::string& label, double width) {
-  const auto room = static_cast<size_t>(std::max(width - 6, 0.0) / svg_character_width);
-  if (label.size() <= room) return label;
-  if (room < 4) return "";
-  size_t start = label.size() - room + 1;
-  while (start < label.size() && (label[start] & 0xc0) == 0x80) ++start;
-  return "…" + label.substr(start);
-}
-
 struct BoxLook {
   std::string colour;
   std::string figures;
@@ -108,8 +99,9 @@ void write_flame_graph(const Profile& profile, const Heading& heading, Sink& out
     out.print(R"(<g><title>{} ({})</title><rect x="{:.2f}" y="{}" width="{:.2f}" height="{}" fill="{}"/>)",
               markup_text(label), look.figures, x, y, box_width > 2 ? box_width - 0.6 : box_width,
               svg_row_height - 1, look.colour);
-    if (const std::string shown = label_that_fits(label, box_width); !shown.empty()) {
-      out.print(R"(<text x="{:.2f}" y="{}">{}</text>)", x + 3, y + 12, markup_text(shown));
+    if (const double room = (box_width - 6) / svg_character_width; room >= 4) {
+      out.print(R"(<text x="{:.2f}" y="{}">{}</text>)", x + 3, y + 12,
+                markup_text(end_that_fits(label, static_cast<size_t>(room))));
     }
     out.write("</g>\n");
   }

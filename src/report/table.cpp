@@ -8,8 +8,12 @@
 namespace clrprobe {
 namespace {
 
+bool starts_character(char utf8) {
+  return (utf8 & 0xc0) != 0x80;
+}
+
 size_t characters_in(const std::string& utf8) {
-  return std::count_if(utf8.begin(), utf8.end(), [](char c) { return (c & 0xc0) != 0x80; });
+  return std::count_if(utf8.begin(), utf8.end(), starts_character);
 }
 
 }  // namespace
@@ -40,6 +44,13 @@ size_t Table::name_column() const {
   size_t column = 2;
   for (const size_t width : widths_) column += width + 2;
   return column;
+}
+
+std::string end_that_fits(const std::string& name, size_t characters) {
+  if (characters_in(name) <= characters) return name;
+  size_t start = name.size();
+  for (size_t kept = 1; kept < characters; kept += starts_character(name[start])) --start;
+  return "…" + name.substr(start);
 }
 
 }  // namespace clrprobe

@@ -149,6 +149,10 @@ void write_text_heading(const Heading& heading, Sink& out) {
 
 void write_text(const Profile& profile, const TableOptions& tables, Sink& out) {
   write_text_heading(heading_of(profile), out);
+  write_text_table(profile, tables, out);
+}
+
+void write_text_table(const Profile& profile, const TableOptions& tables, Sink& out) {
   TextReport report(profile, tables, out);
   if (tables.by) return report.write_section(*tables.by);
   for (const Grouping grouping : {Grouping::Type, Grouping::Method, Grouping::Stack})

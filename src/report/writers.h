@@ -15,6 +15,8 @@ struct TableOptions {
 };
 
 void write_text(const Profile& profile, const TableOptions& tables, Sink& out);
+// The text report without its heading.
+void write_text_table(const Profile& profile, const TableOptions& tables, Sink& out);
 void write_json(const Profile& profile, const TableOptions& tables, Sink& out);
 void write_folded(const Profile& profile, Sink& out);
 void write_html(const Profile& profile, Sink& out);
