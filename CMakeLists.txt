@@ -60,10 +60,23 @@ add_stage(symbols runtime)
 
 add_stage(profile base)
 
+find_program(BPF_CLANG clang REQUIRED)
+find_program(BPFTOOL bpftool HINTS /usr/sbin REQUIRED)
+file(GLOB bpf_sources CONFIGURE_DEPENDS bpf/*)
+add_custom_command(
+  OUTPUT ${GENERATED_DIR}/clrprobe.skel.h
+  COMMAND make -s -f ${PROJECT_SOURCE_DIR}/Makefile.bpf OUT=${GENERATED_DIR} CLANG=${BPF_CLANG} BPFTOOL=${BPFTOOL}
+  DEPENDS ${bpf_sources} Makefile.bpf)
+add_custom_target(bpf_skeleton DEPENDS ${GENERATED_DIR}/clrprobe.skel.h)
+
+add_stage(tracing symbols profile PkgConfig::LIBBPF)
+target_include_directories(tracing PUBLIC ${PROJECT_SOURCE_DIR})
+add_dependencies(tracing bpf_skeleton)
+
 add_stage(report profile ZLIB::ZLIB)
 include(src/report/page/embed.cmake)
 
-add_stage(cli symbols report)
+add_stage(cli tracing report)
 target_compile_definitions(cli PRIVATE CLRPROBE_VERSION="${PROJECT_VERSION}")
 
 # main() is in the cli library, so that each folder is compiled and linted the same way.

@@ -93,6 +93,19 @@ std::vector<Function> CodeIndex::functions_holding(Bytes pattern) const {
   return within_search_limit(found);
 }
 
+std::vector<Function> CodeIndex::functions_where(const std::function<bool(Bytes)>& test) const {
+  const ElfSection code = text();
+  std::set<Function> found;
+  uint64_t previous_end = 0;
+  for (const Function& function : functions_.functions()) {
+    const auto bytes = slice(code.bytes, function.start - code.address, function.end - function.start);
+    if (!bytes || function.start < previous_end) continue;
+    previous_end = function.end;
+    if (test(*bytes)) found.insert(function);
+  }
+  return within_search_limit(found);
+}
+
 std::vector<uint64_t> CodeIndex::pointers_to(uint64_t target) const {
   std::vector<uint64_t> addresses;
   for (const ElfRelocation& relocation : file_.relocations()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -33,6 +34,8 @@ class CodeIndex {
   std::vector<CodeReference> references_to(uint64_t target) const { return references_to({&target, 1}); }
   // The functions whose code holds these bytes.
   std::vector<Function> functions_holding(Bytes pattern) const;
+  // The functions whose code passes the test.
+  std::vector<Function> functions_where(const std::function<bool(Bytes code)>& test) const;
   // The data words, such as vtable and GOT slots, that a relocation points at the target.
   std::vector<uint64_t> pointers_to(uint64_t target) const;
   // The address that a relocation puts into this data word.

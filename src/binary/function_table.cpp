@@ -64,6 +64,14 @@ std::optional<Function> FunctionTable::function_at(uint64_t address) const {
   return function.contains(address) ? std::optional(function) : std::nullopt;
 }
 
+std::vector<Function> FunctionTable::functions() const {
+  std::vector<Function> all;
+  for (const SearchRow& row : rows_) {
+    if (const auto function = function_at(header_.address + row.function)) all.push_back(*function);
+  }
+  return all;
+}
+
 std::optional<UnwindRule> FunctionTable::rule_at(uint64_t address) const {
   if (!frames_) frames_.reset(dwarf_getcfi_elf(file_.handle()));
   Dwarf_Frame* found = nullptr;

@@ -25,6 +25,7 @@ class FunctionTable {
   explicit FunctionTable(const ElfFile& file);
 
   std::optional<Function> function_at(uint64_t address) const;
+  std::vector<Function> functions() const;
   std::optional<UnwindRule> rule_at(uint64_t address) const;
 
  private:

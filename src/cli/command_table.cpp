@@ -3,6 +3,7 @@
 namespace clrprobe {
 
 // Each is defined in the file of its name.
+Command alloc_command();
 Command ps_command();
 Command report_command();
 Command diff_command();
@@ -10,6 +11,7 @@ Command manual_command();
 
 const std::vector<Command>& all_commands() {
   static const std::vector<Command> commands = {
+      alloc_command(),
       ps_command(),
       report_command(),
       diff_command(),

@@ -77,6 +77,11 @@ bool Process::memory_is_gone() const {
   return pread(memory_.get(), &byte, 1, 0) == 0;
 }
 
+void Process::follow_exec() {
+  if (FileDescriptor memory(openat(directory_.get(), "mem", O_RDONLY | O_CLOEXEC)); memory)
+    memory_ = std::move(memory);
+}
+
 size_t Process::read_some(uint64_t address, std::span<uint8_t> into) const {
   if (address > static_cast<uint64_t>(std::numeric_limits<off_t>::max())) return 0;
   return std::max<ssize_t>(pread(memory_.get(), into.data(), into.size(), static_cast<off_t>(address)), 0);

@@ -30,6 +30,9 @@ class Process : public Memory {
   // True once the address space that we opened is gone: after an exit, and after an exec.
   bool memory_is_gone() const;
 
+  // Opens the address space of the program that the process has become.
+  void follow_exec();
+
   size_t read_some(uint64_t address, std::span<uint8_t> into) const override;
 
   std::vector<Mapping> mappings() const;

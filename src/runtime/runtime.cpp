@@ -97,18 +97,24 @@ std::unique_ptr<Runtime> Runtime::find(const Process& process, const std::vector
       fmt::format("report it with the output of `clrprobe doctor -p {}`", process.pid()));
 }
 
-void Runtime::refuse(const Process& process) {
+std::optional<Error> Runtime::other_dotnet(const Process& process) {
   const std::string subject = fmt::format("process {} ({})", process.pid(), process.name());
   if (find_module(process, {}, is_mono)) {
-    throw Error(subject + " runs on Mono, and clrprobe traces only CoreCLR",
-                "use Mono's own profiler: --profile=log");
+    return Error(subject + " runs on Mono, and clrprobe traces only CoreCLR",
+                 "use Mono's own profiler: --profile=log");
   }
   if (find_module(process, {}, is_native_aot)) {
-    throw Error(subject + " is a NativeAOT program, and clrprobe traces only CoreCLR",
-                "it is ordinary native code: use perf, or publish without PublishAot");
+    return Error(subject + " is a NativeAOT program, and clrprobe traces only CoreCLR",
+                 "it is ordinary native code: use perf, or publish without PublishAot");
   }
-  throw Error(subject + " is not a .NET process: it has no CoreCLR runtime mapped",
-              "list the .NET processes with `clrprobe ps`");
+  return std::nullopt;
+}
+
+void Runtime::refuse(const Process& process) {
+  throw other_dotnet(process).value_or(
+      Error(fmt::format("process {} ({}) is not a .NET process: it has no CoreCLR runtime mapped",
+                        process.pid(), process.name()),
+            "list the .NET processes with `clrprobe ps`"));
 }
 
 bool Runtime::is_single_file() const {
@@ -120,14 +126,10 @@ std::optional<uint64_t> Runtime::symbol(std::string_view name) const {
   return address ? std::optional(*address + bias()) : std::nullopt;
 }
 
-bool Runtime::has_started() const {
-  // The host loads the program's own assemblies only after the runtime is up, but a single-file app
-  // maps no such file. The first code that the runtime writes for a managed method is common to all.
-  const auto table = symbol("g_dacTable");
-  return !table || process_.read<uint32_t>(*table).value_or(0) != 0;
-}
-
 bool Runtime::uses_server_gc() const {
+  // 2.1 and 3.1 do not name their threads. GC_HEAP_SVR is in gc/gcinterface.h.
+  constexpr uint32_t server_heap_type = 2;
+  if (const auto type = symbol("g_heap_type")) return process_.read<uint32_t>(*type) == server_heap_type;
   return std::ranges::any_of(process_.thread_ids(), [this](pid_t tid) {
     return process_.read_proc_file(fmt::format("task/{}/comm", tid)).starts_with(".NET Server GC");
   });

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "runtime/module.h"
 
 namespace clrprobe {
@@ -28,7 +29,9 @@ class Runtime {
   // Null if the process has none. Throws if its files may not be opened, or the build has no version.
   static std::unique_ptr<Runtime> find(const Process& process,
                                        const std::vector<std::string>& debug_files = {});
-  // Why find() gave null, as an error to throw: names Mono and NativeAOT.
+  // The refusal for a process on Mono or NativeAOT.
+  static std::optional<Error> other_dotnet(const Process& process);
+  // Why find() gave null.
   [[noreturn]] static void refuse(const Process& process);
 
   const Process& process() const { return process_; }
@@ -41,8 +44,6 @@ class Runtime {
 
   // The address in the process, or nothing if the file is stripped of the symbol.
   std::optional<uint64_t> symbol(std::string_view name) const;
-  // False while the runtime is still setting up its heap and its core library.
-  bool has_started() const;
   // Whether server GC threads exist. With one processor the runtime ignores the setting.
   bool uses_server_gc() const;
   // ".NET 8.0.15, server GC"
@@ -57,7 +58,7 @@ class Runtime {
   RuntimeVersion version_;
 };
 
-// The first executable mapping of each ELF file that exports the symbol.
+// The first mapped ELF file that exports the symbol, or null.
 std::unique_ptr<Module> find_module_exporting(const Process& process, std::string_view symbol,
                                               const std::vector<std::string>& debug_files = {});
 

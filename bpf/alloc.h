@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Allocation probes. Each hit stands for a known number of bytes, and is sampled in proportion to it.
+#pragma once
+
+#include "probe.h"
+
+struct AllocControl alloc_control;
+
+// The start of gc_alloc_context (gc/gcinterface.h), which has not changed since 2.1.
+struct AllocationContext {
+  __u64 next;
+  __u64 limit;
+  __u64 granted_bytes;
+};
+
+struct ThreadAllocations {
+  __u64 window;
+  __u64 accounted_bytes;  // The thread's total just after the object of its last refill.
+  __u64 unclaimed_bytes;  // Allocated without a refill since the last small object that caused one.
+};
+
+struct {
+  __uint(type, BPF_MAP_TYPE_LRU_HASH);
+  __uint(max_entries, 8192);
+  __type(key, __u32);
+  __type(value, struct ThreadAllocations);
+} thread_allocations SEC(".maps");
+
+struct AllocHit {
+  struct Fetcher fetcher;
+  __u64 bytes;
+  __u64 run_end;  // 0: no census is possible.
+  __u64 run_bytes;
+  __u32 probe;
+  __u32 tid;
+};
+
+static __always_inline const struct ProbePlan* begin_hit(struct AllocHit* hit, struct pt_regs* context) {
+  hit->tid = target_thread();
+  if (!hit->tid) return 0;
+  hit->probe = bpf_get_attach_cookie(context);
+  hit->bytes = hit->run_end = hit->run_bytes = 0;
+  begin_fetching(&hit->fetcher, context);
+  return bpf_map_lookup_elem(&probe_plans, &hit->probe);
+}
+
+static __always_inline int with_chance(__u64 part, __u64 whole) {
+  return part >= whole || (bpf_get_prandom_u32() >> 8) * whole < part << 24;
+}
+
+static __always_inline void count_progress(__u64 bytes) {
+  // A floor, so that a storm of tiny pinned objects ends its window too.
+  enum { LEAST_PROGRESS = 1024 };
+  if (bytes < LEAST_PROGRESS) bytes = LEAST_PROGRESS;
+  __sync_fetch_and_add(&alloc_control.hits, 1);
+  const __u64 before = __sync_fetch_and_add(&alloc_control.progress, bytes);
+  const __u64 goal = alloc_control.wake_at_progress;
+  if (before < goal && before + bytes >= goal) wake_up_reader();
+}
+
+// When user space falls behind, as while it learns the first stacks, fewer and heavier samples keep the
+// estimate unbiased where lost ones would not.
+static __always_inline __u64 stride_under_load(__u64 stride) {
+  const __u64 eighths_full = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) * 8 / settings.ring_bytes;
+  const __u64 least = eighths_full ? (__u64)ALLOCATION_QUANTUM << (1 + 2 * eighths_full) : 0;
+  return stride > least ? stride : least;
+}
+
+__noinline int sample_allocation(struct AllocHit* hit, const struct ProbePlan* plan, __u64 stride) {
+  enum { SAMPLES_PER_CENSUS = 8 };
+  if (!hit || !plan) return 0;
+  stride = stride_under_load(stride);
+  const int sampled = hit->bytes && with_chance(hit->bytes, stride);
+  const __u64 spacing = stride > ALLOCATION_QUANTUM ? stride : ALLOCATION_QUANTUM;
+  const int census = hit->run_end && with_chance(ALLOCATION_QUANTUM, spacing * SAMPLES_PER_CENSUS);
+  if (!sampled && !census) return 0;
+
+  struct Workspace* workspace = begin_sample(hit->probe, hit->tid);
+  if (!workspace) return 0;
+  const __u64 start_ns = workspace->sample.time_ns;
+#pragma unroll
+  for (int i = 0; i <= ALLOC_TYPE; i++) add_value(workspace, fetch(&hit->fetcher, &plan->fetches[i]));
+  add_value(workspace, !sampled ? 0 : hit->bytes > stride ? hit->bytes : stride);
+  add_value(workspace, census ? hit->run_bytes + 1 : 0);
+  add_value(workspace, spacing);
+  if (census) add_data(workspace, hit->run_end - hit->run_bytes, hit->run_bytes);
+  if (sampled) add_stack_at(workspace, &hit->fetcher.registers);
+  send_sample(workspace);
+  __sync_fetch_and_add(&alloc_control.sampling_ns, bpf_ktime_get_ns() - start_ns);
+  return 0;
+}
+
+// A thread allocates from its context without entering the runtime, until an object no longer fits. The
+// context's counter tells how many bytes passed unseen. The next small object to cause a refill claims them:
+// a large one says nothing about what the small ones are.
+static __always_inline void account_for_refill(struct AllocHit* hit, __u64 context_address, __u64 size) {
+  struct AllocationContext context;
+  bpf_probe_read_user(&context, sizeof context, (void*)context_address);
+  const __u64 total = context.granted_bytes - (context.limit - context.next);
+  struct ThreadAllocations* thread = bpf_map_lookup_elem(&thread_allocations, &hit->tid);
+  const int is_small = size < ALLOCATION_QUANTUM;
+  if (!thread || thread->window != alloc_control.window) {
+    const struct ThreadAllocations first = {.window = alloc_control.window, .accounted_bytes = total + size};
+    bpf_map_update_elem(&thread_allocations, &hit->tid, &first, BPF_ANY);
+    hit->bytes = is_small && context.granted_bytes ? ALLOCATION_QUANTUM : size;
+    return;
+  }
+
+  const __u64 unseen = total - thread->accounted_bytes;
+  thread->accounted_bytes = total + size;
+  // More than two contexts' worth means a reused thread id, or a refill that failed.
+  if (unseen <= 2 * ALLOCATION_QUANTUM) thread->unclaimed_bytes += unseen;
+  if (unseen <= MAX_DATA_BYTES && unseen % 8 == 0) {
+    hit->run_end = context.next;
+    hit->run_bytes = unseen;
+  }
+  hit->bytes = size;
+  if (is_small) {
+    hit->bytes += thread->unclaimed_bytes;
+    thread->unclaimed_bytes = 0;
+  }
+}
+
+// At the entry of GCHeap::Alloc, which runs whenever an object does not fit the thread's context.
+SEC("uprobe")
+int on_refill(struct pt_regs* context) {
+  struct AllocHit hit;
+  const struct ProbePlan* plan = begin_hit(&hit, context);
+  if (!plan) return 0;
+  const __u64 size = (fetch(&hit.fetcher, &plan->fetches[ALLOC_SIZE]) + 7) & -8ULL;
+  const __u64 flags = fetch(&hit.fetcher, &plan->fetches[ALLOC_HEAP]);
+  if (alloc_control.large_flags ? flags & alloc_control.large_flags : size >= LARGE_OBJECT_BYTES) {
+    hit.bytes = alloc_control.large_has_probe ? 0 : size;
+    count_progress(size / LARGE_BYTES_DISCOUNT);
+  } else {
+    account_for_refill(&hit, fetch(&hit.fetcher, &plan->fetches[ALLOC_SOURCE]), size);
+    count_progress(hit.bytes);
+  }
+  sample_allocation(&hit, plan, alloc_control.stride_bytes);
+  return 0;
+}
+
+// Inside GCHeap::Alloc, on the path that only the large and pinned heaps take.
+SEC("uprobe")
+int on_large_object(struct pt_regs* context) {
+  struct AllocHit hit;
+  const struct ProbePlan* plan = begin_hit(&hit, context);
+  if (!plan || !alloc_control.large_has_probe) return 0;
+  __sync_fetch_and_add(&alloc_control.large_probe_hits, 1);
+  hit.bytes = (fetch(&hit.fetcher, &plan->fetches[ALLOC_SIZE]) + 7) & -8ULL;
+  sample_allocation(&hit, plan, 0);
+  return 0;
+}
+
+// Just ahead of the gate of the GC's allocation tick, which comes about every 100 KB.
+SEC("uprobe")
+int on_tick(struct pt_regs* context) {
+  struct AllocHit hit;
+  const struct ProbePlan* plan = begin_hit(&hit, context);
+  if (!plan) return 0;
+  hit.bytes = fetch(&hit.fetcher, &plan->fetches[ALLOC_SOURCE]);
+  const __u32 generation = fetch(&hit.fetcher, &plan->fetches[ALLOC_HEAP]);
+  count_progress(generation ? hit.bytes / LARGE_BYTES_DISCOUNT : hit.bytes);
+  sample_allocation(&hit, plan, alloc_control.stride_bytes);
+  return 0;
+}

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Building one sample and sending it to user space.
+#pragma once
+
+#include "kernel.h"
+
+enum { MAX_BODY_WORDS = MAX_FETCHES + MAX_DATA_BYTES / 8 + MAX_FRAMES };
+
+// Too large for the BPF stack. Uprobe programs can be preempted, so per-CPU memory would not be private:
+// a program claims a workspace instead.
+struct Workspace {
+  __u64 busy;
+  __u64 page_address;
+  __u64 page[STACK_PAGE_BYTES / 8];
+  struct SampleRecord sample;
+  __u64 body[MAX_BODY_WORDS];
+};
+
+const volatile struct Settings settings;
+struct RingState ring_state;
+
+struct {
+  __uint(type, BPF_MAP_TYPE_RINGBUF);
+  __uint(max_entries, 4096);
+} ring SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(max_entries, 1);
+  __type(key, __u32);
+  __type(value, struct Workspace);
+} workspaces SEC(".maps");
+
+// The current thread's id in the target's PID namespace, or 0 if it is not one of the target's.
+static __always_inline __u32 target_thread(void) {
+  struct bpf_pidns_info ids;
+  if (bpf_get_ns_current_pid_tgid(settings.namespace_device, settings.namespace_inode, &ids, sizeof ids))
+    return 0;
+  return ids.tgid == settings.inner_pid ? ids.pid : 0;
+}
+
+static __always_inline void count_lost_sample(void) {
+  __sync_fetch_and_add(&ring_state.lost_samples, 1);
+}
+
+// Null, and counted as a loss, if none is free.
+static __always_inline struct Workspace* begin_sample(__u32 probe, __u32 inner_tid) {
+  enum { ATTEMPTS = 8 };
+  const __u32 cpu = bpf_get_smp_processor_id();
+  for (__u32 attempt = 0; attempt < ATTEMPTS; attempt++) {
+    __u32 index = (cpu * 2 + attempt) % settings.workspace_count;
+    struct Workspace* workspace = bpf_map_lookup_elem(&workspaces, &index);
+    if (!workspace || __sync_lock_test_and_set(&workspace->busy, 1)) continue;
+    workspace->sample = (struct SampleRecord){.kind = RECORD_SAMPLE,
+                                              .workspace = index,
+                                              .time_ns = bpf_ktime_get_ns(),
+                                              .inner_tid = inner_tid,
+                                              .probe = probe,
+                                              .cpu = cpu,
+                                              .walk_end = WALK_NOT_WANTED};
+    bpf_get_current_comm(workspace->sample.thread_name, sizeof workspace->sample.thread_name);
+    return workspace;
+  }
+  count_lost_sample();
+  return 0;
+}
+
+// Values come first, then data, then frames.
+static __always_inline void add_value(struct Workspace* workspace, __u64 value) {
+  workspace->body[workspace->sample.value_count++ % MAX_FETCHES] = value;
+}
+
+// Unreadable bytes become zeros. `size` is a multiple of 8.
+__noinline int add_data(struct Workspace* workspace, __u64 address, __u64 size) {
+  if (!workspace) return 0;
+  __u64 first_word = workspace->sample.value_count + workspace->sample.data_words;
+  KEEP_IN_REGISTER(first_word);
+  KEEP_IN_REGISTER(size);
+  if (size > MAX_DATA_BYTES || first_word > MAX_FETCHES + MAX_DATA_BYTES / 8) return 0;
+  if (workspace->sample.data_words + size / 8 > MAX_DATA_BYTES / 8) return 0;
+  workspace->sample.data_words += size / 8;
+  if (!bpf_probe_read_user(&workspace->body[first_word], size, (void*)address)) return 0;
+  // A short string may end just before an unmapped page.
+  __u64 in_first_page = STACK_PAGE_BYTES - address % STACK_PAGE_BYTES;
+  KEEP_IN_REGISTER(in_first_page);
+  if (in_first_page < size && in_first_page <= STACK_PAGE_BYTES) {
+    bpf_probe_read_user(&workspace->body[first_word], in_first_page, (void*)address);
+  }
+  return 0;
+}
+
+// A wake-up costs the target an interrupt, so the reader is left to its timer unless the matter is urgent.
+static __always_inline __u64 wake_up_flag(int urgent) {
+  if (!ring_state.reader_asleep) return BPF_RB_NO_WAKEUP;
+  if (!urgent && bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < settings.ring_bytes / 16)
+    return BPF_RB_NO_WAKEUP;
+  ring_state.reader_asleep = 0;
+  return BPF_RB_FORCE_WAKEUP;
+}
+
+static __always_inline void wake_up_reader(void) {
+  __u64 record = RECORD_WAKE_UP;
+  bpf_ringbuf_output(&ring, &record, sizeof record, BPF_RB_FORCE_WAKEUP);
+}
+
+__noinline int send_sample(struct Workspace* workspace) {
+  if (!workspace) return 0;
+  struct SampleRecord* sample = &workspace->sample;
+  __u64 words = sample->value_count + sample->data_words + sample->frame_count;
+  KEEP_IN_REGISTER(words);
+  if (words > MAX_BODY_WORDS || bpf_ringbuf_output(&ring, sample, sizeof *sample + words * 8,
+                                                   wake_up_flag(sample->walk_end == WALK_NEEDS_RULE))) {
+    count_lost_sample();
+  }
+  *(volatile __u64*)&workspace->busy = 0;
+  return 0;
+}

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Walks a user stack by rules that user space has taught, one per code address.
+//
+// Frame pointers are not enough: the runtime's assembly helpers and small optimised methods keep none, and
+// a walk by them silently skips a caller. At the first address without a rule the rest of the stack is sent
+// as it is; user space finishes that walk and teaches the rules, so the next one ends here.
+#pragma once
+
+#include "sample.h"
+
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(map_flags, BPF_F_MMAPABLE);
+  __uint(max_entries, RULE_SETS);
+  __type(key, __u32);
+  __type(value, struct RuleSet);
+} rules SEC(".maps");
+
+static __always_inline int find_rule(__u64 frame, struct Rule* rule) {
+  __u32 index = rule_set_index(frame);
+  const volatile __u64* words = bpf_map_lookup_elem(&rules, &index);
+  if (!words) return 0;
+#pragma unroll
+  for (int way = 0; way < RULE_WAYS; way++, words += 2) {
+    if (words[0] != frame) continue;
+    const __u64 bits = words[1];
+    __builtin_memcpy(rule, &bits, sizeof bits);
+    return words[0] == frame;
+  }
+  return 0;
+}
+
+// Copies the stack a page at a time: one large read costs about as much as three small ones.
+// Only the part from `floor` up is copied, since the walk never turns back.
+static __always_inline int read_stack(struct Workspace* workspace, __u64 address, __u64 floor, __u64* word) {
+  const __u64 page = address & -(__u64)STACK_PAGE_BYTES;
+  if (address < floor) return !bpf_probe_read_user(word, sizeof *word, (void*)address);
+  if (page != workspace->page_address) {
+    __u64 skipped = floor > page ? floor : 0;
+    KEEP_IN_REGISTER(skipped);
+    skipped &= STACK_PAGE_BYTES - 8;
+    if (bpf_probe_read_user((char*)workspace->page + skipped, STACK_PAGE_BYTES - skipped,
+                            (void*)(page + skipped))) {
+      return 0;
+    }
+    workspace->page_address = page;
+  }
+  *word = workspace->page[address % STACK_PAGE_BYTES / 8];
+  return 1;
+}
+
+// Records the current frame and moves to its caller. A global function, so that it is verified only once.
+__noinline int walk_frame(struct Workspace* workspace) {
+  if (!workspace) return WALK_BROKEN;
+  struct SampleRecord* sample = &workspace->sample;
+  struct WalkPosition* position = &sample->position;
+  __u64 slot = sample->value_count + sample->data_words + sample->frame_count;
+  KEEP_IN_REGISTER(slot);
+  if (slot >= MAX_BODY_WORDS) return WALK_TOO_DEEP;
+  workspace->body[slot] = position->frame;
+  sample->frame_count++;
+
+  struct Rule rule;
+  if (!find_rule(position->frame, &rule)) return WALK_NEEDS_RULE;
+  if (rule.kind == RULE_ROOT) return WALK_AT_ROOT;
+  const __u64 floor = position->stack_pointer;
+  struct UnwindStep step = unwind_step(rule, position);
+  __u64 word = 0;
+  if (step.frame_pointer_at) {
+    if (!read_stack(workspace, step.frame_pointer_at, floor, &word)) return WALK_BROKEN;
+    position->frame_pointer = word;
+  }
+  if (!read_stack(workspace, step.return_address_at, floor, &word)) return WALK_BROKEN;
+  position->frame = word;
+  if (rule.kind == RULE_SIGNAL_FRAME) {
+    position->frame |= FRAME_INTERRUPTED;
+    workspace->page_address = 0;
+    bpf_probe_read_user(&position->stack_pointer, sizeof word, (void*)(step.return_address_at - 8));
+    return WALK_GOES_ON;
+  }
+  position->stack_pointer = step.stack_pointer;
+  return step.stack_pointer > floor && position->frame ? WALK_GOES_ON : WALK_BROKEN;
+}
+
+// glibc and musl put a thread's control block at the top of its stack; the main thread's is elsewhere.
+static __always_inline __u64 stack_top(__u64 stack_pointer) {
+  const __u64 control_block = thread_pointer();
+  return stack_pointer < control_block ? control_block : bpf_get_current_task_btf()->mm->start_stack;
+}
+
+// Returns whether another page may follow.
+__noinline int send_stack_page(struct Workspace* workspace, __u64 address) {
+  // The last quarter of the ring is kept for samples, so that counts stay exact while stacks are learnt.
+  if (!workspace || address > workspace->sample.stack_top) return 0;
+  if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > settings.ring_bytes / 4 * 3) return 0;
+  struct StackPageRecord* record = bpf_ringbuf_reserve(&ring, sizeof *record, 0);
+  if (!record) return 0;
+  record->kind = RECORD_STACK_PAGE;
+  record->workspace = workspace->sample.workspace;
+  record->address = address;
+  // A page that was never touched fails to read, and holds no frame.
+  if (bpf_probe_read_user(record->bytes, sizeof record->bytes, (void*)address)) {
+    bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);
+  } else {
+    bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+    workspace->sample.page_count++;
+  }
+  return 1;
+}
+
+enum { FRAMES_PER_BATCH = 32 };
+
+// Two short loops verify much faster than one long one.
+__noinline int walk_frame_batch(struct Workspace* workspace) {
+  int end = WALK_GOES_ON;
+  for (int i = 0; i < FRAMES_PER_BATCH && end == WALK_GOES_ON; i++) end = walk_frame(workspace);
+  return end;
+}
+
+__noinline int add_stack(struct Workspace* workspace, __u64 instruction, __u64 stack_pointer,
+                         __u64 frame_pointer) {
+  if (!workspace) return 0;
+  struct SampleRecord* sample = &workspace->sample;
+  sample->position = (struct WalkPosition){instruction | FRAME_INTERRUPTED, stack_pointer, frame_pointer};
+  workspace->page_address = 0;
+  int end = WALK_GOES_ON;
+  for (int i = 0; i < MAX_FRAMES / FRAMES_PER_BATCH && end == WALK_GOES_ON; i++)
+    end = walk_frame_batch(workspace);
+  sample->walk_end = end == WALK_GOES_ON ? WALK_TOO_DEEP : end;
+  if (end != WALK_NEEDS_RULE) return 0;
+
+  // In an epilogue the caller's frame pointer may already lie in the red zone, below the stack pointer.
+  enum { RED_ZONE_BYTES = 128 };
+  sample->stack_top = stack_top(sample->position.stack_pointer);
+  const __u64 first_page = (sample->position.stack_pointer - RED_ZONE_BYTES) & -(__u64)STACK_PAGE_BYTES;
+  for (__u64 i = 0; i < MAX_STACK_PAGES; i++) {
+    if (!send_stack_page(workspace, first_page + i * STACK_PAGE_BYTES)) break;
+  }
+  return 0;
+}
+
+static __always_inline void add_stack_at(struct Workspace* workspace, const struct pt_regs* registers) {
+  add_stack(workspace, registers->words[WORD_RIP], registers->words[WORD_RSP], registers->words[WORD_RBP]);
+}

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "base/file_descriptor.h"
+
+namespace clrprobe {
+
+// A program that clrprobe starts, as the user who called sudo if there is one.
+class Child {
+ public:
+  explicit Child(const std::vector<std::string>& arguments);
+  // If the program still runs, asks it to end and gives it a few seconds. It is never killed.
+  ~Child();
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+
+  pid_t pid() const { return pid_; }
+  void send(int signal) const;
+  // For a signal that the user sent to end the program; the destructor then sends none of its own.
+  void note_asked_to_end() { asked_to_end_ = true; }
+
+ private:
+  pid_t pid_ = 0;
+  FileDescriptor pidfd_;
+  bool asked_to_end_ = false;
+};
+
+}  // namespace clrprobe

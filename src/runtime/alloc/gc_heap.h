@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "binary/value_flow.h"
+#include "runtime/runtime.h"
+
+namespace clrprobe {
+
+// The place in GCHeap::Alloc that only objects for the large and pinned heaps pass.
+struct LargeObjectSite {
+  uint64_t address = 0;
+  Register size = Register::None;
+  Register flags = Register::None;
+};
+
+// GC_ALLOC_FLAGS of gc/gcinterface.h, from .NET 5 on.
+inline constexpr uint64_t large_heap_flag = 0x20;
+inline constexpr uint64_t pinned_heap_flag = 0x40;
+
+// The live GC heap object, found in the process and recognised by what its methods do.
+class GcHeap {
+ public:
+  explicit GcHeap(const Runtime& runtime);
+
+  // The file that holds the GC in use: the runtime's own, or a standalone one such as libclrgc.so.
+  const Module& module() const { return standalone_ ? *standalone_ : runtime_.module(); }
+  // GCHeap::Alloc(this, context, size, flags), which runs whenever an object does not fit its thread's
+  // context.
+  std::optional<Function> alloc_method() const;
+  std::optional<LargeObjectSite> large_object_site() const;
+  // The methods that the heap's table lists before Alloc, nearest first.
+  std::vector<Function> methods_before_alloc() const;
+  // Where each thread keeps the handle of the type that it is allocating.
+  std::optional<TracedValue> type_being_allocated() const;
+
+ private:
+  std::vector<uint64_t> method_table(uint64_t address) const;
+
+  const Runtime& runtime_;
+  std::unique_ptr<Module> standalone_;
+  std::vector<uint64_t> globals_;  // Those of the runtime's file that point at the heap.
+  std::vector<uint64_t> methods_;
+  std::optional<size_t> alloc_slot_;
+};
+
+}  // namespace clrprobe

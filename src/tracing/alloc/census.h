@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+
+#include "profile/profile.h"
+
+namespace clrprobe {
+
+// Small objects of one type and of about one size.
+struct Stratum {
+  FrameId type = 0;
+  uint8_t size_class = 0;
+
+  static Stratum of(FrameId type, uint64_t size);
+  auto operator<=>(const Stratum&) const = default;
+};
+
+struct StratumBytes {
+  double bytes = 0;
+  double objects = 0;
+};
+
+using StratumTotals = std::map<Stratum, StratumBytes>;
+
+// True shares of the small objects, from whole runs of them read off the heap.
+//
+// The objects that cause refills are a fair sample only while the program has no short cycle; with one,
+// the refills lock on to it. A run has no stacks, but it misses nothing.
+class Census {
+ public:
+  struct Share {
+    double share = 0;
+    double variance = 0;
+    double bytes_per_object = 0;
+  };
+
+  // `weight` is the number of such runs that this one stands for.
+  void add_run(const StratumTotals& run, double weight);
+  void add(const Census& other, double scale);
+
+  size_t run_count() const { return run_count_; }
+  std::map<Stratum, Share> shares() const;
+
+ private:
+  // With y a stratum's weighted bytes in a run and t the run's: the sums that the variance of y / t needs.
+  struct Sums {
+    double y = 0;
+    double y_squared = 0;
+    double y_times_t = 0;
+    double objects = 0;
+  };
+
+  std::map<Stratum, Sums> sums_;
+  double t_ = 0;
+  double t_squared_ = 0;
+  size_t run_count_ = 0;
+};
+
+}  // namespace clrprobe

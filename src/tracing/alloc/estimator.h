@@ -1,0 +1,73 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+
+#include "runtime/alloc/allocated_bytes.h"
+#include "tracing/alloc/census.h"
+
+namespace clrprobe {
+
+struct SampledObject {
+  SampleKey key;  // The stack ends with the type.
+  FrameId type = 0;
+  double size = 0;    // 0: unknown.
+  double weight = 0;  // The bytes of its window that it stands for.
+};
+
+// Turns the samples of windows into estimates for all that was allocated.
+class AllocEstimator {
+ public:
+  void add_in_window(const SampledObject& object);
+  // From a probe that is never away.
+  void add_exact(const SampledObject& object) { add_to(totals_, object); }
+  void add_census_run(const StratumTotals& run, double weight) { window_census_.add_run(run, weight); }
+
+  // Ends a block in which the probe was in throughout.
+  void end_watched_block();
+  // Ends a block with a gap. `allocated` is what its window has to stand for, by the GC's own totals.
+  void end_block_with_gap(AllocatedBytes allocated, double block_per_window);
+  // Moves all ended blocks into the profile.
+  void complete(Profile& profile);
+
+ private:
+  struct Key {
+    SampleKey sample;
+    Stratum stratum;
+    bool is_small = false;
+
+    bool operator==(const Key&) const = default;
+  };
+  struct KeyHash {
+    size_t operator()(const Key& key) const {
+      return SampleKeyHash()(key.sample) * 31 + key.stratum.size_class;
+    }
+  };
+  struct Tally {
+    double bytes = 0;
+    double objects = 0;
+    double squares = 0;  // Of each sample's weight.
+    double seen = 0;     // Each sample's weight times its size: the part of `squares` that is no guess.
+    double between_windows = 0;
+
+    void add(const Tally& other, double scale);
+    double variance() const;
+  };
+  using Tallies = std::unordered_map<Key, Tally, KeyHash>;
+
+  static void add_to(Tallies& tallies, const SampledObject& object);
+  void add_spread_between_windows(double window_bytes, double block_bytes);
+  void correct_by_census(Profile& profile);
+
+  Tallies window_;
+  Census window_census_;
+  std::unordered_map<Key, double, KeyHash> previous_shares_;
+  // Large objects are too few for one window to stand for its block, so they are scaled at the end.
+  Tallies large_in_windows_;
+  double large_bytes_owed_ = 0;
+  double small_bytes_owed_ = 0;
+  Tallies totals_;
+  Census census_;
+};
+
+}  // namespace clrprobe

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "base/error.h"
+
+namespace clrprobe {
+
+// Throws, with the cure, if the kernel has no BTF or does not let this process load tracing programs.
+void require_kernel_support();
+
+// Whether one link can hold many uprobes and filter them by process (Linux 6.10, or a backport).
+// Found by trying. CLRPROBE_PERF_UPROBES=1 forces the older way, a perf event per probe.
+bool has_multi_uprobes();
+
+// BPF_TRACE_UPROBE_MULTI, which older kernel headers lack.
+inline constexpr int multi_uprobe_attach_type = 48;
+
+struct MultiUprobeRequest {
+  int program = -1;
+  std::string path;
+  const uint64_t* file_offsets = nullptr;
+  const uint64_t* cookies = nullptr;
+  uint32_t count = 0;
+  int pid = 0;
+};
+
+// The link's descriptor, or -1 and errno.
+int create_multi_uprobe(const MultiUprobeRequest& request);
+
+// The error for a refused BPF or perf call, with the cure if the cause is privilege.
+Error kernel_refusal(std::string_view attempt, int error_number);
+
+}  // namespace clrprobe

@@ -1,0 +1,38 @@
+#include "tracing/probe.h"
+
+#include <stdexcept>
+
+namespace clrprobe {
+
+Fetch Fetch::from(Register reg) {
+  // Each Register's word in the kernel's pt_regs.
+  constexpr std::array<uint16_t, 16> words = {10, 11, 12, 5, 19, 4, 13, 14, 9, 8, 7, 6, 3, 2, 1, 0};
+  return Fetch(words.at(static_cast<size_t>(reg)));
+}
+
+Fetch Fetch::argument(size_t index) {
+  if (index < argument_registers.size()) return from(argument_registers[index]);
+  return from(Register::Rsp).load(static_cast<int64_t>(8 * (index - argument_registers.size() + 1)));
+}
+
+Fetch Fetch::plus(int64_t offset) const {
+  Fetch result = *this;
+  result.plan_.offsets[plan_.load_count] += offset;
+  return result;
+}
+
+Fetch Fetch::load(int64_t offset) const {
+  if (plan_.load_count == MAX_FETCH_LOADS) throw std::length_error("a fetch has too many loads");
+  Fetch result = plus(offset);
+  ++result.plan_.load_count;
+  return result;
+}
+
+Fetch Fetch::capture(size_t bytes) const {
+  if (bytes > MAX_CAPTURE_BYTES) throw std::length_error("a fetch captures too many bytes");
+  Fetch result = *this;
+  result.plan_.capture_bytes = (bytes + 7) / 8 * 8;
+  return result;
+}
+
+}  // namespace clrprobe

@@ -1,0 +1,174 @@
+#include "tracing/session.h"
+
+#include <poll.h>
+#include <sys/epoll.h>
+
+#include <algorithm>
+
+#include "base/clock.h"
+
+namespace clrprobe {
+namespace {
+
+// Often enough to name a dynamic method before its memory is reused.
+constexpr uint64_t drain_period_ns = 20 * ns_per_ms;
+// In a storm, signals and the recorder's timer still get their turn.
+constexpr uint64_t drain_slice_ns = 2 * ns_per_ms;
+constexpr uint64_t last_drain_ns = 5 * ns_per_second;
+
+}  // namespace
+
+Session::Session(Target& target, ProfileKind kind, const BpfOptions& options)
+    : target_(target),
+      bpf_(target.process(), options),
+      walker_(target.symbolizer(), bpf_.rules()),
+      code_(target.symbolizer(), walker_, profile_),
+      stacks_(code_, profile_),
+      types_(target.symbolizer(), profile_),
+      thread_ids_(target.process()),
+      wake_ups_(epoll_create1(EPOLL_CLOEXEC)) {
+  profile_.info.kind = kind;
+  profile_.info.pid = target.process().pid();
+  profile_.info.command = target.process().command_line();
+  if (target.has_runtime()) profile_.info.runtime = target.runtime().description();
+  // Edge-triggered, so that only BPF's explicit wake-ups end a sleep, not every waiting record.
+  epoll_event event{.events = EPOLLIN | EPOLLET};
+  if (epoll_ctl(wake_ups_.get(), EPOLL_CTL_ADD, bpf_.ring_descriptor(), &event) != 0) {
+    throw system_error("cannot wait for the BPF ring buffer", errno);
+  }
+}
+
+ProbeId Session::define(Probe probe) {
+  if (probe.fetches.size() > MAX_FETCHES) throw std::length_error("a probe has too many fetches");
+  ProbePlan plan{.fetch_count = static_cast<uint32_t>(probe.fetches.size()),
+                 .wants_stack = probe.wants_stack};
+  std::ranges::transform(probe.fetches, plan.fetches, &Fetch::plan);
+  const auto id = static_cast<ProbeId>(probes_.size());
+  bpf_.set_plan(id, plan);
+  probes_.push_back(std::move(probe));
+  return id;
+}
+
+Uprobes Session::uprobes(const Module& module, std::span<const ProbeSite> sites, const std::string& program) {
+  return {target_.process(), module, bpf_.program(program), sites};
+}
+
+ThreadId Session::thread_of(const Sample& sample) {
+  // Under thread churn, later threads are told apart by name alone, so that memory stays bounded.
+  constexpr ThreadId max_threads = 2000;
+  Thread thread{outer_thread_id(sample), std::string(sample.thread_name)};
+  if (last_thread_ >= max_threads) thread.tid = 0;
+  if (last_thread_ >= 2 * max_threads) return 0;
+  const ThreadId id = profile_.intern(thread);
+  last_thread_ = std::max(last_thread_, id);
+  return id;
+}
+
+void Session::note(const std::string& text) {
+  if (std::ranges::count(profile_.info.notes, text) == 0) profile_.info.notes.push_back(text);
+}
+
+void Session::start(Recorder& recorder) {
+  recorder_ = &recorder;
+  recorder.start();
+  profile_start_ns_ = monotonic_ns();
+  profile_.info.start_unix_ns = clock_ns(CLOCK_REALTIME);
+}
+
+void Session::deliver(Bytes record) {
+  const auto kind = load<uint32_t>(record, 0);
+  if (kind == RECORD_STACK_PAGE && record.size() == sizeof(StackPageRecord)) {
+    walker_.keep(*reinterpret_cast<const StackPageRecord*>(record.data()));
+  }
+  const auto header = load<SampleRecord>(record, 0);
+  if (kind != RECORD_SAMPLE || !header || header->probe >= probes_.size()) return;
+  const size_t word_count = header->value_count + header->data_words + header->frame_count;
+  if (record.size() != sizeof(SampleRecord) + 8 * word_count) return;
+
+  const std::span words(reinterpret_cast<const uint64_t*>(record.data() + sizeof(SampleRecord)), word_count);
+  Sample sample{
+      .time_ns = header->time_ns,
+      .probe = header->probe,
+      .cpu = header->cpu,
+      .inner_tid = header->inner_tid,
+      .thread_name = {header->thread_name, strnlen(header->thread_name, sizeof header->thread_name)},
+      .values = words.first(header->value_count),
+      .data = record.subspan(sizeof(SampleRecord) + 8 * header->value_count, 8 * header->data_words),
+      .frames = words.last(header->frame_count),
+      .walk_end = static_cast<WalkEnd>(header->walk_end)};
+  if (sample.walk_end == WALK_NEEDS_RULE) {
+    frames_.assign(sample.frames.begin(), sample.frames.end());
+    sample.walk_end = walker_.finish(*header, frames_);
+    sample.frames = frames_;
+  }
+  probes_[sample.probe].on_sample(sample);
+}
+
+// Returns whether the ring buffer is empty.
+bool Session::drain(uint64_t time_limit_ns) {
+  const uint64_t end_ns = monotonic_ns() + time_limit_ns;
+  bool in_time = true;
+  bpf_.drain([&](Bytes record) {
+    deliver(record);
+    return in_time = monotonic_ns() < end_ns;
+  });
+  if (in_time) code_.expire_idle(monotonic_ns());
+  return in_time;
+}
+
+PauseReason Session::run_until(uint64_t deadline_ns, std::span<const int> descriptors) {
+  std::vector<pollfd> waits = {{wake_ups_.get(), POLLIN}, {target_.process().pidfd().get(), POLLIN}};
+  for (const int descriptor : descriptors) waits.push_back({descriptor, POLLIN});
+  for (uint64_t next_exec_check_ns = 0;;) {
+    // Set before draining, so that a record sent just after the drain still wakes us.
+    bpf_.ring_state().reader_asleep = 1;
+    const bool caught_up = drain(drain_slice_ns);
+    const uint64_t recorder_ns = recorder_->on_wake_up(monotonic_ns());
+    const uint64_t now_ns = monotonic_ns();
+    if (recorder_->is_done()) return PauseReason::RecorderDone;
+    if (now_ns >= next_exec_check_ns) {
+      if (target_.process().memory_is_gone()) return PauseReason::TargetGone;
+      next_exec_check_ns = now_ns + 100 * ns_per_ms;
+    }
+
+    const uint64_t wake_ns = std::min({deadline_ns, recorder_ns, now_ns + drain_period_ns});
+    const timespec timeout{.tv_nsec =
+                               caught_up && wake_ns > now_ns ? static_cast<long>(wake_ns - now_ns) : 0};
+    ppoll(waits.data(), waits.size(), &timeout, nullptr);
+    if (waits[1].revents) return PauseReason::TargetGone;
+    if (std::any_of(waits.begin() + 2, waits.end(), [](const pollfd& wait) { return wait.revents != 0; })) {
+      return PauseReason::Descriptor;
+    }
+    if (monotonic_ns() >= deadline_ns) return PauseReason::Deadline;
+    epoll_event event{};
+    if (waits[0].revents) epoll_wait(wake_ups_.get(), &event, 1, 0);
+  }
+}
+
+void Session::stop() {
+  recorder_->stop();
+  stop_ns_ = monotonic_ns();
+  drain(last_drain_ns);
+}
+
+Profile Session::take_profile() {
+  if (stop_ns_ == 0) drain(drain_period_ns);
+  recorder_->complete_profile();
+  for (const std::string& warning : target_.symbolizer().warnings()) note(warning);
+  const uint64_t end_ns = stop_ns_ ? stop_ns_ : monotonic_ns();
+  const uint64_t losses = lost_samples();
+  profile_.info.duration_ns = end_ns - std::exchange(profile_start_ns_, end_ns);
+  profile_.info.quality.lost_samples += losses - std::exchange(reported_losses_, losses);
+
+  Profile taken = std::exchange(profile_, Profile());
+  profile_.info = taken.info;
+  profile_.info.start_unix_ns += taken.info.duration_ns;
+  profile_.info.quality = {};
+  code_.clear();
+  stacks_.clear();
+  types_.clear();
+  last_thread_ = 0;
+  return taken;
+}
+
+}  // namespace clrprobe

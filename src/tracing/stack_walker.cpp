@@ -1,0 +1,106 @@
+#include "tracing/stack_walker.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "base/bytes.h"
+
+namespace clrprobe {
+namespace {
+
+static_assert(static_cast<int>(UnwindRule::Kind::FromStackPointer) == RULE_FROM_STACK_POINTER &&
+              static_cast<int>(UnwindRule::Kind::FromFramePointer) == RULE_FROM_FRAME_POINTER &&
+              static_cast<int>(UnwindRule::Kind::SignalFrame) == RULE_SIGNAL_FRAME &&
+              static_cast<int>(UnwindRule::Kind::Root) == RULE_ROOT);
+
+std::optional<uint64_t> stack_word(std::span<const StackPageRecord> pages, uint64_t address) {
+  const auto page =
+      std::ranges::find(pages, address / STACK_PAGE_BYTES * STACK_PAGE_BYTES, &StackPageRecord::address);
+  if (page == pages.end()) return std::nullopt;
+  return load<uint64_t>(page->bytes, address % STACK_PAGE_BYTES);
+}
+
+bool move_to_caller(Rule rule, std::span<const StackPageRecord> pages, WalkPosition& position) {
+  const UnwindStep step = unwind_step(rule, &position);
+  const auto frame = stack_word(pages, step.return_address_at);
+  const auto frame_pointer = step.frame_pointer_at ? stack_word(pages, step.frame_pointer_at)
+                                                   : std::optional<uint64_t>(position.frame_pointer);
+  if (!frame || !frame_pointer || *frame == 0) return false;
+  if (rule.kind == RULE_SIGNAL_FRAME) {
+    position = {*frame | FRAME_INTERRUPTED, stack_word(pages, step.return_address_at - 8).value_or(0),
+                *frame_pointer};
+    return true;
+  }
+  if (step.stack_pointer <= position.stack_pointer) return false;
+  position = {*frame, step.stack_pointer, *frame_pointer};
+  return true;
+}
+
+RuleEntry* find_entry(RuleSet& set, uint64_t frame) {
+  RuleEntry* entry = std::ranges::find(set.ways, frame, &RuleEntry::frame);
+  return entry == std::end(set.ways) ? nullptr : entry;
+}
+
+}  // namespace
+
+void StackWalker::keep(const StackPageRecord& page) {
+  // Pages whose sample was lost are still here, before those of the next.
+  auto& pages = pages_by_workspace_[page.workspace];
+  if (pages.size() == 2 * MAX_STACK_PAGES) pages.erase(pages.begin(), pages.begin() + MAX_STACK_PAGES);
+  pages.push_back(page);
+}
+
+WalkEnd StackWalker::finish(const SampleRecord& sample, std::vector<uint64_t>& frames) {
+  std::vector<StackPageRecord> kept = std::move(pages_by_workspace_[sample.workspace]);
+  const auto pages = std::span(kept).last(std::min<size_t>(sample.page_count, kept.size()));
+  for (WalkPosition position = sample.position;; frames.push_back(position.frame)) {
+    const auto rule = learn(frames, sample.stack_top - position.stack_pointer);
+    if (!rule) return WALK_BROKEN;
+    if (rule->kind == RULE_ROOT) return WALK_AT_ROOT;
+    if (frames.size() >= MAX_FRAMES) return WALK_TOO_DEEP;
+    if (!move_to_caller(*rule, pages, position)) return WALK_BROKEN;
+  }
+}
+
+std::optional<Rule> StackWalker::learn(std::span<const uint64_t> frames, uint64_t bytes_to_top) {
+  const uint64_t frame = frames.back();
+  if (const RuleEntry* known = find_entry(rules_[rule_set_index(frame)], frame)) return known->rule;
+  auto found = symbolizer_.rule_at(code_address_of(frame));
+  if (!found) found = guess(frames, bytes_to_top);
+  if (!found || found->saved_frame_pointer < 0 || found->saved_frame_pointer >= 1 << 30) return std::nullopt;
+  const Rule rule{found->cfa_offset, static_cast<uint32_t>(found->saved_frame_pointer),
+                  static_cast<uint32_t>(found->kind)};
+  teach(frame, rule);
+  return rule;
+}
+
+// For code without unwind information.
+std::optional<UnwindRule> StackWalker::guess(std::span<const uint64_t> frames, uint64_t bytes_to_top) {
+  const ResolvedCode code = symbolizer_.code_at(code_address_of(frames.back()));
+  if (code.frame.kind == FrameKind::Marker) return std::nullopt;
+  // musl is built without it. Its thread start is known by calling into another module from the very
+  // top of a stack, where only thread-local storage or the program's arguments lie above.
+  constexpr uint64_t top_zone_bytes = 8192;
+  if (code.frame.kind == FrameKind::Native && !code.generated && frames.size() > 1 &&
+      bytes_to_top < top_zone_bytes &&
+      symbolizer_.code_at(code_address_of(frames[frames.size() - 2])).frame.module != code.frame.module) {
+    return UnwindRule{.kind = UnwindRule::Kind::Root};
+  }
+  return UnwindRule{.kind = UnwindRule::Kind::FromFramePointer, .cfa_offset = 16, .saved_frame_pointer = 16};
+}
+
+void StackWalker::teach(uint64_t frame, Rule rule) {
+  RuleSet& set = rules_[rule_set_index(frame)];
+  RuleEntry* entry = find_entry(set, 0);
+  if (!entry) entry = &set.ways[next_eviction_++ % RULE_WAYS];
+  std::atomic_ref(entry->frame).store(0);
+  entry->rule = rule;
+  std::atomic_ref(entry->frame).store(frame);
+}
+
+void StackWalker::forget(uint64_t frame) {
+  if (RuleEntry* entry = find_entry(rules_[rule_set_index(frame)], frame))
+    std::atomic_ref(entry->frame).store(0);
+}
+
+}  // namespace clrprobe

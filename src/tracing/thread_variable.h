@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+
+#include "binary/value_flow.h"
+#include "runtime/module.h"
+#include "tracing/probe.h"
+
+namespace clrprobe {
+
+// The fetch that reaches, on whichever thread hits a probe, what the module's code reached through
+// thread-local storage. Nothing if the value has another origin.
+std::optional<Fetch> fetch_of_thread_variable(const Process& process, const Module& module,
+                                              const TracedValue& value);
+
+}  // namespace clrprobe

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "tracing/uprobes.h"
+
+namespace clrprobe {
+
+// What one hit of a uprobe costs on this machine, which varies fivefold with the processor and its
+// mitigations. Measured on a function of clrprobe's own; the target is not involved.
+class TrapCost {
+ public:
+  // The program must ignore processes other than the target.
+  explicit TrapCost(int program);
+
+  double nanoseconds() const { return nanoseconds_; }
+
+ private:
+  Process self_;
+  std::unique_ptr<Module> module_;
+  std::optional<Uprobes> probe_;  // Kept so that nobody waits for the kernel to free it.
+  double nanoseconds_ = 1000;
+};
+
+}  // namespace clrprobe
