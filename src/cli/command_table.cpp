@@ -5,6 +5,7 @@ namespace clrprobe {
 // Each is defined in the file of its name.
 Command alloc_command();
 Command ps_command();
+Command top_command();
 Command report_command();
 Command diff_command();
 Command manual_command();
@@ -13,6 +14,7 @@ const std::vector<Command>& all_commands() {
   static const std::vector<Command> commands = {
       alloc_command(),
       ps_command(),
+      top_command(),
       report_command(),
       diff_command(),
       manual_command(),
