@@ -11,3 +11,6 @@ foreach(stage ${folders})
     add_test(NAME ${stage} COMMAND ${stage}_test)
   endif()
 endforeach()
+
+add_executable(symbolize names/symbolize.cpp)
+target_link_libraries(symbolize PRIVATE symbols)

@@ -188,6 +188,16 @@ std::optional<ResolvedType> Symbolizer::type_of(uint64_t type_handle) {
   return sources_->managed ? name_type(*sources_->managed, type_handle) : std::nullopt;
 }
 
+std::optional<std::string> Symbolizer::tier_of(uint64_t address) {
+  if (const auto body = sources_->body_at(address)) {
+    const auto tier = sources_->managed->tiers.tier_of(*body);
+    return tier ? std::optional<std::string>(*tier) : std::nullopt;
+  }
+  const auto entry = sources_->perf_map_entry_at(address);
+  const std::string tier = entry ? parse_perf_map_name(entry->name).tier : "";
+  return tier.empty() ? std::nullopt : std::optional(tier);
+}
+
 std::optional<std::string> Symbolizer::call_target_name(uint64_t target) {
   constexpr int max_hops = 4;
   std::optional<std::string> name;

@@ -42,6 +42,8 @@ class Symbolizer {
   std::optional<UnwindRule> rule_at(CodeAddress at);
   std::optional<ResolvedType> type_of(uint64_t type_handle);
 
+  // "ReadyToRun", "tier 0", "tier 1" and so on, of the body that holds the address, where that can be told.
+  std::optional<std::string> tier_of(uint64_t address);
   // Where a call leads, through precodes and jump stubs. For `call [cell]`, pass what the cell holds.
   std::optional<std::string> call_target_name(uint64_t target);
   // Every method body that exists now, JIT-compiled or precompiled and prepared to run, in no order.

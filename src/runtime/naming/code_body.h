@@ -49,6 +49,7 @@ struct CodeBody {
   uint64_t size = 0;  // With its funclets.
   bool collectible = false;
   bool precompiled = false;
+  bool ngen = false;
 
   uint64_t base = 0;
   std::optional<RuntimeFunction> function;  // The part that holds the address.

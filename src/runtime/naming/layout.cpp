@@ -26,6 +26,7 @@ constexpr LayoutRow older_layouts[] = {
     {&RuntimeLayout::range_module,                  {0x30,  0x30,  0x30,  0x30,  0x30,  0x20,  0x20}},
     {&RuntimeLayout::range_heap,                    {0x30,  0x30,  0x30,  0x30,  0x30,  0x28,  0x28}},
     {&RuntimeLayout::token_remainder_bits,          {14,    14,    14,    14,    13,    12,    12}},
+    {&RuntimeLayout::method_code_data,              {none,  none,  none,  none,  none,  none,  8}},
     {&RuntimeLayout::dynamic_method_name,           {0x18,  0x18,  0x18,  0x18,  0x18,  0x18,  0x20}},
     {&RuntimeLayout::generic_method_arguments,      {0x10,  0x10,  0x10,  0x10,  0x10,  0x10,  0x18}},
     {&RuntimeLayout::generic_method_argument_count, {0x1a,  0x1a,  0x1a,  0x1a,  0x1a,  0x1a,  0x22}},
@@ -94,8 +95,11 @@ constexpr DescribedField described_fields[] = {
 
 RuntimeLayout RuntimeLayout::of_version(int major) {
   RuntimeLayout layout;
-  // The descriptor does not say how debug information is encoded, and that changes after 10.
-  if (major > 10) layout.bounds = Bounds::Unknown;
+  // The descriptor tells neither how debug information is encoded nor how tiers are numbered.
+  if (major > 10) {
+    layout.bounds = Bounds::Unknown;
+    layout.method_tiered_flag = 0;
+  }
   const auto* const column = std::ranges::lower_bound(tabled_majors, major);
   if (column == tabled_majors.end()) return layout;
   for (const LayoutRow& row : older_layouts) layout.*row.field = row.values[column - tabled_majors.begin()];
@@ -106,6 +110,8 @@ RuntimeLayout RuntimeLayout::of_version(int major) {
   layout.type_module_is_loader_module = major <= 8;
   layout.emitted_metadata_is_inline = major >= 9;
   if (major <= 8) layout.type_collectible_flag = 0x10000000;
+  if (major <= 7) layout.method_tiered_flag = major <= 2 ? 0 : 0x20000000;
+  layout.loops_start_at_tier_0 = major >= 7;
   layout.bounds = Bounds::Nibbles;
   return layout;
 }

@@ -46,6 +46,9 @@ struct RuntimeLayout {
   uint32_t method_token = 0;
   uint32_t method_chunk_index = 2;
   uint32_t method_flags = 6;
+  uint32_t method_code_data = 8;
+  uint32_t method_tiered_flag = 0x8000;  // In the first four bytes; 0 if not known.
+  bool loops_start_at_tier_0 = true;
   uint32_t method_alignment = 8;
   uint32_t token_remainder_bits = 12;
   uint32_t chunk_size = 0x18;

@@ -51,7 +51,7 @@ std::unique_ptr<ManagedState> ManagedState::open(const Memory& memory, const Run
     return nullptr;
   }
 
-  auto state = std::make_unique<ManagedState>(runtime, ranges_root);
+  auto state = std::make_unique<ManagedState>(runtime, ranges_root, variables);
   // Which variable holds String's type differs by build, so each is tried.
   if (std::ranges::none_of(
           variables, [&](uint64_t variable) { return state->passes_self_test(runtime.pointer(variable)); })) {

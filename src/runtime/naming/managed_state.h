@@ -8,6 +8,7 @@
 #include "runtime/naming/code_map.h"
 #include "runtime/naming/managed_modules.h"
 #include "runtime/naming/runtime_memory.h"
+#include "runtime/naming/tiers.h"
 
 namespace clrprobe {
 
@@ -30,14 +31,15 @@ class ManagedState {
   // as they do not in a runtime that has yet to load them.
   static std::unique_ptr<ManagedState> open(const Memory& memory, const RuntimeAnchors& anchors,
                                             std::string& failure);
-  ManagedState(const RuntimeMemory& memory, uint64_t ranges_root)
-      : runtime(memory), code(runtime, ranges_root), modules(runtime) {}
+  ManagedState(const RuntimeMemory& memory, uint64_t ranges_root, std::vector<uint64_t> variables)
+      : runtime(memory), code(runtime, ranges_root), modules(runtime), tiers(runtime, std::move(variables)) {}
   ManagedState(const ManagedState&) = delete;
   ManagedState& operator=(const ManagedState&) = delete;
 
   const RuntimeMemory runtime;
   CodeMap code;
   ManagedModules modules;
+  Tiers tiers;
 
  private:
   bool is_system_type(uint64_t type_handle, const std::string& name);

@@ -53,6 +53,7 @@ class NgenImage {
                     .start = base_ + table.at(first).begin,
                     .size = table.at(last).end - table.at(first).begin,
                     .precompiled = true,
+                    .ngen = true,
                     .base = base_,
                     .function = table.at(*index),
                     .funclet = first != *index};

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "runtime/naming/code_body.h"
+#include "runtime/naming/runtime_memory.h"
+
+namespace clrprobe {
+
+// Which of its method's compilations a body is (vm/codeversion.h).
+class Tiers {
+ public:
+  // Before .NET 9, one of the runtime's variables leads to the table of recompiled methods.
+  Tiers(const RuntimeMemory& runtime, std::vector<uint64_t> variables)
+      : runtime_(runtime), variables_(std::move(variables)) {}
+
+  // "tier 0", "tier 1", "ReadyToRun" and so on; nothing where it cannot be told.
+  std::optional<std::string_view> tier_of(const CodeBody& body);
+
+ private:
+  std::optional<std::string_view> tier_of_first_compilation(const CodeBody& body) const;
+  std::optional<uint32_t> recompiled_tier(uint64_t versioning_state, const CodeBody& body) const;
+  uint64_t look_up_state(uint64_t table, uint64_t method) const;
+  bool is_state_table(uint64_t table) const;
+  uint64_t state_table();
+
+  const RuntimeMemory& runtime_;
+  std::vector<uint64_t> variables_;
+  uint64_t state_table_ = 0;
+  int searches_left_ = 8;
+};
+
+}  // namespace clrprobe

@@ -1,0 +1,112 @@
+// Lets the integration tests see all that the Symbolizer makes of a process, not just what gets sampled.
+//   symbolize PID types HANDLE...  per type: name, base size, component size, whether it is transient
+//   symbolize PID calls ADDRESS... per address: the name of what a call to it reaches
+//   symbolize PID bodies N         per body: start, size, name, tier, instructions checked, offsets found
+//   wrong
+// The unwind rules of every Nth body, and of the Names scenario, are checked by following the stack pointer
+// through the code itself.
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "binary/instruction.h"
+#include "runtime/runtime.h"
+#include "symbols/symbolizer.h"
+
+namespace clrprobe {
+namespace {
+
+struct Point {
+  uint64_t address = 0;
+  int32_t cfa_offset = 8;
+  int32_t saved_frame_pointer = 0;
+};
+
+// False where the stack pointer can no longer be followed.
+bool step(const Instruction& instruction, Point& point) {
+  const auto& [destination, source] = instruction.operands;
+  const bool is_frame_pointer = destination.is_register(Register::Rbp);
+  if (instruction.operation == Operation::Push) {
+    point.cfa_offset += 8;
+    if (is_frame_pointer && point.saved_frame_pointer == 0) point.saved_frame_pointer = point.cfa_offset;
+  } else if (instruction.operation == Operation::Pop) {
+    point.cfa_offset -= 8;
+    if (is_frame_pointer) point.saved_frame_pointer = 0;
+  } else if (destination.is_register(Register::Rsp) && instruction.writes(Register::Rsp)) {
+    if (source.kind != Operand::Kind::Immediate) return false;
+    if (instruction.operation == Operation::Subtract) point.cfa_offset += static_cast<int32_t>(source.value);
+    if (instruction.operation == Operation::Add) point.cfa_offset -= static_cast<int32_t>(source.value);
+  }
+  point.address = instruction.end();
+  return true;
+}
+
+void print_body(const Process& process, Symbolizer& symbolizer, const CompiledBody& body, bool check_rules) {
+  const std::vector<uint8_t> code = process.read_bytes(body.start, body.size);
+  std::set<uint64_t> seen;
+  std::string wrong;
+  std::vector<Point> pending;
+  // A body for on-stack replacement starts in the frame of the one that it replaces.
+  const auto at_entry = symbolizer.rule_at({body.start});
+  if (check_rules && at_entry)
+    pending.push_back({body.start, at_entry->cfa_offset, at_entry->saved_frame_pointer});
+  if (!at_entry) wrong = "+0";
+  while (!pending.empty()) {
+    Point point = pending.back();
+    pending.pop_back();
+    const uint64_t offset = point.address - body.start;
+    if (offset >= code.size() || !seen.insert(offset).second) continue;
+    const auto instruction = decode_instruction(Bytes(code).subspan(offset), point.address);
+    const auto rule = symbolizer.rule_at({point.address});
+    if (rule && rule->kind == UnwindRule::Kind::FromFramePointer) continue;
+    if (rule !=
+        UnwindRule{.cfa_offset = point.cfa_offset, .saved_frame_pointer = point.saved_frame_pointer}) {
+      wrong += fmt::format("+{:x}", offset);
+    }
+    if (!instruction || !step(*instruction, point)) continue;
+    // A funclet may follow a call that never returns.
+    const bool is_call = instruction->operation == Operation::Call;
+    if (is_call ? !symbolizer.code_at({point.address}).funclet : instruction->falls_through()) {
+      pending.push_back(point);
+    }
+    if (is_call || !instruction->target()) continue;
+    point.address = *instruction->target();
+    pending.push_back(point);
+  }
+  fmt::print("{:x}\t{:x}\t{}\t{}\t{}\t{}\n", body.start, body.size, printable(body.frame.name),
+             symbolizer.tier_of(body.start).value_or(""), seen.size(), wrong);
+}
+
+void print_all(const std::vector<std::string>& words) {
+  const Process process(std::stoi(words.at(1)));
+  const auto runtime = Runtime::find(process);
+  Symbolizer symbolizer(process, runtime.get(), {});
+  for (const std::string& word : std::span(words).subspan(3)) {
+    const uint64_t number = std::stoull(word);
+    if (words[2] == "types") {
+      const ResolvedType type = symbolizer.type_of(number).value_or(ResolvedType());
+      fmt::print("{}\t{}\t{}\t{}\n", type.name, type.base_size, type.component_size, type.transient);
+    } else if (words[2] == "calls") {
+      fmt::print("{}\n", symbolizer.call_target_name(number).value_or(""));
+    } else {
+      uint64_t count = 0;
+      for (const CompiledBody& body : symbolizer.compiled_bodies()) {
+        print_body(process, symbolizer, body,
+                   ++count % number == 0 || body.frame.name.starts_with("Scenarios.Names."));
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace clrprobe
+
+int main(int argc, char** argv) try {
+  clrprobe::print_all({argv, argv + argc});
+} catch (const std::exception& error) {
+  clrprobe::notify(error.what());
+  return 1;
+}
