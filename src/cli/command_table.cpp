@@ -6,6 +6,7 @@ namespace clrprobe {
 Command alloc_command();
 Command ps_command();
 Command top_command();
+Command doctor_command();
 Command report_command();
 Command diff_command();
 Command manual_command();
@@ -15,6 +16,7 @@ const std::vector<Command>& all_commands() {
       alloc_command(),
       ps_command(),
       top_command(),
+      doctor_command(),
       report_command(),
       diff_command(),
       manual_command(),

@@ -12,22 +12,29 @@ from harness.deployments import TRIMMED_APP
 from harness.shares import EVERY_SAMPLE, MEGABYTES, assert_true_shares, check_shares
 
 # docs/containers.md lists these.
-LEAST_CAPABILITIES = ["SYS_ADMIN", "SYS_PTRACE", "DAC_READ_SEARCH"]
+LEAST_CAPABILITIES = ["BPF", "PERFMON", "CHECKPOINT_RESTORE", "SYS_PTRACE", "DAC_READ_SEARCH"]
+FOR_PERF_UPROBES = ["SYS_ADMIN", "SYS_PTRACE", "DAC_READ_SEARCH"]
 APP_UID = 1654
 
 
 @pytest.fixture
-def service(cleanup, public_path):
+def own_users():
+    return True
+
+
+@pytest.fixture
+def service(cleanup, public_path, own_users):
     """Shares as PID 1 of a container with no shell, no diagnostics socket and nowhere to write."""
     root = public_path / "service"
     program = TRIMMED_APP.copy_to(root / "app")
     add_libraries(root, [program, program.with_name("libcoreclr.so")])
-    container = Container(cleanup, root, uid=APP_UID, own_users=True, env={"DOTNET_EnableDiagnostics": "0"})
+    container = Container(cleanup, root, uid=APP_UID, own_users=own_users, env={"DOTNET_EnableDiagnostics": "0"})
     target = cleanup.enter_context(Target(container.command("/app/Scenarios", "Shares")))
     target.wait_until_ready()
     target.pid = container.host_pid
     target.root, target.container = root, container
-    assert target.ready["pid"] == 1 and os.stat(f"/proc/{target.pid}").st_uid == FIRST_HOST_ID + APP_UID
+    assert target.ready["pid"] == 1
+    assert os.stat(f"/proc/{target.pid}").st_uid == APP_UID + (FIRST_HOST_ID if own_users else 0)
     return target
 
 
@@ -38,8 +45,11 @@ def sidecar(clrprobe, cleanup, public_path, service):
     add_libraries(root, [CLRPROBE])
     shutil.copy(CLRPROBE, root / "clrprobe")
 
-    def start_clrprobe(*arguments, capabilities=LEAST_CAPABILITIES):
-        container = Container(cleanup, root, pids_of=service.pid, capabilities=capabilities)
+    has_multi_uprobes = "multi-uprobe" in clrprobe.run("doctor").stdout
+    least = LEAST_CAPABILITIES if has_multi_uprobes else FOR_PERF_UPROBES
+
+    def start_clrprobe(*arguments, capabilities=least, env=None):
+        container = Container(cleanup, root, pids_of=service.pid, capabilities=capabilities, env=env)
         return cleanup.enter_context(Recording(container.command("/clrprobe", *arguments)))
 
     return start_clrprobe
@@ -53,8 +63,11 @@ def test_from_the_host_leaves_the_container_as_it_was(clrprobe, service):
     assert service.exit() == 0
 
 
-def test_from_a_sidecar_with_the_least_capabilities(service, sidecar):
-    recording = sidecar("alloc", "-p", 1, "--format", "folded", *EVERY_SAMPLE)
+@pytest.mark.parametrize("how", [{}, {"capabilities": FOR_PERF_UPROBES, "env": {"CLRPROBE_PERF_UPROBES": "1"}}],
+                         ids=["this kernel", "older kernels"])
+@pytest.mark.parametrize("own_users", [True, False])
+def test_from_a_sidecar_with_the_least_capabilities(service, sidecar, how):
+    recording = sidecar("alloc", "-p", 1, "--format", "folded", *EVERY_SAMPLE, **how)
     recording.wait_until_attached()
     truth = service.go(megabytes=MEGABYTES)
     assert_true_shares(recording.stop().folded, truth)
@@ -67,6 +80,8 @@ def test_sidecar_reports_thread_ids_of_its_own_namespace(service, sidecar):
     assert recording.stop().json["threads"][0]["tid"] == 1
 
 
+# Root needs no CAP_SYS_PTRACE for a user namespace that it made, so this target has none.
+@pytest.mark.parametrize("own_users", [False])
 @pytest.mark.parametrize("missing", LEAST_CAPABILITIES)
 def test_each_of_those_capabilities_is_needed(sidecar, missing):
     granted = set(LEAST_CAPABILITIES) - {missing}
