@@ -4,7 +4,8 @@
 
 #include "probe.h"
 
-struct AllocControl alloc_control;
+struct AllocControl refill_control;
+struct AllocControl tick_control;
 
 // The start of gc_alloc_context (gc/gcinterface.h), which has not changed since 2.1.
 struct AllocationContext {
@@ -48,13 +49,11 @@ static __always_inline int with_chance(__u64 part, __u64 whole) {
   return part >= whole || (bpf_get_prandom_u32() >> 8) * whole < part << 24;
 }
 
-static __always_inline void count_progress(__u64 bytes) {
-  // A floor, so that a storm of tiny pinned objects ends its window too.
-  enum { LEAST_PROGRESS = 1024 };
-  if (bytes < LEAST_PROGRESS) bytes = LEAST_PROGRESS;
-  __sync_fetch_and_add(&alloc_control.hits, 1);
-  const __u64 before = __sync_fetch_and_add(&alloc_control.progress, bytes);
-  const __u64 goal = alloc_control.wake_at_progress;
+static __always_inline void count_progress(struct AllocControl* control, __u64 bytes) {
+  if (bytes < LEAST_PROGRESS_PER_HIT) bytes = LEAST_PROGRESS_PER_HIT;
+  __sync_fetch_and_add(&control->hits, 1);
+  const __u64 before = __sync_fetch_and_add(&control->progress, bytes);
+  const __u64 goal = control->wake_at_progress;
   if (before < goal && before + bytes >= goal) wake_up_reader();
 }
 
@@ -66,9 +65,10 @@ static __always_inline __u64 stride_under_load(__u64 stride) {
   return stride > least ? stride : least;
 }
 
-__noinline int sample_allocation(struct AllocHit* hit, const struct ProbePlan* plan, __u64 stride) {
+__noinline int sample_allocation(struct AllocHit* hit, const struct ProbePlan* plan,
+                                 struct AllocControl* control, __u64 stride) {
   enum { SAMPLES_PER_CENSUS = 8 };
-  if (!hit || !plan) return 0;
+  if (!hit || !plan || !control) return 0;
   stride = stride_under_load(stride);
   const int sampled = hit->bytes && with_chance(hit->bytes, stride);
   const __u64 spacing = stride > ALLOCATION_QUANTUM ? stride : ALLOCATION_QUANTUM;
@@ -86,7 +86,7 @@ __noinline int sample_allocation(struct AllocHit* hit, const struct ProbePlan* p
   if (census) add_data(workspace, hit->run_end - hit->run_bytes, hit->run_bytes);
   if (sampled) add_stack_at(workspace, &hit->fetcher.registers);
   send_sample(workspace);
-  __sync_fetch_and_add(&alloc_control.sampling_ns, bpf_ktime_get_ns() - start_ns);
+  __sync_fetch_and_add(&control->sampling_ns, bpf_ktime_get_ns() - start_ns);
   return 0;
 }
 
@@ -99,8 +99,8 @@ static __always_inline void account_for_refill(struct AllocHit* hit, __u64 conte
   const __u64 total = context.granted_bytes - (context.limit - context.next);
   struct ThreadAllocations* thread = bpf_map_lookup_elem(&thread_allocations, &hit->tid);
   const int is_small = size < ALLOCATION_QUANTUM;
-  if (!thread || thread->window != alloc_control.window) {
-    const struct ThreadAllocations first = {.window = alloc_control.window, .accounted_bytes = total + size};
+  if (!thread || thread->window != refill_control.window) {
+    const struct ThreadAllocations first = {.window = refill_control.window, .accounted_bytes = total + size};
     bpf_map_update_elem(&thread_allocations, &hit->tid, &first, BPF_ANY);
     hit->bytes = is_small && context.granted_bytes ? ALLOCATION_QUANTUM : size;
     return;
@@ -129,14 +129,14 @@ int on_refill(struct pt_regs* context) {
   if (!plan) return 0;
   const __u64 size = (fetch(&hit.fetcher, &plan->fetches[ALLOC_SIZE]) + 7) & -8ULL;
   const __u64 flags = fetch(&hit.fetcher, &plan->fetches[ALLOC_HEAP]);
-  if (alloc_control.large_flags ? flags & alloc_control.large_flags : size >= LARGE_OBJECT_BYTES) {
-    hit.bytes = alloc_control.large_has_probe ? 0 : size;
-    count_progress(size / LARGE_BYTES_DISCOUNT);
+  if (refill_control.large_flags ? flags & refill_control.large_flags : size >= LARGE_OBJECT_BYTES) {
+    hit.bytes = refill_control.large_has_probe ? 0 : size;
+    count_progress(&refill_control, size / LARGE_BYTES_DISCOUNT);
   } else {
     account_for_refill(&hit, fetch(&hit.fetcher, &plan->fetches[ALLOC_SOURCE]), size);
-    count_progress(hit.bytes);
+    count_progress(&refill_control, hit.bytes);
   }
-  sample_allocation(&hit, plan, alloc_control.stride_bytes);
+  sample_allocation(&hit, plan, &refill_control, refill_control.stride_bytes);
   return 0;
 }
 
@@ -145,10 +145,10 @@ SEC("uprobe")
 int on_large_object(struct pt_regs* context) {
   struct AllocHit hit;
   const struct ProbePlan* plan = begin_hit(&hit, context);
-  if (!plan || !alloc_control.large_has_probe) return 0;
-  __sync_fetch_and_add(&alloc_control.large_probe_hits, 1);
+  if (!plan || !refill_control.large_has_probe) return 0;
+  __sync_fetch_and_add(&refill_control.large_probe_hits, 1);
   hit.bytes = (fetch(&hit.fetcher, &plan->fetches[ALLOC_SIZE]) + 7) & -8ULL;
-  sample_allocation(&hit, plan, 0);
+  sample_allocation(&hit, plan, &refill_control, 0);
   return 0;
 }
 
@@ -160,7 +160,9 @@ int on_tick(struct pt_regs* context) {
   if (!plan) return 0;
   hit.bytes = fetch(&hit.fetcher, &plan->fetches[ALLOC_SOURCE]);
   const __u32 generation = fetch(&hit.fetcher, &plan->fetches[ALLOC_HEAP]);
-  count_progress(generation ? hit.bytes / LARGE_BYTES_DISCOUNT : hit.bytes);
-  sample_allocation(&hit, plan, alloc_control.stride_bytes);
+  count_progress(&tick_control, generation ? hit.bytes / LARGE_BYTES_DISCOUNT : hit.bytes);
+  if (generation) __sync_fetch_and_add(&tick_control.large_bytes, hit.bytes);
+  if (generation && tick_control.large_has_probe) return 0;
+  sample_allocation(&hit, plan, &tick_control, tick_control.stride_bytes);
   return 0;
 }

@@ -164,6 +164,8 @@ enum {
   LARGE_OBJECT_BYTES = 85000,
   // Towards the end of a window, bytes of the large and pinned heaps count this many times less.
   LARGE_BYTES_DISCOUNT = 8,
+  // So that a storm of tiny pinned objects ends its window too.
+  LEAST_PROGRESS_PER_HIT = 1024,
 };
 
 // The values of an allocation sample. The first four are fetched by its plan.
@@ -178,16 +180,20 @@ enum AllocValue {
   ALLOC_VALUE_COUNT,
 };
 
+// One for refills and one for ticks.
 struct AllocControl {
   // Written by user space.
   __u64 stride_bytes;  // The mean distance between samples; 0 takes every one.
   __u64 window;        // Changes whenever the probe was away, which voids what is known of each thread.
   __u64 wake_at_progress;
   __u64 large_flags;      // The flags that mean the large or the pinned heap; 0 if size alone decides.
-  __u64 large_has_probe;  // Another probe sees those heaps, so the refill probe leaves them.
+  __u64 large_has_probe;  // Another probe sees those heaps, so this one leaves them.
   // Written by BPF.
   __u64 progress;
+  __u64 large_bytes;  // Of ticks only.
   __u64 hits;
   __u64 large_probe_hits;
   __u64 sampling_ns;
+  __u64 padding[6];  // To two cache lines.
 };
+ASSERT_SIZE(AllocControl, 128);

@@ -12,7 +12,7 @@ void add_alloc_options(Options& options, AllocFlags& flags) {
       "--max-overhead", "PERCENT|off", flags.max_overhead,
       "The most time that the target may lose, in percent of one core (default: 2); off takes every tick");
   options.choice("--route", {"auto", "heap", "tick"}, flags.route,
-                 "Probe GCHeap::Alloc (every 8 KB) or the GC's allocation tick (every 100 KB)");
+                 "Probe only GCHeap::Alloc (every 8 KB) or only the allocation tick (every 100 KB)");
 }
 
 std::optional<double> parse_overhead(const std::string& text) {
@@ -30,7 +30,9 @@ AllocOptions alloc_options(const AllocFlags& flags, const RecordingOptions& reco
   AllocOptions options{.budget = parse_overhead(flags.max_overhead),
                        .duration_seconds = recording.duration_seconds,
                        .view = recording.view(StackView::Cause)};
-  if (flags.route != "auto") options.route = flags.route == "heap" ? RouteKind::Heap : RouteKind::Tick;
+  // Refills are twelve times as frequent as ticks, which suits sampling and not taking every one.
+  if (!options.budget) options.route = RouteChoice::TickElseHeap;
+  if (flags.route != "auto") options.route = flags.route == "heap" ? RouteChoice::Heap : RouteChoice::Tick;
   return options;
 }
 

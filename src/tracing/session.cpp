@@ -1,7 +1,9 @@
 #include "tracing/session.h"
 
 #include <poll.h>
+#include <sched.h>
 #include <sys/epoll.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 
@@ -15,6 +17,23 @@ constexpr uint64_t drain_period_ns = 20 * ns_per_ms;
 // In a storm, signals and the recorder's timer still get their turn.
 constexpr uint64_t drain_slice_ns = 2 * ns_per_ms;
 constexpr uint64_t last_drain_ns = 5 * ns_per_second;
+
+// A short time slice makes the scheduler (from Linux 6.12) run us soon after a wake-up on a busy machine,
+// without giving us any more of the processor. A probe that is due to go costs the target until then.
+void ask_for_prompt_wake_ups() {
+  struct {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t slice_ns, deadline_ns, period_ns;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+      attributes.policy != SCHED_OTHER)
+    return;
+  attributes.slice_ns = 100'000;
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
 
 }  // namespace
 
@@ -70,6 +89,7 @@ void Session::note(const std::string& text) {
 
 void Session::start(Recorder& recorder) {
   recorder_ = &recorder;
+  ask_for_prompt_wake_ups();
   recorder.start();
   profile_start_ns_ = monotonic_ns();
   profile_.info.start_unix_ns = clock_ns(CLOCK_REALTIME);

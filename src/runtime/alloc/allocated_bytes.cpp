@@ -49,8 +49,7 @@ std::optional<AllocationCounter> AllocationCounter::from_method(const Memory& me
   if (does_more || totals.size() != 2 || *totals.rbegin() - *totals.begin() != 8) return std::nullopt;
 
   AllocationCounter counter(memory);
-  counter.small_at_ = *totals.begin();
-  counter.large_at_ = *totals.rbegin();
+  counter.offset_ = *totals.begin();
   if (is_server) {
     counter.heap_list_ = {*word_globals.begin() + module.bias(), *count_globals.begin() + module.bias()};
   } else {
@@ -74,22 +73,16 @@ AllocatedBytes AllocationCounter::read() {
   find_new_heaps();
   AllocatedBytes sum;
   for (const uint64_t heap : heaps_) {
-    const auto words = memory_->read<std::array<uint64_t, 2>>(heap + std::min(small_at_, large_at_));
+    const auto words = memory_->read<std::array<uint64_t, 2>>(heap + offset_);
     if (!words) return latest_;
-    sum.small += (*words)[small_at_ > large_at_];
-    sum.large += (*words)[large_at_ > small_at_];
+    sum.small += (*words)[0];
+    sum.large += (*words)[1];
   }
   if (!first_) first_ = sum;
   // A collection takes back the unused ends of allocation contexts, so the total can dip.
   latest_.small = std::max(latest_.small, std::max(sum.small, first_->small) - first_->small);
   latest_.large = std::max(latest_.large, std::max(sum.large, first_->large) - first_->large);
   return latest_;
-}
-
-void AllocationCounter::swap_totals() {
-  std::swap(small_at_, large_at_);
-  std::swap(latest_.small, latest_.large);
-  if (first_) std::swap(first_->small, first_->large);
 }
 
 }  // namespace clrprobe

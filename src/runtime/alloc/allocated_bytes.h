@@ -20,8 +20,6 @@ class AllocationCounter {
 
   // Counted from find(). It stands still once the process is gone.
   AllocatedBytes read();
-  // The two totals are told apart only by their order in memory, which a compiler may reverse.
-  void swap_totals();
 
  private:
   // Server GC: the address of the array of heaps and of their number.
@@ -37,9 +35,8 @@ class AllocationCounter {
 
   const Memory* memory_;
   std::optional<HeapList> heap_list_;
-  // Offsets from each entry of heaps_, which for workstation GC holds only the load bias.
-  uint64_t small_at_ = 0;
-  uint64_t large_at_ = 0;
+  // Of the pair of totals, from each entry of heaps_; for workstation GC the one entry is the load bias.
+  uint64_t offset_ = 0;
   std::vector<uint64_t> heaps_;
   std::optional<AllocatedBytes> first_;
   AllocatedBytes latest_;

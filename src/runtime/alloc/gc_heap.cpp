@@ -55,6 +55,32 @@ std::optional<Register> register_holding(const MachineState& state, const Traced
   return std::nullopt;
 }
 
+// Of the fields of the current Thread; at least two of the functions must agree.
+std::optional<TracedValue> field_most_often_given_first_argument(const CodeIndex& code,
+                                                                 const std::set<Function>& functions) {
+  constexpr uint64_t opening_bytes = 160;
+  constexpr size_t max_votes = 100;
+  std::vector<TracedValue> votes;
+  for (const Function& function : functions) {
+    const Function opening{function.start, std::min(function.end, function.start + opening_bytes)};
+    trace_values(code, opening, [&](const Instruction& instruction, const MachineState& state) {
+      const auto& [destination, source] = instruction.operands;
+      if (instruction.operation != Operation::Move || !destination.is_memory() || destination.size != 8)
+        return;
+      const TracedValue field = state.address_of(destination);
+      const bool is_local = field.origin == TracedValue::Origin::ThreadVariable ||
+                            field.origin == TracedValue::Origin::ThreadPointer;
+      if (is_local && field.load_count == 1 &&
+          state.value_of(source) == TracedValue::on_entry(Register::Rdi) && votes.size() < max_votes) {
+        votes.push_back(field.loaded());
+      }
+    });
+  }
+  const auto support = [&votes](const TracedValue& vote) { return std::ranges::count(votes, vote); };
+  const auto winner = std::ranges::max_element(votes, {}, support);
+  return winner != votes.end() && support(*winner) >= 2 ? std::optional(*winner) : std::nullopt;
+}
+
 }  // namespace
 
 GcHeap::GcHeap(const Runtime& runtime) : runtime_(runtime) {
@@ -129,8 +155,20 @@ std::optional<LargeObjectSite> GcHeap::large_object_site() const {
   return std::ranges::any_of(module().code().instructions(*alloc), jumps_there) ? std::nullopt : site;
 }
 
+bool GcHeap::may_call_alloc(const Function& function) const {
+  const CodeIndex& code = runtime_.code();
+  return std::ranges::any_of(code.instructions(function), [this](const Instruction& instruction) {
+    return std::ranges::any_of(instruction.operands, [this](const Operand& operand) {
+      const auto slot = static_cast<size_t>(operand.value / 8);
+      const bool is_slot =
+          alloc_slot_ ? slot == *alloc_slot_ : slot >= first_alloc_slot && slot < least_heap_methods;
+      return operand.is_memory() && is_slot;
+    });
+  });
+}
+
 // Every allocation helper of vm/gchelpers.cpp begins by storing its first argument, the type, in the
-// current Thread (SetTypeHandleOnThreadForAlloc), and goes on to use the heap. They outvote any other store.
+// current Thread (SetTypeHandleOnThreadForAlloc). It then uses the heap, or calls a function that does.
 std::optional<TracedValue> GcHeap::type_being_allocated() const {
   const CodeIndex& code = runtime_.code();
   std::vector<uint64_t> ways_to_heap = globals_;
@@ -138,27 +176,14 @@ std::optional<TracedValue> GcHeap::type_being_allocated() const {
     std::ranges::copy(code.pointers_to(global), std::back_inserter(ways_to_heap));
   std::set<Function> users;
   for (const CodeReference& reference : code.references_to(ways_to_heap)) users.insert(reference.function);
+  if (const auto field = field_most_often_given_first_argument(code, users)) return field;
 
-  std::vector<TracedValue> votes;
+  std::vector<uint64_t> allocators;
   for (const Function& function : users) {
-    // The store comes early, and the rest of a function is not worth decoding.
-    constexpr uint64_t opening_bytes = 160;
-    const Function opening{function.start, std::min(function.end, function.start + opening_bytes)};
-    trace_values(code, opening, [&](const Instruction& instruction, const MachineState& state) {
-      const auto& [destination, source] = instruction.operands;
-      if (instruction.operation != Operation::Move || !destination.is_memory() || destination.size != 8)
-        return;
-      const TracedValue field = state.address_of(destination);
-      const bool in_thread = (field.origin == TracedValue::Origin::ThreadVariable ||
-                              field.origin == TracedValue::Origin::ThreadPointer) &&
-                             field.load_count == 1;
-      if (in_thread && state.value_of(source) == TracedValue::on_entry(Register::Rdi) && votes.size() < 100)
-        votes.push_back(field.loaded());
-    });
+    if (may_call_alloc(function)) allocators.push_back(function.start);
   }
-  const auto winner = std::ranges::max_element(
-      votes, {}, [&](const TracedValue& vote) { return std::ranges::count(votes, vote); });
-  return winner == votes.end() ? std::nullopt : std::optional(*winner);
+  for (const CodeReference& reference : code.references_to(allocators)) users.insert(reference.function);
+  return field_most_often_given_first_argument(code, users);
 }
 
 }  // namespace clrprobe

@@ -3,15 +3,14 @@
 #include <optional>
 #include <vector>
 
-#include "tracing/alloc/alloc_route.h"
-#include "tracing/alloc/block_scheduler.h"
+#include "tracing/alloc/stream.h"
 #include "tracing/session.h"
 #include "tracing/trap_cost.h"
 
 namespace clrprobe {
 
 struct AllocOptions {
-  std::optional<RouteKind> route;
+  RouteChoice route = RouteChoice::Both;
   // The share of one core's time that the target may lose; nothing to take every hit.
   std::optional<double> budget = 0.02;
   std::optional<double> duration_seconds;
@@ -32,20 +31,15 @@ class AllocRecorder : public Recorder {
   Error why_empty() const override;
 
  private:
-  Uprobes probes_at(std::span<const AllocSite> sites, const std::string& program, bool in_window);
-  void on_sample(const Sample& sample, bool in_window);
-  Heap heap_of(const Sample& sample) const;
-  void take_census(const Sample& sample);
+  void share_budget(double budget, std::optional<double> duration_seconds);
 
-  AllocOptions options_;
-  AllocRoute route_;
+  AllocRoutes routes_;
   Session session_;
-  volatile AllocControl& control_;
-  AllocEstimator estimator_;
-  Uprobes probes_;
-  std::optional<Uprobes> large_object_probe_;
   std::optional<TrapCost> trap_cost_;
-  std::optional<BlockScheduler> scheduler_;
+  std::optional<AllocationTotals> totals_;
+  std::optional<AllocStream> refills_;
+  std::optional<AllocStream> ticks_;
+  std::vector<AllocStream*> streams_;
 };
 
 // For doctor: the route that would be used.

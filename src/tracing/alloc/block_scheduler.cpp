@@ -25,16 +25,15 @@ constexpr uint64_t large_probe_rest_ns = 5 * ns_per_second;
 
 }  // namespace
 
-BlockScheduler::BlockScheduler(Parts parts, double budget_share, std::optional<double> duration_seconds)
-    : parts_(std::move(parts)),
+BlockScheduler::BlockScheduler(Parts parts, BudgetTerms terms)
+    : parts_(parts),
       period_ns_(has_multi_uprobes() ? period_with_multi_uprobes_ns : period_with_perf_events_ns),
-      budget_(budget_share, duration_seconds,
-              parts_.counter ? std::optional<double>(period_ns_) : std::nullopt) {}
+      budget_(terms, parts_.totals ? std::optional<double>(period_ns_) : std::nullopt) {}
 
 BlockScheduler::Reading BlockScheduler::read(uint64_t now_ns) {
   const volatile AllocControl& control = parts_.control;
   const AllocatedBytes allocated = final_allocated_ ? *final_allocated_
-                                   : parts_.counter ? parts_.counter->read()
+                                   : parts_.totals  ? parts_.totals->read()
                                                     : AllocatedBytes();
   return {now_ns,  allocated, control.progress, control.hits, control.large_probe_hits, control.sampling_ns,
           samples_};
@@ -45,29 +44,6 @@ double BlockScheduler::block_bytes(const Reading& now) const {
   const uint64_t counted = now.allocated.small - block_start_.allocated.small +
                            (now.allocated.large - block_start_.allocated.large) / LARGE_BYTES_DISCOUNT;
   return static_cast<double>(in_gap_ ? std::max(seen, counted) : seen);
-}
-
-void BlockScheduler::count_sample(const SampledObject& object) {
-  ++samples_;
-  if (!had_gaps_ && object.key.heap == Heap::Normal) small_bytes_sampled_ += object.weight;
-}
-
-// Before the first gap the probe has seen everything, so the GC's totals can be checked against it.
-bool BlockScheduler::counter_agrees() {
-  if (had_gaps_ || !parts_.counter) return parts_.counter.has_value();
-  const auto covers = [this](uint64_t counted) {
-    return 2 * static_cast<double>(counted) + 1e6 > small_bytes_sampled_;
-  };
-  const AllocatedBytes allocated = parts_.counter->read();
-  if (covers(allocated.small)) return true;
-  if (covers(allocated.large)) {
-    parts_.counter->swap_totals();
-    std::swap(block_start_.allocated.small, block_start_.allocated.large);
-  } else {
-    parts_.counter.reset();
-    block_start_.allocated = {};
-  }
-  return parts_.counter.has_value();
 }
 
 void BlockScheduler::start(uint64_t now_ns) {
@@ -122,7 +98,7 @@ void BlockScheduler::end_block(uint64_t now_ns) {
   plan_ = budget_.next_plan({.duration_ns = static_cast<double>(now.time_ns - block_start_.time_ns),
                              .bytes = block_bytes(now),
                              .window_bytes = window_bytes,
-                             .trap_ns = traps * parts_.trap_ns + (in_gap_ ? toggle_ns : 0),
+                             .trap_ns = traps * parts_.hit_ns + (in_gap_ ? toggle_ns : 0),
                              .sampling_ns = static_cast<double>(now.sampling_ns - block_start_.sampling_ns),
                              .samples = static_cast<double>(now.samples - block_start_.samples)});
   if (!stopped_) begin_block(now);
@@ -132,9 +108,9 @@ uint64_t BlockScheduler::on_wake_up(uint64_t now_ns) {
   const uint64_t elapsed_ns = now_ns - block_start_.time_ns;
   if (!in_gap_) {
     const bool is_full = parts_.control.progress >= parts_.control.wake_at_progress;
-    if (is_full && plan_.gap_bytes > 0 && counter_agrees()) {
+    if (is_full && plan_.gap_bytes > 0 && parts_.totals->is_trusted()) {
       parts_.probes.detach();
-      in_gap_ = had_gaps_ = true;
+      in_gap_ = true;
     } else if (is_full || elapsed_ns >= window_patience * period_ns_) {
       end_block(now_ns);
     }

@@ -5,6 +5,7 @@
 
 #include "tracing/alloc/budget.h"
 #include "tracing/alloc/estimator.h"
+#include "tracing/alloc/totals.h"
 #include "tracing/uprobes.h"
 
 namespace clrprobe {
@@ -17,11 +18,11 @@ class BlockScheduler {
     AllocEstimator& estimator;
     Uprobes& probes;
     Uprobes* large_object_probe;  // Null if the route has none.
-    std::optional<AllocationCounter> counter;
-    double trap_ns;
+    AllocationTotals* totals;     // Null if the probe has to stay in.
+    double hit_ns;
   };
 
-  BlockScheduler(Parts parts, double budget_share, std::optional<double> duration_seconds);
+  BlockScheduler(Parts parts, BudgetTerms terms);
 
   void start(uint64_t now_ns);
   // Returns when it wants to be called again.
@@ -30,10 +31,7 @@ class BlockScheduler {
   void end_block(uint64_t now_ns);
   // For the end of the recording: what is allocated from here on is not counted.
   void stop();
-  void count_sample(const SampledObject& object);
-
-  bool had_gaps() const { return had_gaps_; }
-  bool can_have_gaps() const { return parts_.counter.has_value(); }
+  void count_sample() { ++samples_; }
 
  private:
   struct Reading {
@@ -48,7 +46,6 @@ class BlockScheduler {
 
   Reading read(uint64_t now_ns);
   double block_bytes(const Reading& now) const;
-  bool counter_agrees();
   void begin_block(const Reading& now);
   void manage_large_object_probe(const Reading& now);
 
@@ -60,9 +57,7 @@ class BlockScheduler {
   std::optional<AllocatedBytes> final_allocated_;
   std::minstd_rand random_{std::random_device()()};
   uint64_t samples_ = 0;
-  double small_bytes_sampled_ = 0;
   bool in_gap_ = false;
-  bool had_gaps_ = false;
   bool stopped_ = false;
   double large_hit_credit_ = 0;
   uint64_t large_probe_back_ns_ = 0;

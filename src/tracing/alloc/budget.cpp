@@ -11,6 +11,7 @@ namespace {
 // measured from here, such as the target's colder caches.
 constexpr double steady_part = 0.55;
 constexpr double savings_part = 0.3;
+constexpr double least_savings_seconds = 3;
 constexpr double max_savings_seconds = 8;
 constexpr double savings_spent_over_ns = 1e9;
 // Of what is spent, the most that goes on stacks rather than on seeing more of the bytes.
@@ -28,12 +29,13 @@ double blend(double old_value, double new_value, double weight) {
 
 }  // namespace
 
-OverheadBudget::OverheadBudget(double share, std::optional<double> duration_seconds,
-                               std::optional<double> period_ns)
-    : share_(share),
+OverheadBudget::OverheadBudget(BudgetTerms terms, std::optional<double> period_ns)
+    : share_(terms.share),
       period_ns_(period_ns),
-      max_savings_ns_(share * savings_part *
-                      std::min(duration_seconds.value_or(max_savings_seconds), max_savings_seconds) * 1e9),
+      max_savings_ns_(share_ * savings_part *
+                      std::clamp(terms.duration_seconds.value_or(max_savings_seconds), least_savings_seconds,
+                                 max_savings_seconds) *
+                      1e9),
       savings_ns_(max_savings_ns_) {}
 
 BlockPlan OverheadBudget::first_plan() {

@@ -5,6 +5,11 @@
 
 namespace clrprobe {
 
+struct BudgetTerms {
+  double share = 0;  // Of one core's time.
+  std::optional<double> duration_seconds;
+};
+
 // What happened during one block: a window with the probe in, and the gap after it, if any.
 struct BlockUsage {
   double duration_ns = 0;
@@ -30,7 +35,7 @@ struct BlockPlan {
 class OverheadBudget {
  public:
   // `period_ns` is the aim for a window and its gap together; nothing if the probe cannot be taken away.
-  OverheadBudget(double share, std::optional<double> duration_seconds, std::optional<double> period_ns);
+  OverheadBudget(BudgetTerms terms, std::optional<double> period_ns);
 
   static BlockPlan first_plan();
   BlockPlan next_plan(const BlockUsage& last);

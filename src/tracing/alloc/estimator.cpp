@@ -12,15 +12,12 @@ namespace {
 constexpr double least_deviations = 3.5;
 constexpr double least_share_difference = 0.005;
 constexpr size_t least_census_runs = 30;
-constexpr std::string_view census_note =
-    "the program allocates in a short cycle, so the bytes of small types come from a count of objects on the "
-    "heap";
 
-void add_unsampled(Profile& profile, FrameId type, Heap heap, const Amount& amount) {
+void add_unsampled(Profile& profile, Profile::Samples& rows, FrameId type, Heap heap, const Amount& amount) {
   if (amount.value < 1) return;
   const StackId marker =
       profile.push(empty_stack, profile.intern(Frame{.name = "[not sampled]", .kind = FrameKind::Marker}));
-  profile.add({.stack = profile.push(marker, type), .heap = heap}, amount);
+  rows[{.stack = profile.push(marker, type), .heap = heap}] += amount;
 }
 
 }  // namespace
@@ -54,11 +51,17 @@ void AllocEstimator::add_in_window(const SampledObject& object) {
   add_to(window_, object);
 }
 
+double AllocEstimator::small_bytes_in_window() const {
+  double bytes = 0;
+  for (const auto& [key, tally] : window_) bytes += key.sample.heap == Heap::Normal ? tally.bytes : 0;
+  return bytes;
+}
+
 void AllocEstimator::end_watched_block() {
   for (const auto& [key, tally] : window_) totals_[key].add(tally, 1);
   census_.add(std::exchange(window_census_, {}), 1);
+  if (const double bytes = small_bytes_in_window(); bytes > 0) add_spread_between_windows(bytes, bytes);
   window_ = {};
-  previous_shares_ = {};
 }
 
 // Samples of one window are not independent if the program has phases. The change in a row's share from one
@@ -68,21 +71,20 @@ void AllocEstimator::add_spread_between_windows(double window_bytes, double bloc
   for (const auto& [key, tally] : window_) {
     if (key.sample.heap == Heap::Normal) shares[key] = tally.bytes / window_bytes;
   }
-  if (!previous_shares_.empty()) {
-    for (const auto& [key, share] : shares) previous_shares_[key] -= share;
-    for (const auto& [key, change] : previous_shares_) {
-      totals_[key].between_windows +=
-          change * change / 2 * block_bytes * std::max(block_bytes - window_bytes, 0.0);
-    }
+  for (const auto& [key, share] : shares) previous_shares_[key] -= share;
+  for (const auto& [key, change] : previous_shares_) {
+    totals_[key].between_windows +=
+        change * change / 2 * block_bytes * std::max(block_bytes - window_bytes, 0.0);
   }
   previous_shares_ = std::move(shares);
 }
 
 void AllocEstimator::end_block_with_gap(AllocatedBytes allocated, double block_per_window) {
+  gapped_bytes_ += static_cast<double>(allocated.small + 1);
+  gapped_bytes_squared_ += std::pow(static_cast<double>(allocated.small + 1), 2);
   small_bytes_owed_ += static_cast<double>(allocated.small);
   large_bytes_owed_ += static_cast<double>(allocated.large);
-  double window_bytes = 0;
-  for (const auto& [key, tally] : window_) window_bytes += key.sample.heap == Heap::Normal ? tally.bytes : 0;
+  const double window_bytes = small_bytes_in_window();
   // A window without a sample leaves its block's bytes to the next.
   const double scale = window_bytes > 0 ? small_bytes_owed_ / window_bytes : block_per_window;
   for (const auto& [key, tally] : window_) {
@@ -97,8 +99,8 @@ void AllocEstimator::end_block_with_gap(AllocatedBytes allocated, double block_p
   window_ = {};
 }
 
-void AllocEstimator::correct_by_census(Profile& profile) {
-  if (census_.run_count() < least_census_runs) return;
+bool AllocEstimator::correct_by_census(Profile& profile, Profile::Samples& unsampled) {
+  if (census_.run_count() < least_census_runs) return false;
   std::map<Stratum, Census::Share> counted = census_.shares();
   std::map<Stratum, Amount> sampled;
   double total = 0;
@@ -116,7 +118,7 @@ void AllocEstimator::correct_by_census(Profile& profile) {
     const double variance = by_samples.variance + entry.second.variance * total * total + least_variance;
     return difference > least_share_difference * total && difference > least_deviations * std::sqrt(variance);
   };
-  if (std::ranges::none_of(counted, is_biased)) return;
+  if (std::ranges::none_of(counted, is_biased)) return false;
 
   for (auto& [key, tally] : totals_) {
     if (!key.is_small || tally.bytes <= 0) continue;
@@ -130,26 +132,29 @@ void AllocEstimator::correct_by_census(Profile& profile) {
   for (const auto& [stratum, share] : counted) {
     if (sampled[stratum].value > 0 || share.share == 0) continue;
     const double bytes = share.share * total;
-    add_unsampled(profile, stratum.type, Heap::Normal,
+    add_unsampled(profile, unsampled, stratum.type, Heap::Normal,
                   {bytes, bytes / share.bytes_per_object, share.variance * total * total});
   }
-  profile.info.notes.emplace_back(census_note);
+  return true;
 }
 
-void AllocEstimator::complete(Profile& profile) {
+Estimate AllocEstimator::complete(Profile& profile) {
+  Estimate estimate{.effective_windows =
+                        gapped_bytes_ * gapped_bytes_ / std::max(gapped_bytes_squared_, 1.0)};
   double large_bytes = 0;
   for (const auto& [key, tally] : large_in_windows_) large_bytes += tally.bytes;
   for (const auto& [key, tally] : large_in_windows_) totals_[key].add(tally, large_bytes_owed_ / large_bytes);
   const FrameId no_type = profile.intern(Frame{.name = "[unknown type]", .kind = FrameKind::Type});
-  if (large_bytes == 0) add_unsampled(profile, no_type, Heap::Large, {.value = large_bytes_owed_});
-  add_unsampled(profile, no_type, Heap::Normal, {.value = small_bytes_owed_});
+  if (large_bytes == 0)
+    add_unsampled(profile, estimate.rows, no_type, Heap::Large, {.value = large_bytes_owed_});
+  add_unsampled(profile, estimate.rows, no_type, Heap::Normal, {.value = small_bytes_owed_});
 
-  std::erase(profile.info.notes, census_note);
-  correct_by_census(profile);
+  estimate.by_census = correct_by_census(profile, estimate.rows);
   for (const auto& [key, tally] : totals_) {
-    if (tally.bytes > 0) profile.add(key.sample, {tally.bytes, tally.objects, tally.variance()});
+    if (tally.bytes > 0) estimate.rows[key.sample] += {tally.bytes, tally.objects, tally.variance()};
   }
   *this = {};
+  return estimate;
 }
 
 }  // namespace clrprobe

@@ -15,6 +15,13 @@ struct SampledObject {
   double weight = 0;  // The bytes of its window that it stands for.
 };
 
+struct Estimate {
+  Profile::Samples rows;
+  // How many equal windows its windows are worth; 0 if there was no gap.
+  double effective_windows = 0;
+  bool by_census = false;
+};
+
 // Turns the samples of windows into estimates for all that was allocated.
 class AllocEstimator {
  public:
@@ -27,8 +34,8 @@ class AllocEstimator {
   void end_watched_block();
   // Ends a block with a gap. `allocated` is what its window has to stand for, by the GC's own totals.
   void end_block_with_gap(AllocatedBytes allocated, double block_per_window);
-  // Moves all ended blocks into the profile.
-  void complete(Profile& profile);
+  // Hands over all ended blocks. The profile is for the frames of what was not sampled.
+  Estimate complete(Profile& profile);
 
  private:
   struct Key {
@@ -56,8 +63,9 @@ class AllocEstimator {
   using Tallies = std::unordered_map<Key, Tally, KeyHash>;
 
   static void add_to(Tallies& tallies, const SampledObject& object);
+  double small_bytes_in_window() const;
   void add_spread_between_windows(double window_bytes, double block_bytes);
-  void correct_by_census(Profile& profile);
+  bool correct_by_census(Profile& profile, Profile::Samples& unsampled);
 
   Tallies window_;
   Census window_census_;
@@ -66,6 +74,8 @@ class AllocEstimator {
   Tallies large_in_windows_;
   double large_bytes_owed_ = 0;
   double small_bytes_owed_ = 0;
+  double gapped_bytes_ = 0;
+  double gapped_bytes_squared_ = 0;
   Tallies totals_;
   Census census_;
 };

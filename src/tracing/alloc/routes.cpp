@@ -1,0 +1,57 @@
+#include "tracing/alloc/routes.h"
+
+#include <fmt/core.h>
+
+#include "runtime/alloc/tick_sites.h"
+#include "tracing/thread_variable.h"
+
+namespace clrprobe {
+namespace {
+
+Error unrecognised_build(const Runtime& runtime, std::string_view missing, bool has_other_route) {
+  if (runtime.process().memory_is_gone())
+    return Error(fmt::format("process {} exited before it could be traced", runtime.process().pid()));
+  return Error(fmt::format("unrecognised build of .NET {}: {} was not found in {}", runtime.version().text(),
+                           missing, runtime.module().mapping().path),
+               fmt::format("{}report it with the output of `clrprobe doctor -p {}`",
+                           has_other_route ? "leave out --route, or " : "", runtime.process().pid()));
+}
+
+}  // namespace
+
+AllocRoutes::AllocRoutes(const Runtime& runtime, RouteChoice choice) : heap(runtime) {
+  const auto location = heap.type_being_allocated();
+  const auto type =
+      location ? fetch_of_thread_variable(runtime.process(), runtime.module(), *location) : std::nullopt;
+  if (!type)
+    throw unrecognised_build(runtime, "the GC heap, or where threads keep the type being allocated,", false);
+
+  if (choice != RouteChoice::Heap) {
+    for (const TickSite& site : find_tick_sites(heap.module().code())) {
+      const Fetch size =
+          site.object_size == Register::None ? Fetch::constant(0) : Fetch::from(site.object_size);
+      ticks.push_back({site.address, {size, Fetch::from(site.generation), Fetch::from(site.bytes), *type}});
+    }
+  }
+  const bool wants_heap = choice == RouteChoice::TickElseHeap ? ticks.empty() : choice != RouteChoice::Tick;
+  if (const auto alloc = heap.alloc_method(); alloc && wants_heap) {
+    refills.push_back({alloc->start, {Fetch::argument(2), Fetch::argument(3), Fetch::argument(1), *type}});
+    if (const auto large = heap.large_object_site()) {
+      large_objects.push_back(
+          {large->address, {Fetch::from(large->size), Fetch::from(large->flags), Fetch::constant(0), *type}});
+    }
+  }
+  if (ticks.empty() && refills.empty()) {
+    throw unrecognised_build(runtime, "a place to probe allocations",
+                             choice == RouteChoice::Heap || choice == RouteChoice::Tick);
+  }
+}
+
+std::string AllocRoutes::description() const {
+  const char* by_heap = "heap (GCHeap::Alloc)";
+  const char* by_tick = "tick (GCAllocationTick)";
+  if (ticks.empty() || refills.empty()) return ticks.empty() ? by_heap : by_tick;
+  return fmt::format("{} and {}", by_heap, by_tick);
+}
+
+}  // namespace clrprobe

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+
+#include "tracing/alloc/block_scheduler.h"
+#include "tracing/alloc/routes.h"
+#include "tracing/session.h"
+
+namespace clrprobe {
+
+// The samples of one route, from its probes to its estimate.
+class AllocStream {
+ public:
+  enum class Kind { Refills, Ticks };
+
+  AllocStream(Session& session, const AllocRoutes& routes, Kind kind, StackView view);
+  AllocStream(const AllocStream&) = delete;
+  AllocStream& operator=(const AllocStream&) = delete;
+
+  static std::string program(Kind kind) { return kind == Kind::Refills ? "on_refill" : "on_tick"; }
+  volatile AllocControl& control() const { return control_; }
+
+  // Without this, every hit is taken. `totals` is null if the probe has to stay in.
+  void keep_within(BudgetTerms terms, AllocationTotals* totals, double hit_ns);
+
+  void start();
+  uint64_t on_wake_up(uint64_t now_ns);
+  void stop();
+  Estimate complete();
+
+ private:
+  Uprobes probes_at(const std::vector<AllocSite>& sites, const std::string& program, bool in_window);
+  void on_sample(const Sample& sample, bool in_window);
+  Heap heap_of(const Sample& sample) const;
+  void take_census(const Sample& sample);
+
+  Session& session_;
+  const AllocRoutes& routes_;
+  Kind kind_;
+  StackView view_;
+  volatile AllocControl& control_;
+  AllocEstimator estimator_;
+  Uprobes probes_;
+  std::optional<Uprobes> large_object_probe_;
+  std::optional<BlockScheduler> scheduler_;
+};
+
+}  // namespace clrprobe
