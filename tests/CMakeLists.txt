@@ -1,5 +1,8 @@
 find_package(GTest REQUIRED)
 
+add_executable(empty_uprobe EXCLUDE_FROM_ALL bench/empty_uprobe.cpp)
+target_link_libraries(empty_uprobe PRIVATE tracing)
+
 # One test program per folder of unit/, named after the stage that it tests.
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*)
 foreach(stage ${folders})

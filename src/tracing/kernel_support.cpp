@@ -7,10 +7,7 @@
 #include <array>
 #include <cstdlib>
 
-#include "base/file_descriptor.h"
-
 namespace clrprobe {
-namespace {
 
 FileDescriptor load_empty_program(int attach_type) {
   const std::array<bpf_insn, 2> return_zero = {
@@ -21,6 +18,8 @@ FileDescriptor load_empty_program(int attach_type) {
                                     return_zero.size(), &options);
   return FileDescriptor(program < 0 ? -1 : program);
 }
+
+namespace {
 
 bool try_multi_uprobes() {
   const FileDescriptor program = load_empty_program(multi_uprobe_attach_type);

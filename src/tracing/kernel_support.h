@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/error.h"
+#include "base/file_descriptor.h"
 
 namespace clrprobe {
 
@@ -15,6 +16,9 @@ bool has_multi_uprobes();
 
 // BPF_TRACE_UPROBE_MULTI, which older kernel headers lack.
 inline constexpr int multi_uprobe_attach_type = 48;
+
+// A uprobe program that does nothing; no descriptor, and errno, if the kernel refuses it.
+FileDescriptor load_empty_program(int attach_type);
 
 struct MultiUprobeRequest {
   int program = -1;

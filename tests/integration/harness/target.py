@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Iterable, Iterator, Mapping
 from urllib.parse import quote, unquote
@@ -79,6 +80,13 @@ class Target(Child):
                 leftover.unlink(missing_ok=True)
 
 
+@dataclass(frozen=True)
+class Load:
+    requests: int
+    per_second: float
+    p99_ms: float
+
+
 class Shop(Target):
     """The ASP.NET Core sample, on a free loopback port."""
 
@@ -88,11 +96,14 @@ class Shop(Target):
 
     def load(self, seconds: int = 1, connections: int = 8) -> int:
         """Sends a mix of requests, all of which must succeed, and gives their number."""
+        return self.measure_load(seconds, connections).requests
+
+    def measure_load(self, seconds: int, connections: int = 8) -> Load:
         command: Iterable[object] = [
             need_program("wrk"), "--threads", 1, "--connections", connections, "--duration", seconds,
-            "--timeout", 60, "--script", APPS / "shop" / "load.lua", self.url]
+            "--timeout", 60, "--latency", "--script", APPS / "shop" / "load.lua", self.url]
         with Child(command) as wrk:
             output = wrk.stdout.whole().decode()
-        requests = re.search(r"(\d+) requests in", output)
-        assert requests and "Non-2xx" not in output, output + self.stdout.so_far()
-        return int(requests[1])
+        figures = re.search(r"99% +([\d.]+)(\w+)\s+(\d+) requests in.*Requests/sec: +([\d.]+)", output, re.DOTALL)
+        assert figures and "Non-2xx" not in output, output + self.stdout.so_far()
+        return Load(int(figures[3]), float(figures[4]), float(figures[1]) * {"us": 1e-3, "ms": 1, "s": 1e3}[figures[2]])

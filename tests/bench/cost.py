@@ -1,0 +1,115 @@
+"""What a program that times itself loses to each tracer."""
+
+import statistics
+from dataclasses import dataclass
+from typing import Sequence
+
+from harness import MAJORS, Target, Truth
+
+from . import table, tracers
+from .settings import Settings, scenario
+from .tracers import Job, Tracer, Usage
+
+# The runtime's tick comes at the first refill past 100 KiB.
+TICK_BYTES = 106_000
+BASELINE_MILLISECONDS = 400
+
+
+@dataclass(frozen=True)
+class Workload:
+    depth: int
+    megabytes_per_second: int = 0
+    threads: int = 1
+
+    def __str__(self) -> str:
+        pace = f"{self.megabytes_per_second:,} MB/s" if self.megabytes_per_second else "full speed"
+        return f"{self.depth} frames, {pace}" + (f", {self.threads} threads" if self.threads > 1 else "")
+
+    def run(self, target: Target, milliseconds: int) -> Truth:
+        return target.go(milliseconds=milliseconds, **vars(self))
+
+
+@dataclass(frozen=True)
+class Round:
+    lost_share: float
+    added_ns_per_tick: float
+    own_share_of_core: float
+    own_bytes: int
+
+
+def compare(workload: Workload, traced: Truth, baselines: Sequence[Truth]) -> tuple[float, float]:
+    """The share of the traced run's time that was lost, and the same time for each tick."""
+    def cost_per_byte(run: Truth) -> float:
+        # Threads that wait for a processor cannot time a loop, so they are judged by throughput alone.
+        if workload.threads > 1:
+            return float(run["elapsed_ns"] / run["bytes"])
+        return float(run["allocating_ns"] / run["bytes"] / (run["laps_ns"] / run["laps"]))
+
+    spent_ns = traced["elapsed_ns" if workload.threads > 1 else "allocating_ns"]
+    lost_ns = spent_ns * (1 - statistics.mean(map(cost_per_byte, baselines)) / cost_per_byte(traced))
+    return lost_ns / traced["elapsed_ns"], lost_ns * TICK_BYTES / traced["bytes"]
+
+
+def measure(settings: Settings, target: Target, workload: Workload, tools: Sequence[Tracer]) -> list[list[Round]]:
+    """Each traced run is compared with the untraced runs just before and after it."""
+    rounds: list[list[Round]] = [[] for _ in tools]
+    workload.run(target, 1000)
+    before = workload.run(target, BASELINE_MILLISECONDS)
+    for _ in range(settings.rounds):
+        for tool, results in zip(tools, rounds):
+            with tool.trace(Job(target.pid, tool.milliseconds, settings.scratch)) as child:
+                start = child and Usage.of(child)
+                traced = workload.run(target, tool.milliseconds)
+                end = child and Usage.of(child)
+            after = workload.run(target, BASELINE_MILLISECONDS)
+            own = (end.share_of_core_since(start), end.peak_bytes) if start and end else (0, 0)
+            results.append(Round(*compare(workload, traced, [before, after]), *own))
+            before = after
+    return rounds
+
+
+def report(settings: Settings, title: str, workloads: Sequence[Workload], tools: Sequence[Tracer],
+           per_tick: bool = True, **target_options: object) -> None:
+    table.heading(f"{title}: the target's loss", "Workload", "no tracer (noise)", *(tool.name for tool in tools))
+    results = {}
+    for workload in workloads:
+        if not settings.only.search(str(workload)):
+            continue
+        gc = "server" if workload.threads > 1 else None
+        with scenario("TimedWork", gc=gc, **target_options) as target:  # type: ignore[arg-type]
+            untraced, *traced = measure(settings, target, workload, [tracers.NONE, *tools])
+        table.row(workload, table.noise([each.lost_share for each in untraced]),
+                  *(table.percent(each.lost_share for each in rounds) for rounds in traced))
+        results[workload] = traced
+
+    if per_tick:
+        table.heading(f"{title}: time added for each tick", "Workload", *(tool.name for tool in tools))
+        for workload, traced in results.items():
+            if workload.threads == 1 and not workload.megabytes_per_second:
+                table.row(workload, *(f"{statistics.median(each.added_ns_per_tick for each in rounds) / 1000:.2f} µs"
+                                      for rounds in traced))
+
+    table.heading(f"{title}: the tracer's own share of a core, and its peak memory", "Workload",
+                  *(tool.name for tool in tools))
+    for workload, traced in results.items():
+        table.row(workload, *(f"{table.percent(each.own_share_of_core for each in rounds)}, "
+                              f"{max(each.own_bytes for each in rounds) / 1e6:.0f} MB" for rounds in traced))
+
+
+def allocation(settings: Settings) -> None:
+    workloads = [Workload(depth, pace) for pace in (0, 1000, 100) for depth in (2, 50, 500)]
+    report(settings, "Allocation on .NET 10", [*workloads, Workload(50, threads=64)],
+           [tracers.EMPTY_UPROBE, tracers.ALLOC, tracers.ALLOC_EVERY_TICK, tracers.GC_VERBOSE])
+
+
+def beside_bcc(settings: Settings) -> None:
+    """BCC finds a function to probe only up to 3.1, and that runs only if the target was started for it."""
+    runtime = next(runtime for runtime in MAJORS if runtime.major == 3)
+    report(settings, "Allocation on .NET Core 3.1 with EnableEventLog=1", [Workload(50)],
+           [tracers.ALLOC, tracers.ALLOC_EVERY_TICK, tracers.bcc_stackcount(runtime)],
+           runtime=runtime, env={"COMPlus_EnableEventLog": 1})
+
+
+def sampling(settings: Settings) -> None:
+    report(settings, "CPU sampling on .NET 10", [Workload(50), Workload(500)],
+           [tracers.CPU, tracers.PERF, tracers.SAMPLE_PROFILER], per_tick=False)
