@@ -13,7 +13,7 @@
 enum {
   MAX_FRAMES = 1280,
   MAX_FETCHES = 16,
-  MAX_FETCH_LOADS = 5,
+  MAX_FETCH_LOADS = 8,
   MAX_CAPTURE_BYTES = 1024,
   MAX_DATA_BYTES = 9216,
   MAX_PROBES = 4096,
@@ -142,14 +142,14 @@ struct FetchPlan {
   __u32 capture_bytes;  // Copied from the address `value` into the sample's data; a multiple of 8.
   __s64 offsets[MAX_FETCH_LOADS + 1];
 };
-ASSERT_SIZE(FetchPlan, 56);
+ASSERT_SIZE(FetchPlan, 80);
 
 struct ProbePlan {
   __u32 fetch_count;
   __u32 wants_stack;
   struct FetchPlan fetches[MAX_FETCHES];
 };
-ASSERT_SIZE(ProbePlan, 8 + 56 * MAX_FETCHES);
+ASSERT_SIZE(ProbePlan, 8 + 80 * MAX_FETCHES);
 
 struct RingState {
   __u64 lost_samples;

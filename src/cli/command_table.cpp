@@ -4,6 +4,12 @@ namespace clrprobe {
 
 // Each is defined in the file of its name.
 Command alloc_command();
+Command exceptions_command();
+Command locks_command();
+Command gc_command();
+Command events_command();
+Command trace_command();
+Command stackcount_command();
 Command ps_command();
 Command doctor_command();
 Command top_command();
@@ -14,6 +20,12 @@ Command manual_command();
 const std::vector<Command>& all_commands() {
   static const std::vector<Command> commands = {
       alloc_command(),
+      exceptions_command(),
+      locks_command(),
+      gc_command(),
+      events_command(),
+      trace_command(),
+      stackcount_command(),
       ps_command(),
       doctor_command(),
       top_command(),

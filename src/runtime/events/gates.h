@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "runtime/events/catalogue.h"
+#include "runtime/events/gc_sites.h"
+
+namespace clrprobe {
+
+// What the runtime tests before it calls FireEtXplat<Event>.
+enum class Gate : uint8_t {
+  None,
+  Provider,   // The provider's level and keywords, which a session or EnableEventLog=1 sets.
+  Collector,  // The GC's copy of them.
+  Session,    // Whether an EventPipe session wants the event.
+};
+
+// Says which gate an event is behind, and reads off the target's memory whether it is open.
+class EventGates {
+ public:
+  EventGates(const Runtime& runtime, const GcSites& gc);
+
+  Gate gate_of(const RuntimeEvent& event) const;
+  bool is_open(const RuntimeEvent& event) const;
+
+ private:
+  const Runtime& runtime_;
+  const GcSites& gc_;
+  std::map<std::string, uint64_t> contexts_;  // By provider; addresses in the process.
+};
+
+}  // namespace clrprobe

@@ -1,0 +1,176 @@
+#include "runtime/events/gc_sites.h"
+
+#include <algorithm>
+#include <set>
+
+#include "binary/value_flow.h"
+#include "runtime/events/read_only_data.h"
+
+namespace clrprobe {
+namespace {
+
+// gc_mechanisms, in gc/gcpriv.h.
+constexpr uint64_t settings_generation = 0x8;
+constexpr uint64_t settings_concurrent = 0x1c;
+constexpr uint64_t settings_reason = 0x3c;
+constexpr size_t max_sink_methods = 128;
+constexpr int max_steps_behind_gate = 64;
+
+// A test of the GC's enabled level, and the sink method that it guards.
+struct SinkGate {
+  uint64_t site = 0;
+  uint64_t enabled_levels = 0;
+  int64_t slot = 0;
+};
+
+struct SinkTable {
+  std::vector<uint64_t> methods;
+  uint64_t trigger_method = 0;
+  int64_t trigger_slot = 0;
+};
+
+std::optional<SinkTable> find_sink_table(const CodeIndex& code, const EventCatalogue& catalogue) {
+  const RuntimeEvent* triggered = catalogue.newest_called("GCTriggered");
+  if (!triggered) return std::nullopt;
+  const uint64_t method = triggered->calls.front().function.start;
+  const std::vector<uint64_t> slots = code.pointers_to(method);
+  if (slots.size() != 1) return std::nullopt;
+  const auto method_in = [&](uint64_t slot) { return code.function_at(code.pointer_at(slot).value_or(0)); };
+  uint64_t first = slots.front();
+  while (slots.front() - first < max_sink_methods * 8 && method_in(first - 8)) first -= 8;
+  SinkTable table{.trigger_method = method, .trigger_slot = static_cast<int64_t>(slots.front() - first)};
+  while (table.methods.size() < max_sink_methods) {
+    const auto next = method_in(first + 8 * table.methods.size());
+    if (!next) break;
+    table.methods.push_back(next->start);
+  }
+  return table;
+}
+
+// Follows the path on which the level is high enough and the keyword set, to the call of a virtual method
+// of what EventSink() returned.
+std::optional<int64_t> slot_behind_gate(const CodeIndex& code, uint64_t address, MachineState state) {
+  static const std::set<std::string_view> taken_when_open = {"jnl", "jnle", "jnb", "jnbe", "jnz"};
+  int branches = 0;
+  for (int step = 0; step < max_steps_behind_gate; ++step) {
+    const auto instruction = decode_instruction(code.file().bytes_at(address), address);
+    if (!instruction || instruction->operation == Operation::Return) break;
+    const bool jumps = instruction->operation == Operation::Jump;
+    if ((jumps || instruction->operation == Operation::Call) && !instruction->target()) {
+      const TracedValue method = state.value_of(instruction->operands[0]);
+      if (method.origin == TracedValue::Origin::CallResult && method.load_count == 2 && branches > 0) {
+        return method.last_load();
+      }
+    }
+    const bool is_branch = instruction->operation == Operation::Branch;
+    if (is_branch && ++branches > 2) break;
+    state.execute(*instruction);
+    const bool taken = jumps || (is_branch && taken_when_open.contains(instruction->mnemonic));
+    address = taken ? instruction->target().value_or(0) : instruction->end();
+  }
+  return std::nullopt;
+}
+
+std::vector<SinkGate> sink_gates_in(const CodeIndex& code, const Function& function) {
+  std::vector<SinkGate> gates;
+  trace_values(code, function, [&](const Instruction& instruction, const MachineState& state) {
+    const auto& [left, right] = instruction.operands;
+    // The informational level is 4: "at least 4" or "above 3".
+    if (instruction.operation != Operation::Compare || !(right.is_immediate(4) || right.is_immediate(3)))
+      return;
+    const auto levels = state.value_of(left).global();
+    const auto slot = levels ? slot_behind_gate(code, instruction.address, state) : std::nullopt;
+    if (levels && slot) gates.push_back({instruction.address, *levels, *slot});
+  });
+  return gates;
+}
+
+// gc_heap::do_pre_gc logs the collection's number, generation and reason, all fields of gc_heap::settings.
+std::optional<uint64_t> settings_logged_by(const CodeIndex& code, const CodeReference& message) {
+  std::set<uint64_t> globals;
+  trace_values(code, message.function, [&](const Instruction& instruction, const MachineState& state) {
+    if (instruction.operation != Operation::Move) return;
+    if (const auto global = state.value_of(instruction.operands[1]).global()) globals.insert(*global);
+  });
+  for (const uint64_t settings : globals) {
+    if (globals.contains(settings + settings_generation) && globals.contains(settings + settings_reason)) {
+      return settings;
+    }
+  }
+  return std::nullopt;
+}
+
+// do_pre_gc has GCStart fired by a function that it calls, unless that was inlined.
+std::optional<uint64_t> find_enabled_levels(const CodeIndex& code, const Function& pre_gc) {
+  std::vector<Function> functions = {pre_gc};
+  for (const Instruction& instruction : code.instructions(pre_gc)) {
+    const auto callee = code.function_at(instruction.target().value_or(0));
+    if (callee && *callee != pre_gc) functions.push_back(*callee);
+  }
+  for (const Function& function : functions) {
+    const std::vector<SinkGate> gates = sink_gates_in(code, function);
+    if (!gates.empty()) return gates.front().enabled_levels;
+  }
+  return std::nullopt;
+}
+
+std::vector<EventSite> find_trigger_gates(const Module& gc, uint64_t enabled_levels, int64_t slot) {
+  std::vector<uint64_t> spellings = gc.code().pointers_to(enabled_levels);
+  spellings.push_back(enabled_levels);
+  std::set<Function> functions;
+  for (const CodeReference& use : gc.code().references_to(spellings)) functions.insert(use.function);
+  std::vector<EventSite> sites;
+  for (const Function& function : functions) {
+    for (const SinkGate& gate : sink_gates_in(gc.code(), function)) {
+      if (gate.enabled_levels == enabled_levels && gate.slot == slot) sites.push_back({&gc, gate.site});
+    }
+  }
+  return sites;
+}
+
+}  // namespace
+
+bool GcSites::is_fired_by_sink(const RuntimeEvent& event) const {
+  return !event.calls.empty() && std::ranges::all_of(event.calls, [&](const CodeReference& call) {
+    return std::ranges::count(sink_methods, call.function.start) > 0;
+  });
+}
+
+GcSites find_gc_sites(const Runtime& runtime, const EventCatalogue& catalogue) {
+  GcSites sites{.standalone = find_module_exporting(runtime.process(), "GC_Initialize")};
+  if (sites.standalone && sites.standalone->mapping().same_file(runtime.module().mapping()))
+    sites.standalone.reset();
+  const Module& gc = sites.standalone ? *sites.standalone : runtime.module();
+  const CodeIndex& code = gc.code();
+
+  // There are two of everything, for the workstation and the server GC. The idle one is probed for nothing.
+  std::optional<uint64_t> levels;
+  for (const CodeReference& use :
+       code.references_to(find_read_only(gc.file(), as_bytes("{ =========== BEGINGC")))) {
+    const auto settings = settings_logged_by(code, use);
+    if (!settings) continue;
+    const auto field = [&](std::string_view name, FieldType type, uint64_t offset) {
+      return SiteField{{name, type}, ValueSource::at(gc.bias() + *settings + offset)};
+    };
+    sites.starts.push_back(
+        {&gc,
+         use.function.start,
+         {field("Count", FieldType::U32, 0), field("Depth", FieldType::U32, settings_generation),
+          field("Reason", FieldType::U32, settings_reason),
+          field("Concurrent", FieldType::Boolean, settings_concurrent)}});
+    if (!levels) levels = find_enabled_levels(code, use.function);
+  }
+  if (levels) sites.enabled_levels = gc.bias() + *levels;
+
+  const auto sink = find_sink_table(runtime.code(), catalogue);
+  if (!sink) return sites;
+  sites.sink_methods = sink->methods;
+  if (runtime.version().major == 2) {
+    sites.triggers = {{&runtime.module(), sink->trigger_method}};
+  } else if (levels) {
+    sites.triggers = find_trigger_gates(gc, *levels, sink->trigger_slot);
+  }
+  return sites;
+}
+
+}  // namespace clrprobe

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "runtime/events/site.h"
+#include "runtime/runtime.h"
+
+namespace clrprobe {
+
+// The GC fires its events through the virtual methods of one object, IGCToCLREventSink, and tests its own
+// copy of the enabled level and keywords first (gc/gceventstatus.h).
+struct GcSites {
+  // Null where the GC is part of the runtime's own file.
+  std::unique_ptr<Module> standalone;
+  // The entries of the sink's methods, in the runtime's file.
+  std::vector<uint64_t> sink_methods;
+  // GCEventStatus::enabledLevels in the process; the keywords follow 8 bytes on. 2.1 tests it for few events.
+  std::optional<uint64_t> enabled_levels;
+  // Run once as each collection starts, with the fields Count, Depth, Reason and Concurrent.
+  std::vector<EventSite> starts;
+  // Run once on the thread that asks for a collection.
+  std::vector<EventSite> triggers;
+
+  bool is_fired_by_sink(const RuntimeEvent& event) const;
+};
+
+// What is not recognised is left empty.
+GcSites find_gc_sites(const Runtime& runtime, const EventCatalogue& catalogue);
+
+}  // namespace clrprobe

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <vector>
+
+#include "binary/value_flow.h"
+#include "runtime/events/schema.h"
+#include "runtime/module.h"
+
+namespace clrprobe {
+
+// How a probe computes a value: a start, then "add an offset and load" for each of `loads`, then `offset`.
+struct ValueSource {
+  // A register as it is at the site, zero, or a thread-local variable of the runtime.
+  TracedValue start;
+  std::vector<int64_t> loads;
+  int64_t offset = 0;
+
+  static ValueSource in(Register reg) { return {TracedValue::on_entry(reg)}; }
+  static ValueSource at(uint64_t address) {
+    return {TracedValue::constant(0), {static_cast<int64_t>(address)}};
+  }
+  ValueSource load(int64_t field) const {
+    ValueSource next{start, loads};
+    next.loads.push_back(offset + field);
+    return next;
+  }
+  ValueSource plus(int64_t addend) const { return {start, loads, offset + addend}; }
+
+  bool operator==(const ValueSource&) const = default;
+};
+
+struct SiteField {
+  EventField field;
+  ValueSource source;
+};
+
+// An instruction that runs once for each occurrence of something, and what can be read there.
+struct EventSite {
+  const Module* module = nullptr;
+  uint64_t address = 0;  // The file's.
+  std::vector<SiteField> fields;
+};
+
+// The sites at which FireEtXplat<Event> is entered, with its payload.
+std::vector<EventSite> fire_sites(const Module& module, const RuntimeEvent& event);
+
+}  // namespace clrprobe

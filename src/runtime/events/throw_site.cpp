@@ -1,0 +1,91 @@
+// ETW::ExceptionLog::ExceptionThrown(frame, is_rethrown, is_new), in vm/eventtrace.cpp, is the one caller of
+// the event. It returns at once unless one of its flags is set, then tests the gate, and only then fetches
+// the exception. We probe between the two tests, and fetch the exception the way that it would have.
+
+#include "runtime/events/throw_site.h"
+
+#include "binary/value_flow.h"
+
+namespace clrprobe {
+namespace {
+
+constexpr int64_t string_characters_offset = 12;
+
+// Exception._message, in vm/object.h. 2.1 has one more field before it.
+int64_t exception_message_offset(const RuntimeVersion& version) {
+  return version.major == 2 ? 0x18 : 0x10;
+}
+
+std::optional<uint64_t> site_after_flag_test(const CodeIndex& code, const Function& function) {
+  const TracedValue is_rethrown = TracedValue::on_entry(Register::Rsi);
+  const TracedValue is_new = TracedValue::on_entry(Register::Rdx);
+  MachineState state(code);
+  bool flags_combined = false;
+  for (const Instruction& instruction : code.instructions(function)) {
+    if (instruction.operation == Operation::Branch) {
+      if (flags_combined && instruction.mnemonic == "jz") return instruction.end();
+      if (flags_combined && instruction.mnemonic == "jnz") return instruction.target();
+      break;
+    }
+    if (instruction.mnemonic == "or") {
+      const TracedValue left = state.value_of(instruction.operands[0]);
+      const TracedValue right = state.value_of(instruction.operands[1]);
+      flags_combined = (left == is_new && right == is_rethrown) || (left == is_rethrown && right == is_new);
+    }
+    state.execute(instruction);
+  }
+  return std::nullopt;
+}
+
+// ThreadExceptionState::GetThrowable, in vm/exstate.cpp, loads the tracker, its handle, and the object.
+std::optional<TracedValue> throwable_loaded_by(const CodeIndex& code, uint64_t address) {
+  const auto function = code.function_at(address);
+  if (!function || function->start != address || function->end - address > 128) return std::nullopt;
+  std::optional<TracedValue> throwable;
+  trace_values(code, *function, [&](const Instruction& instruction, const MachineState& state) {
+    if (instruction.operation != Operation::Move) return;
+    const TracedValue value = state.value_of(instruction.operands[1]);
+    if (value.origin == TracedValue::Origin::EntryRegister &&
+        value.source == static_cast<uint64_t>(Register::Rdi) && value.load_count == 3 &&
+        value.loads[2] == 0) {
+      throwable = value;
+    }
+  });
+  return throwable;
+}
+
+std::optional<ValueSource> find_throwable(const CodeIndex& code, const Function& function) {
+  std::optional<ValueSource> source;
+  trace_values(code, function, [&](const Instruction& instruction, const MachineState& state) {
+    const TracedValue& argument = state[Register::Rdi];
+    const bool is_inside_thread = (argument.origin == TracedValue::Origin::ThreadVariable ||
+                                   argument.origin == TracedValue::Origin::ThreadPointer) &&
+                                  argument.load_count == 1 && argument.offset > 0;
+    if (source || instruction.operation != Operation::Call || !is_inside_thread) return;
+    if (const auto throwable = throwable_loaded_by(code, instruction.target().value_or(0))) {
+      source = ValueSource{argument}.load(throwable->loads[0]).load(throwable->loads[1]).load(0);
+    }
+  });
+  return source;
+}
+
+}  // namespace
+
+std::optional<EventSite> find_throw_site(const Runtime& runtime, const EventCatalogue& catalogue) {
+  const RuntimeEvent* event = catalogue.newest_called("ExceptionThrown");
+  if (!event) return std::nullopt;
+  for (const CodeReference& call : event->calls) {
+    const auto site = site_after_flag_test(runtime.code(), call.function);
+    const auto throwable = site ? find_throwable(runtime.code(), call.function) : std::nullopt;
+    if (!site || !throwable) continue;
+    const ValueSource message =
+        throwable->load(exception_message_offset(runtime.version())).plus(string_characters_offset);
+    return EventSite{&runtime.module(),
+                     *site,
+                     {{{"ExceptionType", FieldType::TypeHandle}, throwable->load(0)},
+                      {{"ExceptionMessage", FieldType::Utf16}, message}}};
+  }
+  return std::nullopt;
+}
+
+}  // namespace clrprobe

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "tracing/events/site_probes.h"
+
+namespace clrprobe {
+
+// Throws the cause and the cure if the runtime's code is not recognised.
+EventSite require_throw_site(const Runtime& runtime);
+
+// Counts throws and rethrows by stack and type.
+class ExceptionRecorder : public Recorder {
+ public:
+  ExceptionRecorder(Session& session, StackView view);
+
+  void start() override { probes_.attach(); }
+  void stop() override { probes_.detach(); }
+  Error why_empty() const override;
+
+ private:
+  Session& session_;
+  SiteProbes probes_;
+};
+
+}  // namespace clrprobe

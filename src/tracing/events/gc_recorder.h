@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+
+#include "runtime/events/gc_sites.h"
+#include "tracing/events/pause_statistics.h"
+#include "tracing/events/site_probes.h"
+
+namespace clrprobe {
+
+struct Collection {
+  uint32_t number = 0;  // GC.CollectionCount(0) once it has started.
+  uint32_t generation = 0;
+  bool is_background = false;
+  std::string reason;
+};
+
+// From the moment the GC asks threads to stop until it lets them go.
+struct GcPause {
+  uint64_t start_ns = 0;
+  uint64_t duration_ns = 0;
+  // Those that began in it. A background collection may begin together with a young one.
+  std::vector<Collection> collections;
+  // With none: the background collection that needed this second pause, if one was seen to begin.
+  std::optional<Collection> continues;
+  // For an induced collection, from the leaf up.
+  std::vector<std::string> requester;
+};
+
+struct PauseSites {
+  uint64_t suspend_begin = 0;
+  uint64_t suspend_end = 0;
+  uint64_t restart_begin = 0;
+  GcSites gc;
+};
+
+// Throws the cause and the cure if the runtime's code is not recognised.
+PauseSites require_pause_sites(const Runtime& runtime);
+
+class GcRecorder : public Recorder {
+ public:
+  GcRecorder(Session& session, StackView view, std::function<void(const GcPause&)> on_pause);
+
+  void start() override { probes_.attach(); }
+  void stop() override { probes_.detach(); }
+  bool has_result(const Profile& /*profile*/) const override { return statistics_.count() > 0; }
+  Error why_empty() const override;
+
+  const PauseStatistics& statistics() const { return statistics_; }
+
+ private:
+  void on_suspend_begin(const Sample& sample);
+  void on_suspend_end(const Sample& sample);
+  void on_collection(const Sample& sample);
+  void on_restart(const Sample& sample);
+
+  Session& session_;
+  std::function<void(const GcPause&)> on_pause_;
+  PauseSites sites_;
+  SiteProbes probes_;
+  PauseStatistics statistics_;
+  // Several threads may ask to suspend the runtime at once, and then get their turn one by one.
+  std::unordered_map<uint32_t, uint64_t> requests_ns_;
+  std::optional<GcPause> pause_;
+  std::optional<Collection> background_;
+  std::optional<StackId> requester_;
+};
+
+}  // namespace clrprobe

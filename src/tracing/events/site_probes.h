@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "runtime/events/site.h"
+#include "tracing/session.h"
+
+namespace clrprobe {
+
+// Uprobes at sites of any modules, attached in the order in which they were added.
+class SiteProbes {
+ public:
+  explicit SiteProbes(Session& session) : session_(session) {}
+
+  // The sample has one value for each of the site's fields. Returns the probe's id.
+  ProbeId add(const EventSite& site, bool wants_stack, std::function<void(const Sample&)> on_sample);
+  // One more site for a probe that was added before.
+  void add(const Module& module, uint64_t address, ProbeId probe);
+
+  void attach();
+  void detach();
+
+ private:
+  Session& session_;
+  std::vector<std::pair<const Module*, std::vector<ProbeSite>>> sites_;
+  std::vector<Uprobes> uprobes_;
+};
+
+struct FieldText {
+  std::string_view name;
+  std::string text;  // Raw: the writer escapes it.
+  // A number or a Boolean. 64-bit identifiers are not, since many readers of JSON would round them.
+  bool is_literal = false;
+};
+
+// The fields of a sample that was taken at a site with these fields.
+std::vector<FieldText> decode_payload(Session& session, std::string_view family,
+                                      const std::vector<SiteField>& fields, const Sample& sample);
+
+// The names of a stack's frames, from the leaf up.
+std::vector<std::string> frame_names(const Profile& profile, StackId stack);
+
+}  // namespace clrprobe

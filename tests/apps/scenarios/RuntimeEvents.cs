@@ -1,0 +1,81 @@
+using System;
+using System.IO;
+using System.Reflection;
+using System.Reflection.Emit;
+using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
+using System.Threading;
+
+namespace Scenarios
+{
+    // A little of everything that the runtime has events for.
+    sealed class RuntimeEvents : Scenario
+    {
+        sealed class Finalized
+        {
+            ~Finalized() => Sink = null;
+        }
+
+        public override void Run()
+        {
+            var method = new DynamicMethod(Arguments.Text("method", "Answer"), typeof(int), Type.EmptyTypes);
+            ILGenerator il = method.GetILGenerator();
+            il.Emit(OpCodes.Ldc_I4, 42);
+            il.Emit(OpCodes.Ret);
+            Sink = ((Func<int>)method.CreateDelegate(typeof(Func<int>)))();
+
+            Assembly loaded = Assembly.Load(Arguments.Text("assembly", "System.Web.HttpUtility"));
+            Truth.Set("assembly_path", loaded.Location);
+
+            var done = new ManualResetEvent(false);
+            ThreadPool.QueueUserWorkItem(state => done.Set());
+            done.WaitOne();
+            var thread = new Thread(() => Sink = new Finalized());
+            thread.Start();
+            thread.Join();
+            try { throw new IOException(); } catch (IOException) { } finally { Sink = null; }
+
+            GCHandle.Alloc(this).Free();
+            GC.AddMemoryPressure(12345);
+            GC.RemoveMemoryPressure(12345);
+            Sink = new byte[200_000];
+            GC.Collect();
+            GC.WaitForPendingFinalizers();
+            Truth.Set("gc_count", GC.CollectionCount(0));
+        }
+    }
+
+    // `count` calls of malloc from a known method.
+    sealed class NativeMemory : Scenario
+    {
+        [DllImport("libc")] static extern IntPtr malloc(IntPtr size);
+        [DllImport("libc")] static extern void free(IntPtr block);
+
+        public override void Prepare() => Reserve();
+
+        public override void Run()
+        {
+            for (int i = Arguments.Int("count", 100); i > 0; i--)
+                Reserve();
+        }
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static void Reserve()
+        {
+            free(malloc((IntPtr)100));
+            Sink = null;
+        }
+    }
+
+    // `count` events that fire with no setting, as fast as the runtime can.
+    sealed class EventStorm : Scenario
+    {
+        public override void Run()
+        {
+            int count = Arguments.Int("count", 1000);
+            for (int i = 0; i < count; i++)
+                GC.RemoveMemoryPressure(1);
+            Truth.Add("events", count);
+        }
+    }
+}

@@ -1,0 +1,34 @@
+from harness import ALL, on_runtimes
+
+THROWS = "Scenarios.Throws"
+
+
+def assert_every_throw_is_counted(clrprobe, target):
+    recording = clrprobe.attach("exceptions", target, "--format", "folded")
+    truth = target.go(count=7)
+    stacks = recording.stop().folded
+
+    run = f"{THROWS}.Run"
+    levels = [f"{THROWS}.Level{depth}" for depth in range(1, 11)]
+    assert stacks.total == truth["thrown"] == 42
+    assert stacks.ending(run, *levels, "Scenarios.OutOfStockException").total == 7, stacks
+    assert stacks.ending(run, f"{THROWS}.Dereference", "System.NullReferenceException").total == 7, stacks
+    assert stacks.ending(run, f"{THROWS}.Rethrow", f"{THROWS}.Parse", "System.FormatException").total == 7, stacks
+    # From inside a catch block, while the frames of the first throw are still on the stack.
+    assert stacks.ending(run, f"{THROWS}.Rethrow", "System.FormatException").total == 7, stacks
+    assert stacks.ending(run, f"{THROWS}.Wrap", "System.InvalidOperationException").total == 7, stacks
+    assert target.exit() == 0
+
+
+@on_runtimes(ALL)
+def test_every_throw_is_counted_by_stack_and_type(clrprobe, start, runtime):
+    assert_every_throw_is_counted(clrprobe, start("Throws", runtime, env={"COMPlus_EnableDiagnostics": 0}))
+
+
+def test_in_a_single_file_app(clrprobe, start_single_file):
+    assert_every_throw_is_counted(clrprobe, start_single_file("Throws"))
+
+
+def test_no_throw_is_an_empty_result_with_its_cause(clrprobe, start):
+    result = clrprobe.attach("exceptions", start("Idle")).stop(status=3)
+    assert "threw no exception" in result.stderr and not result.stdout

@@ -1,0 +1,63 @@
+import re
+
+import pytest
+
+from harness import MAJORS, on_runtimes
+
+# Whatever the processor's cache, a few megabytes start a collection.
+SMALL_NURSERY = {"COMPlus_GCgen0size": "400000"}
+
+
+def assert_pauses_match_the_runtimes_counts(clrprobe, target):
+    recording = clrprobe.attach("gc", target, "--format", "json")
+    truth = target.go(count=3)
+    report = recording.stop().json
+
+    summary = report["summary"]
+    by_generation = summary["collections_by_generation"]
+    assert [sum(by_generation[oldest:]) for oldest in range(3)] == [truth["gen0"], truth["gen1"], truth["gen2"]]
+    assert summary["total_pause_ns"] == sum(pause["pause_ns"] for pause in report["pauses"])
+    assert summary["pauses"] == len(report["pauses"]) == sum(bucket["count"] for bucket in summary["histogram"])
+    if "paused_us" in truth:
+        assert summary["total_pause_ns"] / 1000 == pytest.approx(truth["paused_us"], rel=0.1)
+
+    def first_collections(method):
+        chosen = [pause["collections"][0] for pause in report["pauses"] if method in pause["stack"]]
+        return [(each["generation"], each["reason"], each["background"]) for each in chosen]
+
+    assert first_collections("Scenarios.Pauses.CollectAll") == [(2, "Induced", False)] * 3
+    assert first_collections("Scenarios.Pauses.CollectYoung") == [(1, "Induced", False)] * 3
+    assert first_collections("Scenarios.Pauses.CollectInBackground") == [(2, "InducedNotForced", True)]
+    natural = report["pauses"][0]
+    assert natural["collections"][0]["reason"] == "AllocSmall" and not natural["stack"]
+
+
+@on_runtimes(MAJORS)
+def test_every_pause_is_seen_with_its_generation_and_cause(clrprobe, start, runtime, gc):
+    assert_pauses_match_the_runtimes_counts(clrprobe, start("Pauses", runtime, gc=gc, env=SMALL_NURSERY))
+
+
+def test_with_a_standalone_collector(clrprobe, start):
+    target = start("Pauses", env=SMALL_NURSERY | {"DOTNET_GCName": "libclrgc.so"})
+    assert_pauses_match_the_runtimes_counts(clrprobe, target)
+
+
+def test_in_a_single_file_app(clrprobe, start_single_file):
+    assert_pauses_match_the_runtimes_counts(clrprobe, start_single_file("Pauses", env=SMALL_NURSERY))
+
+
+def test_text_shows_a_pause_at_once_and_ends_with_the_summary(clrprobe, start):
+    target = start("Pauses", objects=1000)
+    recording = clrprobe.attach("gc", target)
+    truth = target.go(count=1, natural=0)
+    recording.expect(recording.stdout, "    Scenarios.Pauses.CollectAll")
+    target.exit()
+    text = recording.wait().stdout
+    assert re.search(r"^\d\d:\d\d:\d\d\.\d{6} +[\d.]+ .?s +\d+ +2  Induced$", text, re.MULTILINE), text
+    assert f"\n{truth['gen0']} collections in " in text
+    assert re.search(r"of the time\np50 .*, p99 .*, max .*\nSamples: 0 lost\n", text) and "#" in text
+
+
+def test_no_collection_is_an_empty_result_with_its_cause(clrprobe, start):
+    result = clrprobe.attach("gc", start("Idle")).stop(status=3)
+    assert "did not collect garbage" in result.stderr and not result.stdout
