@@ -16,6 +16,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -fstack-protector-strong)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # It warns of an overlap in "text" + std::string, where there is none.
+  add_compile_options(-Wno-restrict)
+endif()
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 if(CLRPROBE_WERROR)
   add_compile_options(-Werror)

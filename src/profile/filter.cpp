@@ -145,7 +145,7 @@ Profile Filter::apply(const Profile& profile) const {
   }
 
   if (const double whole = profile.total().value; !patterns_.empty() && whole > 0) {
-    result.info.notes.push_back(fmt::format("Filtered by {} to {:.1f}% of the recording.", describe(),
+    result.info.notes.push_back(fmt::format("filtered by {} to {:.1f}% of the recording", describe(),
                                             100 * result.total().value / whole));
   }
   return result;

@@ -51,6 +51,10 @@ std::string describe_quality(const Quality& quality) {
                      format_count(quality.unnamed_frames), format_count(quality.frames));
 }
 
+std::string_view without_program_folder(std::string_view command) {
+  return command.substr(command.substr(0, command.find(' ')).rfind('/') + 1);
+}
+
 std::string subject_of(const ProfileInfo& info) {
   return printable(info.sample_type.empty() ? traits_of(info.kind).title : info.sample_type);
 }
@@ -60,7 +64,7 @@ void add_fact(Heading& heading, const char* name, const std::string& text, bool 
 }
 
 void add_compared_recording(Heading& heading, const char* name, const ProfileInfo& info) {
-  std::string text = info.command;
+  std::string text(without_program_folder(info.command));
   for (const std::string& part : {info.runtime, describe_time(info)}) {
     if (!part.empty()) text += (text.empty() ? "" : "; ") + part;
   }
@@ -74,7 +78,7 @@ void add_compared_recording(Heading& heading, const char* name, const ProfileInf
 Heading heading_of(const Profile& profile) {
   const ProfileInfo& info = profile.info;
   Heading heading{subject_of(info)};
-  if (!info.command.empty()) heading.title += " of " + printable(info.command);
+  if (!info.command.empty()) heading.title += " of " + printable(without_program_folder(info.command));
   if (info.pid != 0) heading.title += fmt::format(" (PID {})", info.pid);
   add_fact(heading, "Runtime", info.runtime);
   add_fact(heading, "Route", info.route);
@@ -97,7 +101,7 @@ Heading heading_of(const Comparison& comparison) {
                        format_compared(comparison, total.after), format_growth(total),
                        has_margin ? " ±" + format_share(total.margin(), total.before) : ""));
   if (!comparison.is_per_second()) {
-    add_fact(heading, "Note", "A file does not give its duration, so totals are compared and not rates.",
+    add_fact(heading, "Note", "a file does not give its duration, so totals are compared and not rates",
              true);
   }
   return heading;

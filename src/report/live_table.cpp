@@ -156,10 +156,10 @@ std::vector<LiveTable::Line> LiveTable::table_lines(size_t width, size_t height)
   constexpr size_t numbers_width = 42;
   const size_t names_width = std::max(width, numbers_width + 20) - numbers_width;
   const auto names = [&](const Name& name) {
-    if (columns_ != Columns::Both) return end_that_fits(name.first + name.second, names_width);
+    if (columns_ != Columns::Both) return shortened_name(name.first + name.second, names_width);
     const size_t method_width = names_width * 11 / 20;
-    return fmt::format("{:<{}} {}", end_that_fits(name.first, method_width), method_width,
-                       end_that_fits(name.second, names_width - method_width - 1));
+    return fmt::format("{:<{}} {}", shortened_name(name.first, method_width), method_width,
+                       shortened_name(name.second, names_width - method_width - 1));
   };
   const auto line = [](auto... cells) { return fmt::format("{:>10} {:>6} {:>12} {:>9}  {}", cells...); };
   const auto heading = [&](LiveKey key, const char* text) {

@@ -88,6 +88,7 @@ void write_flame_graph(const Profile& profile, const Heading& heading, Sink& out
     out.print("<text x=\"{}\" y=\"{}\">{}: {}</text>\n", svg_margin, y += svg_row_height, fact.name,
               markup_text(fact.text));
   }
+  const double graph_top = y + 12;
   const double scale = boxes[0].value > 0 ? svg_graph_width / boxes[0].value : 0;
   for (const Box& box : boxes) {
     const std::string label =
@@ -95,13 +96,13 @@ void write_flame_graph(const Profile& profile, const Heading& heading, Sink& out
     const BoxLook look = look_of(box, boxes[0].value);
     const double x = svg_margin + box.start * scale;
     const double box_width = box.value * scale;
-    y = height - svg_margin - (box.depth + 1) * svg_row_height;
+    y = graph_top + box.depth * svg_row_height;
     out.print(R"(<g><title>{} ({})</title><rect x="{:.2f}" y="{}" width="{:.2f}" height="{}" fill="{}"/>)",
               markup_text(label), look.figures, x, y, box_width > 2 ? box_width - 0.6 : box_width,
               svg_row_height - 1, look.colour);
     if (const double room = (box_width - 6) / svg_character_width; room >= 4) {
       out.print(R"(<text x="{:.2f}" y="{}">{}</text>)", x + 3, y + 12,
-                markup_text(end_that_fits(label, static_cast<size_t>(room))));
+                markup_text(shortened_name(label, static_cast<size_t>(room))));
     }
     out.write("</g>\n");
   }

@@ -16,6 +16,18 @@ size_t characters_in(const std::string& utf8) {
   return std::count_if(utf8.begin(), utf8.end(), starts_character);
 }
 
+std::string without_generic_arguments(const std::string& name) {
+  std::string result;
+  size_t depth = 0;
+  for (const char c : name) {
+    if (c == '>' && depth > 0 && --depth == 0) result += "…";
+    if (depth == 0) result += c;
+    if (c == '<') ++depth;
+  }
+  // An unpaired "<" is an operator's.
+  return depth == 0 ? result : name;
+}
+
 }  // namespace
 
 Table::Table(std::vector<std::string> headings) : widths_(headings.size() - 1) {
@@ -46,11 +58,13 @@ size_t Table::name_column() const {
   return column;
 }
 
-std::string end_that_fits(const std::string& name, size_t characters) {
+std::string shortened_name(const std::string& name, size_t characters) {
   if (characters_in(name) <= characters) return name;
-  size_t start = name.size();
-  for (size_t kept = 1; kept < characters; kept += starts_character(name[start])) --start;
-  return "…" + name.substr(start);
+  const std::string plain = without_generic_arguments(name);
+  if (characters_in(plain) <= characters) return plain;
+  size_t start = plain.size();
+  for (size_t kept = 1; kept < characters; kept += starts_character(plain[start])) --start;
+  return "…" + plain.substr(start);
 }
 
 }  // namespace clrprobe

@@ -21,7 +21,7 @@ class Table {
   std::vector<size_t> widths_;
 };
 
-// The name, or "…" and as much of its end as fits: that says more than its namespace does.
-std::string end_that_fits(const std::string& name, size_t characters);
+// A name that is too long loses what says least: first its generic arguments, then its start.
+std::string shortened_name(const std::string& name, size_t characters);
 
 }  // namespace clrprobe

@@ -12,6 +12,7 @@ constexpr size_t default_rows = 10;
 constexpr size_t default_rows_with_by = 25;
 constexpr size_t overview_stacks = 5;
 constexpr size_t overview_stack_lines = 24;
+constexpr size_t overview_caller_characters = 90;
 constexpr size_t shortest_folded_recursion = 4;
 
 std::string heap_marks(const Row& row) {
@@ -126,7 +127,8 @@ class TextReport {
       StackId rest = stack;
       for (; rest != empty_stack && profile_.leaf(rest) == frame; rest = profile_.caller(rest)) ++repeats;
       const bool folds = repeats >= shortest_folded_recursion;
-      out_.print("{:{}}{}{}\n", "", indent, summary_.label(frame),
+      out_.print("{:{}}{}{}\n", "", indent,
+                 shortened_name(summary_.label(frame), options_.by ? SIZE_MAX : overview_caller_characters),
                  folds ? fmt::format("  [{} times]", repeats) : "");
       stack = folds ? rest : profile_.caller(stack);
     }

@@ -140,12 +140,24 @@ class FlameGraph {
   }
 }
 
-// Drops namespaces from the left, down to Type.Method, and only then cuts the end.
+function withoutGenericArguments(name) {
+  let result = "";
+  let depth = 0;
+  for (const character of name) {
+    if (character === ">" && depth > 0 && --depth === 0) result += "…";
+    if (depth === 0) result += character;
+    if (character === "<") depth++;
+  }
+  return depth === 0 ? result : name;
+}
+
+// Drops generic arguments, then namespaces from the left, and only then cuts the end.
 function fitName(context, name, room) {
   const widthOf = (text) => context.measureText(text).width;
-  const parts = name.slice(0, name.search(/[<(]|$/)).split(".");
-  let text = name.slice(0, 400);
-  for (let i = 0; i < parts.length - 2 && widthOf(text) > room; i++) text = text.slice(parts[i].length + 1);
+  if (widthOf(name) <= room) return name;
+  let text = withoutGenericArguments(name).slice(0, 400);
+  const parts = text.slice(0, text.search(/\(|\.so\b|\.\{|$/)).split(".");
+  for (let i = 0; i < parts.length - 1 && widthOf(text) > room; i++) text = text.slice(parts[i].length + 1);
   if (widthOf(text) <= room) return text;
   let length = Math.floor((text.length * room) / widthOf(text));
   while (length > 1 && widthOf(`${text.slice(0, length)}…`) > room) length--;

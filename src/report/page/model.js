@@ -37,6 +37,12 @@ function sumOf(samples) {
   return sum;
 }
 
+// A plain loop, since this runs over every frame of every stack at each key press.
+function hasMatch({ stack }, matches) {
+  for (let i = 0; i < stack.length; i++) if (matches[stack[i]]) return true;
+  return false;
+}
+
 class Recording {
   constructor(data) {
     this.data = data;
@@ -57,22 +63,26 @@ class Recording {
     const { callerDistances, leaves } = this.data;
     const kinds = this.frames.map((frame) => frame.kind);
     const kept = kinds.map((kind) => !ownCodeOnly || OWN_KINDS.has(kind));
-    const Ids = this.frames.length < 65536 ? Uint16Array : Uint32Array;
-    const scratch = [];
+    // All stacks share one buffer, with room for a marker each: 50,000 small typed arrays are slow to make.
+    const depths = new Uint32Array(leaves.length + 1);
+    for (let node = 1; node < depths.length; node++) depths[node] = depths[node - callerDistances[node - 1]] + 1;
+    let start = this.data.samples.reduce((size, [node]) => size + depths[node] + 1, 0);
+    const buffer = new (this.frames.length < 65536 ? Uint16Array : Uint32Array)(start);
     return this.data.samples.map(([node, thread, heap, value, count, variance]) => {
-      let depth = 0;
-      let dropped = false;
+      const end = start;
+      const depth = depths[node];
       for (; node !== 0; node -= callerDistances[node - 1]) {
         const frame = this.frameIds[leaves[node - 1]];
-        if (kept[frame]) scratch[depth++] = frame;
-        else dropped = true;
+        if (kept[frame]) buffer[--start] = frame;
       }
-      scratch.length = depth;
-      if (dropped && !scratch.some((frame) => kinds[frame] === "application")) scratch.push(this.frameworkMarker);
-      const type = kinds[scratch[0]] === "type" ? scratch[0] : undefined;
-      const managed = this.data.kindsGuessed ? undefined : scratch.find((frame) => MANAGED_KINDS.has(kinds[frame]));
-      const method = managed ?? scratch[type === undefined ? 0 : 1];
-      return { stack: new Ids(scratch).reverse(), type, method, thread, heap, value, count, variance };
+      if (end - start < depth && !buffer.subarray(start, end).some((frame) => kinds[frame] === "application")) {
+        buffer[--start] = this.frameworkMarker;
+      }
+      const stack = buffer.subarray(start, end);
+      const type = kinds[stack.at(-1)] === "type" ? stack.at(-1) : undefined;
+      const managed = this.data.kindsGuessed ? undefined : stack.findLast((frame) => MANAGED_KINDS.has(kinds[frame]));
+      const method = managed ?? stack.at(type === undefined ? -1 : -2);
+      return { stack, type, method, thread, heap, value, count, variance };
     });
   }
 
@@ -155,7 +165,7 @@ class TreeNode {
       const node = pending.pop();
       if (matches[node.frame.id]) {
         yield node;
-      } else if (node.samples === known || node.samples.some(({ stack }) => stack.some((id) => matches[id]))) {
+      } else if (node.samples === known || node.samples.some((sample) => hasMatch(sample, matches))) {
         known = node.samples;
         for (let i = node.children.length - 1; i >= 0; i--) pending.push(node.children[i]);
       }

@@ -113,7 +113,7 @@ function search() {
     $("matches").textContent = "Not a regular expression";
   }
   if (matches) {
-    const found = sumOf(graph.root.samples.filter(({ stack }) => stack.some((id) => matches[id])));
+    const found = sumOf(graph.root.samples.filter((sample) => hasMatch(sample, matches)));
     const figures = data.isDiff ? figuresOf(found) : `${amount(found.value)}, ${formatShare(found.value, total.value)}`;
     $("matches").textContent = found.value > 0 ? `Matched: ${figures}` : "No match";
   }

@@ -4,6 +4,7 @@
 #include "report/formats.h"
 #include "report/live_table.h"
 #include "report/numbers.h"
+#include "report/table.h"
 
 namespace clrprobe {
 namespace {
@@ -24,6 +25,13 @@ TEST(Numbers, KeepThreeDigits) {
   EXPECT_EQ(format_duration(1'200e9), "1200 s");
   EXPECT_EQ(format_count(1'234'567), "1,234,567");
   EXPECT_EQ(format_rate(0.25, Unit::Count), "0.25/s");
+}
+
+TEST(Names, LoseTheirGenericArgumentsAndThenTheirStart) {
+  EXPECT_EQ(shortened_name("N.List<N.Pair<A, B>>.Add", 24), "N.List<N.Pair<A, B>>.Add");
+  EXPECT_EQ(shortened_name("N.List<N.Pair<A, B>>.Add", 13), "N.List<…>.Add");
+  EXPECT_EQ(shortened_name("N.List<N.Pair<A, B>>.Add", 8), "…<…>.Add");
+  EXPECT_EQ(shortened_name("std::operator<(int)", 10), "…tor<(int)");
 }
 
 TEST(Formats, AreToldByTheirEndings) {

@@ -1,0 +1,153 @@
+"""`report` and `diff`, and Go's pprof as a reader and a writer that is not ours."""
+
+import gzip
+import json
+import re
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+
+from harness import ROOT, need_program
+
+# `clrprobe alloc --lines` of the SpecialHeaps scenario, made by version 0.1.0. Every later version must open it.
+SAVED = ROOT / "tests" / "data" / "alloc-0.1.0.pb.gz"
+TOTAL = {"value": 315811624, "margin": 9031226, "count": 51605}
+
+
+def go_pprof(*arguments):
+    done = subprocess.run([need_program("go"), "tool", "pprof", *arguments], capture_output=True, text=True, check=True)
+    return done.stdout, done.stderr
+
+
+def go_top(path, *arguments):
+    """pprof's total, and its flat value for each function."""
+    text, _ = go_pprof("-top", "-nodefraction=0", *arguments, path)
+    rows = re.findall(r"^ *(\d+)\w* +\S+% +\S+% +\S+ +\S+% +(.*?)(?: \((?:partial-)?inline\))?$", text, re.MULTILINE)
+    return int(re.search(r"of (\d+)\w* total", text)[1]), {name: int(flat) for flat, name in rows if int(flat)}
+
+
+def test_a_recording_of_the_first_version_still_opens(clrprobe):
+    report = clrprobe.run("report", SAVED, "--format", "json", under=["setpriv", "--bounding-set=-all"]).json
+    assert report["kind"] == "alloc" and report["runtime"].startswith(".NET 10")
+    assert report["total"] == TOTAL
+    types = {row["name"]: row for row in report["types"]}
+    assert types["System.Int64[]"]["large_heap_value"] == types["System.Int64[]"]["value"] > 0
+    assert types["System.Int16[]"]["pinned_heap_value"] == types["System.Int16[]"]["value"] > 0
+    assert "Scenarios.SpecialHeaps.Run (SpecialHeaps.cs:13)" in [row["name"] for row in report["methods"]]
+
+
+def test_every_output_of_a_recording_agrees_with_go(clrprobe, start, tmp_path):
+    target = start("Shares")
+    saved, direct = tmp_path / "a.pb.gz", tmp_path / "a.json"
+    recording = clrprobe.attach("alloc", target, "-o", saved, "-o", direct, "-o", tmp_path / "a.svg", "-o", "-")
+    target.go()
+    text = recording.stop().stdout
+    ours, reread = json.loads(direct.read_text()), clrprobe.run("report", saved, "--format", "json").json
+    total, flat = go_top(saved, "-unit=byte")
+    assert total == pytest.approx(ours["total"]["value"], abs=1)
+    assert flat == pytest.approx({row["name"]: row["value"] for row in ours["methods"]}, abs=20)
+    assert go_top(saved, "-sample_index=alloc_objects")[0] == pytest.approx(ours["total"]["count"], abs=1)
+    tags, complaints = go_pprof("-tags", saved)
+    assert "Scenarios.Pair<Scenarios.Order>" in tags and "thread:" in tags and complaints == ""
+    assert reread["quality"] == ours["quality"] and reread["duration_ns"] == ours["duration_ns"]
+    assert reread["total"] == pytest.approx(ours["total"], rel=1e-4) and ours["total"]["margin"] > 0
+    assert clrprobe.run("report", saved, "--format", "folded").folded.total == total
+    assert re.search(r"±.*%.*Scenarios\.Order\n", text)
+
+    boxes = {box[0].text.split(" (")[0]: float(box[1].get("width"))
+             for box in ElementTree.parse(tmp_path / "a.svg").iter("{http://www.w3.org/2000/svg}g")}
+    assert boxes["Scenarios.Shares.MakeOrders"] / boxes["all"] == pytest.approx(ours["methods"][0]["share"], abs=0.005)
+
+
+def test_go_sees_our_lines(clrprobe, tmp_path):
+    clrprobe.run("report", SAVED, "-o", tmp_path / "again.pb.gz")
+    listing, _ = go_pprof("-top", "-lines", tmp_path / "again.pb.gz")
+    assert "Scenarios.SpecialHeaps.Run /src/scenarios/SpecialHeaps.cs:13\n" in listing
+
+
+@pytest.mark.parametrize("kind, sample_type, total", [
+    ("exceptions", "exceptions", 7), ("locks", "delay", 7000), ("offcpu", "off_cpu", 7000), ("calls", "calls", 7)])
+def test_go_sees_the_unit_of_each_kind(clrprobe, tmp_path, kind, sample_type, total):
+    (tmp_path / "in").write_text("A.Main;A.Wait;A.Leaf 7\n")
+    clrprobe.run("report", tmp_path / "in", "--kind", kind, "-o", tmp_path / "a.pb.gz")
+    assert go_top(tmp_path / "a.pb.gz", f"-sample_index={sample_type}", *(["-unit=ns"] * (total > 7)))[0] == total
+
+
+def test_we_read_what_go_writes(clrprobe, tmp_path):
+    (tmp_path / "a.go").write_text("package a\nfunc F(x []int) []int { return append(x, 1) }\n")
+    subprocess.run([need_program("go"), "tool", "compile", "-p=a", "-memprofile=heap", "-memprofilerate=2048", "a.go"],
+                   cwd=tmp_path, check=True)
+    # The compiler may write the older text form, which pprof converts.
+    compiler = subprocess.check_output(["go", "tool", "-n", "compile"], text=True).strip()
+    go_pprof("-proto", f"-output={tmp_path}/heap.pb.gz", compiler, tmp_path / "heap")
+    total, flat = go_top(tmp_path / "heap.pb.gz", "-sample_index=alloc_space", "-unit=byte")
+    ours = clrprobe.run("report", tmp_path / "heap.pb.gz", "--sample-type", "alloc_space", "--format", "json").json
+    assert ours["total"]["value"] == total > 0
+    assert {row["name"]: row["value"] for row in ours["methods"]} == flat
+
+
+def test_filters_threads_and_top(clrprobe):
+    def folded(*arguments):
+        return clrprobe.run("report", SAVED, "--format", "folded", *arguments).folded
+
+    whole, longs = folded(), folded("--include", "System.Int64[]")
+    assert 0 < longs.total == pytest.approx(whole.total - folded("--exclude", "Int64").total, abs=1)
+    roots = {stack[0].split(" (")[0] for stack in folded("--focus", r"Heaps\.Run").stacks}
+    assert roots == {"Scenarios.SpecialHeaps.Run"}
+    assert all(re.fullmatch(r"\[thread \d+ .+\]", stack[0]) for stack in folded("--threads").stacks)
+    own = folded("--fold-framework")
+    assert own.total == whole.total
+    assert not any(frame.startswith("System.") for stack in own.stacks for frame in stack[:-1])
+    assert len(clrprobe.run("report", SAVED, "--by", "type", "--top", 2).stdout.split("TYPE\n")[1].splitlines()) == 2
+    nothing = clrprobe.run("report", SAVED, "--include", "[cut]", status=3)
+    assert "no stack is left after --include '[cut]'" in nothing.stderr
+
+
+def test_folded_stacks_of_other_tools(clrprobe, tmp_path):
+    lines = ["dotnet;start_thread;instance void [Shop] Shop.Cart::Add(class Shop.Order)[OptimizedTier1] 3",
+             "java/lang/Thread.run_[j];Main.work_[i];do_syscall_64_[k] 4"]
+    (tmp_path / "in.gz").write_bytes(gzip.compress(("\ufeff" + "\r\n\r\n".join(lines)).encode()))
+    assert clrprobe.run("report", tmp_path / "in.gz", "--format", "folded").stdout.splitlines() == lines[::-1]
+
+
+@pytest.mark.parametrize("content, message", [
+    (lambda: SAVED.read_bytes()[:-20], "it is truncated"),
+    (lambda: gzip.decompress(SAVED.read_bytes())[:-3], "it ends in the middle of a field"),
+    (lambda: b"Nettrace\x14\0\0\0!FastSerialization.1", "neither folded stacks nor a whole pprof profile"),
+    (lambda: b"a;b 1\n\na;c\n", "line 3 does not end in a space and a number: a;c"),
+    (lambda: "a;b 1\n".encode("utf-16"), "it is UTF-16 text"),
+    (lambda: b"\n", "holds no samples"),
+    (lambda: gzip.compress(bytes(1_000_000)) * 513, "more than the limit of 512 MB"),
+], ids=["truncated", "cut", "foreign", "line", "utf-16", "empty", "oversized"])
+def test_a_bad_file_is_refused_with_its_cause(clrprobe, tmp_path, content, message):
+    (tmp_path / "in").write_bytes(content())
+    assert message in clrprobe.run("report", tmp_path / "in", "-o", tmp_path / "out.html", status=1).stderr
+    assert not (tmp_path / "out.html").exists()
+
+
+def test_diff_compares_rates(clrprobe, tmp_path):
+    # A later duration field overrides an earlier one: the same bytes in 2 s and in 1 s.
+    for name, nanoseconds in (("before", b"\x80\xa8\xd6\xb9\x07"), ("after", b"\x80\x94\xeb\xdc\x03")):
+        (tmp_path / name).write_bytes(gzip.decompress(SAVED.read_bytes()) + b"\x50" + nanoseconds)
+    files = tmp_path / "before", tmp_path / "after"
+    total = clrprobe.run("diff", *files, "--format", "json").json["total"]
+    assert (total["before"], total["after"]) == (TOTAL["value"] / 2, TOTAL["value"])
+    failed = clrprobe.run("diff", *files, "--fail-above", 99, status=1)
+    assert "(+100.0%), which is above the limit of 99%" in failed.stderr
+    assert re.search(r"Top types that grew\n.*\n.*/s .* \+100.0%  System", failed.stdout)
+    clrprobe.run("diff", *files, "--fail-above", 100)
+    assert "Top methods that shrank" in clrprobe.run("diff", *reversed(files), "--fail-above", 0).stdout
+
+
+def test_diff_of_folded_files(clrprobe, tmp_path):
+    (tmp_path / "before").write_text("Main;Gone 30\nMain;Same 5\n")
+    (tmp_path / "after").write_text("Main;New 10\nMain;Same 5\n")
+    files = tmp_path / "before", tmp_path / "after"
+    assert clrprobe.run("diff", *files, "--format", "folded", "--fail-above", 0).stdout == (
+        "Main;Gone 30.000 0.000\nMain;New 0.000 10.000\nMain;Same 5.000 5.000\n")
+    clrprobe.run("diff", *files, "--include", "New", "--fail-above", 1000, status=1)
+    svg = ElementTree.fromstring(clrprobe.run("diff", *files, "--format", "svg").stdout)
+    fills = {box[0].text.split(" (")[0]: box[1].get("fill") for box in svg.iter("{http://www.w3.org/2000/svg}g")}
+    assert (fills["New"], fills["Gone"], fills["Same"]) == ("#ff7070", "#70b7ff", "#e8e8e8")
+    assert "cannot compare" in clrprobe.run("diff", SAVED, files[0], "--kind", "locks", status=1).stderr

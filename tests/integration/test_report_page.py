@@ -1,0 +1,192 @@
+"""The HTML page, the SVG and speedscope, in a real browser."""
+
+import base64
+import json
+import random
+import subprocess
+from urllib.parse import quote
+
+import pytest
+
+from harness import wait_until
+from harness.browser import speedscope_page, start_chromium
+
+ENTER, ESCAPE, RIGHT, DOWN = "\ue007", "\ue00c", "\ue014", "\ue015"
+ROW_HEIGHT = 19
+STACKS = """\
+Shop.Main;Shop.Cart.Add;System.List.Grow;System.Byte[] 500000
+Shop.Main;Shop.Cart.Add;Shop.Order 100000
+Shop.Main;Shop.Till.Pay;System.Byte[] 150000
+Shop.Main;Shop.Till.Pay;System.String 250000
+"""
+HOSTILE = "</script><img src=x onerror=alert(1)><!--;\n\x1b[2J\"'&"
+HOSTILE_SHOWN = "</script><img src=x onerror=alert(1)><!--;\\n\\x1b[2J\"'&"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = start_chromium()
+    yield chromium
+    chromium.quit()
+
+
+class Page:
+    def __init__(self, browser, path):
+        self.browser = browser
+        browser.get_log("browser")
+        browser.get(path.as_uri())
+
+    def find(self, selector):
+        return self.browser.find_element("css selector", selector)
+
+    def text(self, selector):
+        return self.find(selector).get_attribute("textContent")
+
+    def column(self, table, number=1):
+        return self.browser.execute_script(
+            "return [...document.querySelectorAll(arguments[0])].map(cell => cell.textContent)",
+            f"#{table} tbody td:nth-child({number})")
+
+    def press(self, keys):
+        self.browser.switch_to.active_element.send_keys(keys)
+
+    def click_graph(self, across, depth):
+        box = self.find("canvas").rect
+        for event in ("mousePressed", "mouseReleased"):
+            self.browser.execute_cdp_cmd("Input.dispatchMouseEvent", {
+                "type": event, "button": "left", "clickCount": 1,
+                "x": box["x"] + across * box["width"], "y": box["y"] + (depth + 0.5) * ROW_HEIGHT})
+
+    def colour_at(self, across, depth):
+        return "#%02x%02x%02x" % tuple(self.browser.execute_script(
+            """const canvas = document.querySelector("canvas"), [across, y] = arguments;
+               return [...canvas.getContext("2d").getImageData(canvas.width * across, y, 1, 1).data]""",
+            across, depth * ROW_HEIGHT + 3)[:3])
+
+    def assert_clean(self):
+        assert [entry for entry in self.browser.get_log("browser") if entry["level"] == "SEVERE"] == []
+        assert self.browser.execute_script("return performance.getEntriesByType('resource').length") == 0
+
+
+@pytest.fixture
+def stacks(tmp_path):
+    (tmp_path / "stacks.folded").write_text(STACKS)
+    return tmp_path / "stacks.folded"
+
+
+@pytest.fixture
+def page(clrprobe, browser, stacks, tmp_path):
+    clrprobe.run("report", stacks, "--kind", "alloc", "-o", tmp_path / "page.html")
+    opened = Page(browser, tmp_path / "page.html")
+    yield opened
+    opened.assert_clean()
+
+
+def test_zoom_and_search(page):
+    application, framework, type_, match = "#f7b267", "#a9c9ea", "#a8dc92", "#f58ae0"
+    assert [page.colour_at(0.45, depth) for depth in (2, 3, 4)] == [application, framework, type_]
+    page.click_graph(0.9, 2)
+    assert page.text("#detail") == "Shop.Till.Pay · 400 kB · 40.0%"
+    # Before the zoom, System.List.Grow stood here.
+    page.click_graph(0.3, 3)
+    assert page.text("#detail") == "System.String · 250 kB · 25.0%"
+    page.press(ESCAPE + "/byte[]")
+    assert page.text("#matches") == "Matched: 650 kB, 65.0%"
+    assert page.colour_at(0.45, 4) == match != page.colour_at(0.55, 3)
+    page.press(ENTER + "n")
+    assert page.text("#detail") == "System.Byte[] · 150 kB · 15.0%"
+    page.press("//(Add|Pay)$/")
+    assert page.text("#matches") == "Matched: 1.00 MB, 100.0%"
+
+
+def test_tables_sort_and_filter_the_graph(page):
+    assert page.column("types") == ["System.Byte[]", "System.String", "Shop.Order"]
+    page.find("#types th button").click()
+    assert page.column("types") == ["Shop.Order", "System.Byte[]", "System.String"]
+    page.find("#types tbody tr:nth-child(2)").click()
+    assert page.text("#detail") == "all · 650 kB · 65.0%"
+    assert page.column("methods") == ["System.List.Grow", "Shop.Till.Pay"]
+    page.find("#filters button").click()
+    assert page.text("#detail") == "all · 1.00 MB · 100.0%"
+
+
+def test_keyboard_alone(page):
+    page.press(DOWN + DOWN + RIGHT)
+    assert page.text("#detail").startswith("Shop.Till.Pay")
+    page.press("i" + DOWN)
+    assert page.text("#detail") == "System.Byte[] · 650 kB · 65.0%"
+    page.press("f")
+    assert list(zip(page.column("methods"), page.column("methods", 2))) == [
+        ("Shop.Cart.Add", "600 kB"), ("Shop.Till.Pay", "400 kB")]
+    light = page.find("body").value_of_css_property("background-color"), page.colour_at(0.5, 1)
+    page.press("t")
+    assert light[0] != page.find("body").value_of_css_property("background-color")
+    assert light[1] != page.colour_at(0.5, 1)
+
+
+def test_difference_is_red_and_blue(clrprobe, browser, tmp_path):
+    (tmp_path / "before").write_text("Main;Gone 10\nMain;Same 5\n")
+    (tmp_path / "after").write_text("Main;New 30\nMain;Same 5\n")
+    clrprobe.run("diff", tmp_path / "before", tmp_path / "after", "-o", tmp_path / "diff.html")
+    page = Page(browser, tmp_path / "diff.html")
+    assert list(zip(page.column("methods"), page.column("methods", 5))) == [
+        ("New", "new"), ("Same", "+0.0%"), ("Gone", "gone")]
+    assert {page.colour_at(across, 2) for across in (0.5, 0.75, 0.95)} == {"#ff7070", "#70b7ff", "#e4e4e7"}
+    assert page.colour_at(0.5, 2) == "#ff7070"
+    page.assert_clean()
+
+
+def test_fifty_thousand_stacks_and_a_very_deep_one(clrprobe, browser, tmp_path):
+    choose = random.Random(1)
+    lines = [";".join(f"N.F{choose.randrange(3)}{depth}" for depth in range(12)) + f";N.L{i} 1" for i in range(50000)]
+    (tmp_path / "big").write_text("\n".join(lines) + "\n" + "N.Again;" * 1023 + "N.Bottom 1000\n")
+    clrprobe.run("report", tmp_path / "big", "-o", tmp_path / "big.html")
+    page = Page(browser, tmp_path / "big.html")
+    assert page.text("#detail") == "all · 51,000 · 100.0%"
+    page.find("#search").send_keys("bottom" + ENTER)
+    assert page.text("#detail") == "N.Bottom · 1,000 · 2.0%"
+    assert page.find("#graph").get_property("scrollTop") > 950 * ROW_HEIGHT
+    page.assert_clean()
+
+
+def test_speedscope_opens_ours(clrprobe, browser, stacks, tmp_path):
+    profile = clrprobe.run("report", stacks, "--kind", "alloc", "--format", "speedscope").stdout_bytes
+    # This is how speedscope's own command hands a file to its page.
+    loader = tmp_path / "load.js"
+    loader.write_text(f"speedscope.loadFileFromBase64('a.speedscope.json', '{base64.b64encode(profile).decode()}')")
+    browser.get(f"{speedscope_page().as_uri()}#localProfilePath={quote(str(loader))}&view=sandwich")
+    wait_until(lambda: "Shop.Cart.Add" in browser.find_element("tag name", "body").text, "speedscope's table")
+    rows = [row.text.split("\n") for row in browser.find_elements("css selector", "tr")]
+    assert "(60%)" in next(" ".join(row) for row in rows if "Shop.Cart.Add" in row[-1])
+    assert "976.56 KB" in next(" ".join(row) for row in rows if "Shop.Main" in row[-1])
+
+
+def test_hostile_names_stay_text_in_every_output(clrprobe, start, browser, tmp_path):
+    target = start("GeneratedAllocators", method="M" + HOSTILE, type="T" + HOSTILE.replace("[", "").replace("&", ""))
+    endings = ("txt", "folded", "html", "svg", "pb.gz", "speedscope.json", "json")
+    recording = clrprobe.attach("alloc", target, *(f"--output={tmp_path}/out.{ending}" for ending in endings))
+    target.go()
+    recording.stop()
+    method = "M" + HOSTILE_SHOWN
+
+    texts = {ending: (tmp_path / f"out.{ending}").read_text() for ending in endings if ending != "pb.gz"}
+    texts["pprof"] = subprocess.check_output(["go", "tool", "pprof", "-traces", tmp_path / "out.pb.gz"], text=True)
+    assert [ending for ending, text in texts.items() if "\x1b" in text] == []
+    assert method in texts["txt"] and method in texts["pprof"]
+    stacks = [line.rsplit(" ", 1)[0].split(";") for line in texts["folded"].splitlines()]
+    assert any(method.replace(";", "\\x3b") in stack[-2] and stack[-1].startswith("T</script>") for stack in stacks)
+    assert any(method in row["name"] for row in json.loads(texts["json"])["methods"])
+    assert any(method in frame["name"] for frame in json.loads(texts["speedscope.json"])["shared"]["frames"])
+
+    page = Page(browser, tmp_path / "out.html")
+    assert any(name.startswith("T</script><img") for name in page.column("types"))
+    page.find("#search").send_keys("M</script>" + ENTER)
+    page.find("#methods tbody tr").click()
+    assert method in page.column("methods")[0] and method in page.text("#filters")
+    assert browser.find_elements("tag name", "img") == []
+    page.assert_clean()
+
+    browser.get((tmp_path / "out.svg").as_uri())
+    assert any(method in title for title in browser.execute_script(
+        "return [...document.querySelectorAll('title')].map(title => title.textContent)"))
+    assert browser.find_elements("css selector", "img, script, parsererror") == []
