@@ -16,9 +16,12 @@ foreach(stage ${folders})
 endforeach()
 
 add_executable(symbolize names/symbolize.cpp)
+target_include_directories(symbolize PRIVATE .)
 target_link_libraries(symbolize PRIVATE symbols)
 
 add_library(lttng_fixture MODULE fixtures/lttng/tracepoints.cpp)
 target_compile_options(lttng_fixture PRIVATE -O2 -fvisibility=hidden -fno-sanitize=all -w)
 add_dependencies(runtime_test lttng_fixture)
 target_compile_definitions(runtime_test PRIVATE LTTNG_FIXTURE="$<TARGET_FILE:lttng_fixture>")
+
+add_subdirectory(fuzz)

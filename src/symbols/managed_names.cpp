@@ -12,6 +12,7 @@ namespace {
 
 // Stands for every reference type in code that instantiations share.
 constexpr std::string_view shared_argument = "System.__Canon";
+constexpr std::string_view left_out = "...";
 
 // Writes one name. Generic arguments can nest without end in forged memory, so it has a budget.
 class TypeNamer {
@@ -55,7 +56,10 @@ class TypeNamer {
   std::vector<std::string> names_of(const std::vector<uint64_t>& arguments, ReadParameters read_parameters) {
     std::vector<std::string> names;
     names.reserve(arguments.size());
-    for (const uint64_t argument : arguments) names.push_back(name_of(argument));
+    for (const uint64_t argument : arguments) {
+      names.push_back(name_of(argument));
+      if (names.back() == left_out) break;
+    }
     if (std::ranges::count(names, shared_argument) == 0) return names;
     const std::vector<std::string> parameters = read_parameters();
     for (size_t i = 0; i < std::min(names.size(), parameters.size()); ++i) {
@@ -78,7 +82,7 @@ class TypeNamer {
   }
 
   std::string name_of(uint64_t type_handle) {
-    if (bytes_left_ <= 0) return "...";
+    if (bytes_left_ <= 0) return std::string(left_out);
     const auto type = read(type_handle);
     const auto name = type ? name_of(*type) : std::nullopt;
     is_whole_ &= name.has_value();

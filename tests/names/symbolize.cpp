@@ -1,6 +1,8 @@
 // Lets the integration tests see all that the Symbolizer makes of a process, not just what gets sampled.
 //   symbolize PID types HANDLE...  per type: name, base size, component size, whether it is transient
 //   symbolize PID calls ADDRESS... per address: the name of what a call to it reaches
+//   symbolize PID moved HANDLE...  all methods and the types, named with the layout's hints made wrong
+//   symbolize PID image HANDLE...  the memory that naming the types and a few bodies reads: a seed to fuzz
 //   symbolize PID bodies N         per body: start, size, name, tier, instructions checked, offsets found
 //   wrong
 // The unwind rules of every Nth body, and of the Names scenario, are checked by following the stack pointer
@@ -13,6 +15,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "binary/instruction.h"
+#include "fuzz/memory_image.h"
 #include "runtime/runtime.h"
 #include "symbols/symbolizer.h"
 
@@ -80,22 +83,56 @@ void print_body(const Process& process, Symbolizer& symbolizer, const CompiledBo
              symbolizer.tier_of(body.start).value_or(""), seen.size(), wrong);
 }
 
+void print_with_moved_fields(const Runtime& runtime, const std::vector<uint64_t>& types) {
+  RuntimeAnchors anchors = RuntimeAnchors::of(runtime);
+  anchors.contract_descriptor.reset();
+  RuntimeLayout layout = RuntimeLayout::of_version(anchors.major);
+  for (uint32_t* hint : {&layout.module_name, &layout.importer_metadata, &layout.module_emitted,
+                         &layout.module_ready_to_run, &layout.ready_to_run_entry_buckets}) {
+    *hint += 24;
+  }
+  layout.module_base = RuntimeLayout::absent;
+  std::string failure;
+  const auto state = ManagedState::open(runtime.process(), anchors, layout, failure);
+  if (!state) throw Error(failure);
+  for (const uint64_t type : types) fmt::print("{}\n", name_type(*state, type).value_or(ResolvedType()).name);
+  for (const uint64_t start : state->code.starts()) {
+    const auto method = name_method(*state, state->code.body_at(start).value_or(CodeBody()).method);
+    if (method) fmt::print("{}\n", method->frame.name);
+  }
+}
+
+void print_image(const Runtime& runtime, Symbolizer& symbolizer, std::vector<uint64_t> addresses) {
+  const std::vector<CompiledBody> bodies = symbolizer.compiled_bodies();
+  for (size_t i = 0; i < bodies.size(); ++i) {
+    const bool is_wanted =
+        i % (bodies.size() / 4 + 1) == 0 || bodies[i].frame.name == "Scenarios.Names.Guarded";
+    if (is_wanted) addresses.push_back(bodies[i].start + bodies[i].size / 2);
+  }
+  fmt::print("{}", record_memory_image(runtime.process(), RuntimeAnchors::of(runtime), addresses));
+}
+
 void print_all(const std::vector<std::string>& words) {
   const Process process(std::stoi(words.at(1)));
+  const std::string& mode = words.at(2);
+  std::vector<uint64_t> numbers;
+  for (const std::string& word : std::span(words).subspan(3)) numbers.push_back(std::stoull(word));
   const auto runtime = Runtime::find(process);
+  if (!runtime) Runtime::refuse(process);
   Symbolizer symbolizer(process, runtime.get(), {});
-  for (const std::string& word : std::span(words).subspan(3)) {
-    const uint64_t number = std::stoull(word);
-    if (words[2] == "types") {
+  if (mode == "moved") return print_with_moved_fields(*runtime, numbers);
+  if (mode == "image") return print_image(*runtime, symbolizer, numbers);
+  for (const uint64_t number : numbers) {
+    if (mode == "types") {
       const ResolvedType type = symbolizer.type_of(number).value_or(ResolvedType());
       fmt::print("{}\t{}\t{}\t{}\n", type.name, type.base_size, type.component_size, type.transient);
-    } else if (words[2] == "calls") {
+    } else if (mode == "calls") {
       fmt::print("{}\n", symbolizer.call_target_name(number).value_or(""));
     } else {
       uint64_t count = 0;
       for (const CompiledBody& body : symbolizer.compiled_bodies()) {
-        print_body(process, symbolizer, body,
-                   ++count % number == 0 || body.frame.name.starts_with("Scenarios.Names."));
+        const bool is_chosen = ++count % number == 0 || body.frame.name.starts_with("Scenarios.Names.");
+        print_body(process, symbolizer, body, is_chosen);
       }
     }
   }

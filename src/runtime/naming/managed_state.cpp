@@ -30,8 +30,8 @@ RuntimeAnchors RuntimeAnchors::of(const Runtime& runtime) {
 }
 
 std::unique_ptr<ManagedState> ManagedState::open(const Memory& memory, const RuntimeAnchors& anchors,
-                                                 std::string& failure) {
-  RuntimeMemory runtime{memory, RuntimeLayout::of_version(anchors.major)};
+                                                 const RuntimeLayout& expected, std::string& failure) {
+  RuntimeMemory runtime{memory, expected};
   std::vector<uint64_t> variables = dac_variables(runtime, anchors);
   uint64_t ranges_root = variables.empty() ? 0 : variables.front();
   const auto descriptor = anchors.contract_descriptor

@@ -30,7 +30,11 @@ class ManagedState {
   // Reads System.String and System.Object as a test. Null, with the reason, if they do not come out so;
   // as they do not in a runtime that has yet to load them.
   static std::unique_ptr<ManagedState> open(const Memory& memory, const RuntimeAnchors& anchors,
-                                            std::string& failure);
+                                            std::string& failure) {
+    return open(memory, anchors, RuntimeLayout::of_version(anchors.major), failure);
+  }
+  static std::unique_ptr<ManagedState> open(const Memory& memory, const RuntimeAnchors& anchors,
+                                            const RuntimeLayout& expected, std::string& failure);
   ManagedState(const RuntimeMemory& memory, uint64_t ranges_root, std::vector<uint64_t> variables)
       : runtime(memory), code(runtime, ranges_root), modules(runtime), tiers(runtime, std::move(variables)) {}
   ManagedState(const ManagedState&) = delete;
