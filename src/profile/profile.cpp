@@ -45,12 +45,19 @@ StackId& Profile::slot_of(StackId caller, FrameId frame) {
   }
 }
 
+// Most nodes come straight after their caller. Those are found there, and stay out of the hash table.
 StackId Profile::push(StackId caller, FrameId frame) {
+  const StackId next = caller + 1;
+  if (next == nodes_.size()) nodes_.push_back({caller, frame});
+  if (nodes_[next].caller == caller && nodes_[next].frame == frame) return next;
+
   if (nodes_.size() * 4 > node_slots_.size() * 3) {
-    const size_t size = node_slots_.size() * 2;
+    const size_t size = std::bit_ceil(nodes_.size() * 4 / 3 + 1);
     node_slots_ = std::vector<StackId>();  // Freed first: the two tables never exist together.
     node_slots_.resize(size);
-    for (StackId id = 1; id < nodes_.size(); ++id) slot_of(nodes_[id].caller, nodes_[id].frame) = id;
+    for (StackId id = 1; id < nodes_.size(); ++id) {
+      if (nodes_[id].caller != id - 1) slot_of(nodes_[id].caller, nodes_[id].frame) = id;
+    }
   }
   StackId& slot = slot_of(caller, frame);
   if (slot == empty_stack) {

@@ -15,8 +15,11 @@ TEST(Profile, InternsStacksAsAMapWould) {
   std::map<std::pair<StackId, FrameId>, StackId> expected;
   std::mt19937 random(1);
   for (int i = 0; i < 20000; ++i) {
-    const std::pair<StackId, FrameId> node(random() % std::min<size_t>(profile.stack_count(), 2000),
-                                           random() % 5);
+    // Long chains, as real stacks have, between branches from old nodes.
+    const bool extends_chain = i % 1000 < 300 || random() % 4 == 0;
+    const std::pair<StackId, FrameId> node(
+        extends_chain ? profile.stack_count() - 1 : random() % std::min<size_t>(profile.stack_count(), 2000),
+        random() % 5);
     const StackId id = profile.push(node.first, node.second);
     ASSERT_EQ(id, expected.try_emplace(node, expected.size() + 1).first->second);
     ASSERT_EQ(std::pair(profile.caller(id), profile.leaf(id)), node);
