@@ -9,10 +9,10 @@
 #include <array>
 #include <cerrno>
 #include <climits>
-#include <cstdlib>
 #include <random>
 
 #include "base/error.h"
+#include "base/sudo.h"
 #include "base/text.h"
 
 namespace clrprobe {
@@ -20,9 +20,9 @@ namespace {
 
 constexpr int max_link_depth = 8;
 
-std::optional<uint64_t> sudo_id(const char* variable) {
-  const char* text = std::getenv(variable);
-  return text != nullptr && geteuid() == 0 ? parse_unsigned(text) : std::nullopt;
+bool is_trusted_owner(uid_t owner) {
+  const auto caller = sudo_caller();
+  return owner == 0 || owner == geteuid() || (caller && owner == caller->uid);
 }
 
 std::optional<uint64_t> descriptor_named_by(std::string_view path) {
@@ -52,7 +52,7 @@ FileDescriptor open_trusted_directory(int start, std::string_view path, int dept
       // The kernel's own links, as /proc/PID/root, lead to places that their text does not name.
       next = FileDescriptor(openat(directory.get(), name.c_str(), O_PATH | O_CLOEXEC));
     } else if (S_ISLNK(status.st_mode)) {
-      if (status.st_uid != 0 && status.st_uid != geteuid() && status.st_uid != sudo_id("SUDO_UID")) {
+      if (!is_trusted_owner(status.st_uid)) {
         throw Error(fmt::format("will not write through '{}': it is a symbolic link made by user {}", name,
                                 status.st_uid),
                     "name the folder that it leads to, if that is where the file should go");
@@ -97,6 +97,10 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   } else if (S_ISLNK(existing.st_mode)) {
     throw Error(fmt::format("will not write {}: it is a symbolic link", path_),
                 "remove the link, or name the file that it leads to");
+  } else if (S_ISFIFO(existing.st_mode) && !is_trusted_owner(existing.st_uid)) {
+    // Its owner could read the report, or hold the recording up for ever by not reading.
+    throw Error(fmt::format("will not write {}: it is a named pipe made by user {}", path_, existing.st_uid),
+                "name another file, or write to standard output with -o -");
   } else if (S_ISCHR(existing.st_mode) || S_ISFIFO(existing.st_mode)) {
     // O_NONBLOCK makes a pipe with no reader an error, not a wait.
     const int flags = O_WRONLY | O_NOFOLLOW | O_NOCTTY | O_NONBLOCK | O_CLOEXEC;
@@ -153,9 +157,8 @@ void OutputFile::commit() {
   const std::string name(base_name(path_));
   if (renameat(directory_.get(), draft_name_.c_str(), directory_.get(), name.c_str()) != 0) fail(errno);
   draft_name_.clear();
-  if (const auto user = sudo_id("SUDO_UID");
-      user && fchown(file_.get(), *user, sudo_id("SUDO_GID").value_or(-1))) {
-    notify(system_error(fmt::format("cannot give {} to user {}", path_, *user), errno).what());
+  if (const auto caller = sudo_caller(); caller && fchown(file_.get(), caller->uid, caller->gid) != 0) {
+    notify(system_error(fmt::format("cannot give {} to user {}", path_, caller->uid), errno).what());
   }
 }
 

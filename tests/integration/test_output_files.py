@@ -77,6 +77,8 @@ def test_streams_are_written_in_place(clrprobe, stacks, tmp_path):
     with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
         clrprobe.run("report", stacks, "-o", pipe, "--format", "folded")
         assert reader.read() == TEXT
+        os.chown(pipe, NOBODY, NOBODY)
+        assert f"a named pipe made by user {NOBODY}" in clrprobe.run("report", stacks, "-o", pipe, status=1).stderr
 
 
 @pytest.mark.parametrize("arguments, status, message", [
