@@ -14,7 +14,13 @@ endfunction()
 
 add_manual(man clrprobe.1 ${CMAKE_INSTALL_MANDIR}/man1)
 add_manual(bash clrprobe ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
-add_manual(zsh _clrprobe ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
+# Debian's zsh looks in one folder under /usr and in another under /usr/local. The prefix is known only at install time.
+install(CODE [[
+  set(zsh_folder site-functions)
+  if(CMAKE_INSTALL_PREFIX MATCHES "(^|/)usr$")
+    set(zsh_folder vendor-completions)
+  endif()]] COMPONENT manual)
+add_manual(zsh _clrprobe "${CMAKE_INSTALL_DATADIR}/zsh/\${zsh_folder}")
 install(FILES ../README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT manual OPTIONAL)
 install(FILES ../LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright COMPONENT manual)
 install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT manual)

@@ -50,6 +50,7 @@ def test_deb(start, tmp_path):
     depends = output_of("dpkg-deb", "--field", package, "Depends")
     assert "libbpf" in depends and "zydis" in depends
     assert (root / "usr/share/man/man1/clrprobe.1").exists() and not (root / "usr/lib").exists()
+    assert (root / "usr/share/zsh/vendor-completions/_clrprobe").exists()
     assert_runs_the_main_job(start, root / "usr/bin/clrprobe")
 
 
@@ -87,7 +88,7 @@ def test_bash_completion(installed, words, expected):
 
 def test_zsh_completion(installed, cleanup):
     tmux = cleanup.enter_context(Tmux(need_program("zsh"), "-f"))
-    tmux.type(f"fpath+=({installed}/share/zsh/vendor-completions)", "Enter")
+    tmux.type(f"fpath+=({installed}/share/zsh/site-functions)", "Enter")
     tmux.type("autoload compinit; compinit -uD; echo $((6*7))", "Enter")
     tmux.wait_for("\n42\n")
     tmux.type("clrprobe rep", "Tab", "--form", "Tab", "spe", "Tab")
