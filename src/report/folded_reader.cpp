@@ -23,11 +23,8 @@ class FoldedParser {
 
   void add_line(std::string_view line, size_t number) {
     const size_t blank = line.find_last_of(" \t");
-    const std::string_view value_text = line.substr(blank + 1);
     double value = 0;
-    const char* const end = value_text.data() + value_text.size();
-    const auto parsed = std::from_chars(value_text.data(), end, value);
-    if (parsed.ec != std::errc() || parsed.ptr != end)
+    if (!parse_number(line.substr(blank + 1), value))
       refuse(line, number, "does not end in a space and a number");
     if (!(value >= 0 && value < 1e19)) refuse(line, number, "has a value that is negative or too large");
 
@@ -40,13 +37,24 @@ class FoldedParser {
         stack = push_within_limit(profile_, stack, frame_of(name, ends_in_type && rest.empty()));
     }
     if (stack == empty_stack) refuse(line, number, "has no frames before its number");
+    const std::string_view frames = trim(line.substr(0, blank));
+    const size_t earlier_blank = frames.find_last_of(" \t;");
+    double earlier_value = 0;
+    has_two_values_ = has_two_values_ && earlier_blank != std::string::npos && frames[earlier_blank] != ';' &&
+                      parse_number(frames.substr(earlier_blank + 1), earlier_value);
 
     const Unit unit = traits_of(kind).unit;
     profile_.add({stack},
                  {unit == Unit::Nanoseconds ? value * 1000 : value, unit == Unit::Count ? value : 0});
   }
 
-  Profile finish() { return std::move(profile_); }
+  Profile finish() {
+    if (has_two_values_ && !profile_.samples().empty()) {
+      profile_.info.notes.emplace_back(
+          "every line ends in two numbers, as in a difference; only the last was taken as the value");
+    }
+    return std::move(profile_);
+  }
 
   // Removes the piece and its separator from the text.
   static std::string_view take_until(std::string_view& text, std::string_view separator) {
@@ -56,6 +64,11 @@ class FoldedParser {
   }
 
  private:
+  static bool parse_number(std::string_view text, double& value) {
+    const auto parsed = std::from_chars(text.data(), text.data() + text.size(), value);
+    return parsed.ec == std::errc() && parsed.ptr == text.data() + text.size();
+  }
+
   [[noreturn]] static void refuse(std::string_view line, size_t number, std::string_view fault) {
     constexpr size_t shown = 60;
     throw Error(
@@ -76,6 +89,7 @@ class FoldedParser {
   }
 
   Profile profile_;
+  bool has_two_values_ = true;
   std::array<std::unordered_map<std::string_view, FrameId>, 2> frames_;
 };
 

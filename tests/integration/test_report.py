@@ -60,6 +60,35 @@ def test_every_output_of_a_recording_agrees_with_go(clrprobe, start, tmp_path):
     assert boxes["Scenarios.Shares.MakeOrders"] / boxes["all"] == pytest.approx(ours["methods"][0]["share"], abs=0.005)
 
 
+@pytest.mark.parametrize("command, scenario, arguments", [
+    ("exceptions", "Throws", {"count": 7}),
+    ("locks", "Contention", {"count": 1, "hold_ms": 20}),
+])
+def test_other_kinds_are_saved_whole(clrprobe, start, tmp_path, command, scenario, arguments):
+    target = start(scenario)
+    saved = tmp_path / "a.pb.gz"
+    recording = clrprobe.attach(command, target, "-o", saved, "-o", "-", "--format", "json")
+    target.go(**arguments)
+    ours, reread = recording.stop().json, clrprobe.run("report", saved, "--format", "json").json
+    assert reread["kind"] == ours["kind"] == command and reread["quality"] == ours["quality"]
+    for table in ("types", "methods"):
+        values = [{row["name"]: row["value"] for row in report[table]} for report in (ours, reread)]
+        assert values[0] == pytest.approx(values[1], abs=20)
+    unit = ["-unit=ns"] if ours["unit"] == "nanoseconds" else []
+    assert 0 < go_top(saved, *unit)[0] == pytest.approx(ours["total"]["value"], abs=1)
+
+
+def test_filters_while_recording(clrprobe, start):
+    target = start("Shares")
+    recording = clrprobe.attach("alloc", target, "--format", "folded", "--threads", "--fold-framework",
+                                "--focus", "Shares.Turn", "--exclude", "MakeBuffers")
+    target.go()
+    stacks = recording.stop().folded.stacks
+    assert {stack[1] for stack in stacks} == {"Scenarios.Shares.Turn"}
+    assert all(stack[0].startswith(f"[thread {target.pid} ") for stack in stacks)
+    assert {stack[-2] for stack in stacks} == {"Scenarios.Shares.MakeOrders", "Scenarios.Shares.MakePairs"}
+
+
 def test_go_sees_our_lines(clrprobe, tmp_path):
     clrprobe.run("report", SAVED, "-o", tmp_path / "again.pb.gz")
     listing, _ = go_pprof("-top", "-lines", tmp_path / "again.pb.gz")

@@ -78,6 +78,10 @@ class Reader {
       refuse("no strings or sample types");
     for (const uint64_t comment : comments_) read_comment(text(comment));
     profile_.info.frame_kinds_guessed |= !is_ours_;
+    if (!text(drop_frames_).empty()) {
+      profile_.info.notes.emplace_back(
+          "the file has a drop_frames pattern; the frames that it would hide are shown");
+    }
     choose_values();
     for (const std::string_view sample : samples_) read_sample(sample);
     return std::move(profile_);
@@ -90,6 +94,7 @@ class Reader {
     if (field == ProfileField::TimeNanos) profile_.info.start_unix_ns = std::max<int64_t>(number, 0);
     if (field == ProfileField::DurationNanos) profile_.info.duration_ns = std::max<int64_t>(number, 0);
     if (field == ProfileField::DefaultSampleType) default_type_ = number;
+    if (field == ProfileField::DropFrames) drop_frames_ = number;
     if (field == ProfileField::Comment && comments_.size() < max_entries) comments_.push_back(number);
   }
 
@@ -297,6 +302,7 @@ class Reader {
   Entries functions_;
   std::unordered_map<uint64_t, std::vector<FrameId>> frames_by_location_;
   uint64_t default_type_ = 0;
+  uint64_t drop_frames_ = 0;
   size_t entry_count_ = 0;
   size_t expanded_bytes_ = 0;
   size_t value_column_ = 0;

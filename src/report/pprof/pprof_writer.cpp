@@ -26,6 +26,7 @@ class Writer {
     if (has_counts()) write_value_type(ProfileField::SampleType, kind_.pprof_count_type, Unit::Count);
     write_value_type(ProfileField::SampleType, value_type_of(profile_.info), kind_.unit);
     write_value_type(ProfileField::PeriodType, value_type_of(profile_.info), kind_.unit);
+    write_number(ProfileField::Period, period());
     write_number(ProfileField::DefaultSampleType, string_id(value_type_of(profile_.info)));
     write_number(ProfileField::TimeNanos, profile_.info.start_unix_ns);
     write_number(ProfileField::DurationNanos, profile_.info.duration_ns);
@@ -40,6 +41,13 @@ class Writer {
 
  private:
   bool has_counts() const { return !kind_.pprof_count_type.empty() && profile_.info.sample_type.empty(); }
+
+  // Values are already scaled up from their samples, so only the CPU timer has a period left to state.
+  uint64_t period() const {
+    const Amount total = profile_.total();
+    return profile_.info.kind == ProfileKind::Cpu && total.count > 0 ? std::llround(total.value / total.count)
+                                                                     : 1;
+  }
 
   void write_bytes(ProfileField field, const std::string& bytes) {
     std::string encoded;
@@ -92,12 +100,15 @@ class Writer {
   uint64_t mapping_id(const std::string& name) {
     const auto [it, is_new] = mappings_.try_emplace(name, mappings_.size() + 1);
     if (!is_new) return it->second;
-    // The three flags keep pprof from looking for a file of this name.
-    write_bytes(ProfileField::Mapping, message_of<MappingField>({{MappingField::Id, it->second},
-                                                                 {MappingField::Filename, string_id(name)},
-                                                                 {MappingField::HasFunctions, 1},
-                                                                 {MappingField::HasFilenames, 1},
-                                                                 {MappingField::HasLineNumbers, 1}}));
+    // The three flags keep pprof from looking for a file of this name. Addresses, which here are IL offsets,
+    // must lie within their mapping.
+    write_bytes(ProfileField::Mapping,
+                message_of<MappingField>({{MappingField::Id, it->second},
+                                          {MappingField::MemoryLimit, uint64_t{1} << 32},
+                                          {MappingField::Filename, string_id(name)},
+                                          {MappingField::HasFunctions, 1},
+                                          {MappingField::HasFilenames, 1},
+                                          {MappingField::HasLineNumbers, 1}}));
     return it->second;
   }
 

@@ -13,6 +13,7 @@ enum class ProfileField : uint32_t {
   Location = 4,
   Function = 5,
   String = 6,
+  DropFrames = 7,
   TimeNanos = 9,
   DurationNanos = 10,
   PeriodType = 11,
@@ -25,6 +26,7 @@ enum class SampleField : uint32_t { LocationId = 1, Value = 2, Label = 3 };
 enum class LabelField : uint32_t { Key = 1, Text = 2, Number = 3, NumberUnit = 4 };
 enum class MappingField : uint32_t {
   Id = 1,
+  MemoryLimit = 3,
   Filename = 5,
   HasFunctions = 7,
   HasFilenames = 8,

@@ -75,6 +75,12 @@ TEST(Pprof, GivesAnotherSampleTypeOnRequest) {
   EXPECT_THROW(parse_pprof(bytes, {.sample_type = "cpu"}), Error);
 }
 
+TEST(Pprof, SaysThatItDropsNoFrames) {
+  // Field 7, drop_frames, naming the first string that is not empty.
+  const std::string bytes = uncompressed_pprof(profile_of({{"A;B", 1}})) + "\x38\x01";
+  EXPECT_THAT(parse_pprof(bytes, {}).info.notes, testing::ElementsAre(testing::HasSubstr("drop_frames")));
+}
+
 TEST(Pprof, DamageGivesAnErrorOrAProfileAndNothingElse) {
   const std::string bytes = uncompressed_pprof(profile_with_everything(ProfileKind::Alloc));
   std::mt19937 random(1);
@@ -100,6 +106,12 @@ TEST(FoldedReader, ReadsFilesAsPeopleSaveThem) {
                            "a;b c 1\rd 2\r", "# note\n a; b c\t1 \n\nd 0.5\nd  1.5\n"}) {
     EXPECT_EQ(values_of(parse_folded(text, {})), (StackValues{{"a;b c", 1}, {"d", 2}})) << text;
   }
+}
+
+TEST(FoldedReader, WarnsOfADifference) {
+  EXPECT_THAT(parse_folded("a;b 1 2\na;c 3.5 0\n", {}).info.notes,
+              testing::ElementsAre(testing::HasSubstr("two numbers")));
+  EXPECT_THAT(parse_folded("a;worker 1 2\na;7 3\n", {}).info.notes, testing::IsEmpty());
 }
 
 TEST(FoldedReader, NamesABadLine) {
