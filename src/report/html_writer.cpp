@@ -61,10 +61,7 @@ void write_page(const Profile& profile, const Comparison* comparison, const Head
     if (slot == "data") write_page_data(profile, comparison, out);
     if (slot != "facts") continue;
     for (const Fact& fact : heading.facts) {
-      out.print("<div class=\"{}\"><dt>{}</dt><dd>{}</dd></div>\n",
-                fact.is_warning        ? "warning"
-                : fact.name == "Total" ? "total"
-                                       : "",
+      out.print("<div class=\"{}\"><dt>{}</dt><dd>{}</dd></div>\n", fact.is_warning ? "warning" : fact.name,
                 fact.name, markup_text(fact.text));
     }
   }

@@ -64,6 +64,9 @@ std::string shortened_name(const std::string& name, size_t characters) {
   if (characters_in(plain) <= characters) return plain;
   size_t start = plain.size();
   for (size_t kept = 1; kept < characters; kept += starts_character(plain[start])) --start;
+  // Whole parts of a name read better than ragged ends, unless that would leave little.
+  const size_t dot = plain.find('.', start - 1);
+  if (dot != std::string::npos && (dot + 1 - start) * 2 < plain.size() - start) start = dot + 1;
   return "…" + plain.substr(start);
 }
 

@@ -124,6 +124,24 @@ def test_keyboard_alone(page):
     assert light[1] != page.colour_at(0.5, 1)
 
 
+def test_times_have_their_unit_and_no_table_of_types(clrprobe, browser, tmp_path):
+    (tmp_path / "in").write_text("Shop.Main;Shop.Cart.Add 1500\nShop.Main;Shop.Till.Pay 500\n")
+    clrprobe.run("report", tmp_path / "in", "--kind", "locks", "-o", tmp_path / "locks.html")
+    page = Page(browser, tmp_path / "locks.html")
+    assert page.column("methods", 2) == ["1.50 ms", "500 us"]
+    assert not page.find("#types").is_displayed() and page.text("#legend") == "application"
+    page.assert_clean()
+
+
+def test_an_idle_interval_is_a_page_too(clrprobe, start, browser, tmp_path):
+    recording = clrprobe.attach("exceptions", start("Throws"), "-i", 0.1, "-o", tmp_path / "%s.html")
+    wait_until(lambda: any(tmp_path.glob("*.html")), "a page")
+    recording.stop(status=3)
+    page = Page(browser, next(tmp_path.glob("*.html")))
+    assert page.text("#detail") == "all · 0 · 0.0%"
+    page.assert_clean()
+
+
 def test_difference_is_red_and_blue(clrprobe, browser, tmp_path):
     (tmp_path / "before").write_text("Main;Gone 10\nMain;Same 5\n")
     (tmp_path / "after").write_text("Main;New 30\nMain;Same 5\n")

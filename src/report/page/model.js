@@ -86,6 +86,13 @@ class Recording {
     });
   }
 
+  // A recording also holds frames that were named and then left out, such as the runtime's own.
+  kindsInUse(samples) {
+    const isUsed = new Uint8Array(this.frames.length);
+    for (const { stack } of samples) for (let i = 0; i < stack.length; i++) isUsed[stack[i]] = 1;
+    return new Set(this.frames.filter((frame) => isUsed[frame.id]).map((frame) => frame.kind));
+  }
+
   // One row for each type or method. A method's row also has its value with its callees.
   rows(samples, grouping) {
     const rows = new Map();

@@ -4,13 +4,30 @@ const $ = (id) => document.getElementById(id);
 const data = JSON.parse($("data").textContent);
 const recording = new Recording(data);
 const state = { type: undefined, method: undefined, thread: undefined, inverted: false, ownCodeOnly: false };
-let samples = recording.samples(false);
+// Going back to a view costs nothing: the last few are kept.
+const samplesOf = remembering(2, (ownCodeOnly) => recording.samples(ownCodeOnly));
+const rowsFor = remembering(8, (ownCodeOnly, grouping, filters) => recording.rows(samplesWith(ownCodeOnly, filters), grouping));
+const treeFor = remembering(4, (ownCodeOnly, inverted, filters) =>
+  TreeNode.root(recording.frames, samplesWith(ownCodeOnly, filters), inverted));
+const samples = samplesOf(false);
 const total = sumOf(samples);
 const rowsOf = { type: [], method: [] };
 let nextMatches;
 
 const amount = (value) => formatValue(value, data.unit) + (data.perSecond ? "/s" : "");
 const hasCounts = data.countHeading !== "" && total.count > 0 && !data.isDiff;
+
+function remembering(count, compute) {
+  const results = new Map();
+  return (...parameters) => {
+    const key = JSON.stringify(parameters);
+    const result = results.get(key) ?? compute(...parameters);
+    results.delete(key);
+    results.set(key, result);
+    if (results.size > count) results.delete(results.keys().next().value);
+    return result;
+  };
+}
 
 function columnsOf(grouping) {
   const column = (heading, key, format, more) => ({ heading, key, text: (row) => format(key(row), row), ...more });
@@ -72,17 +89,14 @@ for (const grouping of ["type", "method"]) {
   $(`${grouping}s`).parentElement.hidden = samples.every((sample) => sample[grouping] === undefined);
 }
 
-function samplesWith(...filters) {
-  const active = filters.filter((filter) => state[filter] !== undefined);
-  return samples.filter((sample) => active.every((filter) => sample[filter] === state[filter]));
+function samplesWith(ownCodeOnly, filters) {
+  const active = Object.entries(filters).filter(([, id]) => id !== undefined);
+  return samplesOf(ownCodeOnly).filter((sample) => active.every(([filter, id]) => sample[filter] === id));
 }
 
 function update(changes) {
-  if ("ownCodeOnly" in changes && changes.ownCodeOnly !== state.ownCodeOnly) {
-    samples = recording.samples(changes.ownCodeOnly);
-    state.method = undefined;
-  }
-  Object.assign(state, changes);
+  if ("ownCodeOnly" in changes) state.method = undefined;
+  const { ownCodeOnly, inverted, thread, type, method } = Object.assign(state, changes);
   $("invert").setAttribute("aria-pressed", state.inverted);
   $("fold").setAttribute("aria-pressed", state.ownCodeOnly);
   $("thread").value = state.thread ?? "";
@@ -90,9 +104,9 @@ function update(changes) {
     make("button", { title: "Remove this filter", onclick: () => update({ [filter]: undefined }) },
       `✕ ${recording.frames[state[filter]].name}`)));
   // Each table follows the other's choice: the methods that allocate a type, the types that a method allocates.
-  rowsOf.type = recording.rows(samplesWith("thread", "method"), "type");
-  rowsOf.method = recording.rows(samplesWith("thread", "type"), "method");
-  graph.show(TreeNode.root(recording.frames, samplesWith("thread", "type", "method"), state.inverted));
+  rowsOf.type = rowsFor(ownCodeOnly, "type", { thread, method });
+  rowsOf.method = rowsFor(ownCodeOnly, "method", { thread, type });
+  graph.show(treeFor(ownCodeOnly, inverted, { thread, type, method }));
   search();
 }
 
@@ -169,7 +183,7 @@ function setUpThreads() {
 }
 
 function setUpLegend() {
-  const kinds = new Set(data.frames.map(([, kind]) => kind));
+  const kinds = recording.kindsInUse(samples);
   kinds.delete("marker");
   for (const name of data.isDiff ? ["grew", "shrank"] : [...kinds].sort()) $("legend").append(swatch(name), name);
   if (data.isDiff) $("legend").append(" · width is before plus after");
@@ -200,6 +214,7 @@ function setUpKeys() {
 }
 
 document.documentElement.classList.toggle("dark", matchMedia("(prefers-color-scheme: dark)").matches);
+document.documentElement.classList.toggle("diff", data.isDiff);
 setUpThreads();
 setUpLegend();
 setUpKeys();

@@ -31,6 +31,7 @@ TEST(Names, LoseTheirGenericArgumentsAndThenTheirStart) {
   EXPECT_EQ(shortened_name("N.List<N.Pair<A, B>>.Add", 24), "N.List<N.Pair<A, B>>.Add");
   EXPECT_EQ(shortened_name("N.List<N.Pair<A, B>>.Add", 13), "N.List<…>.Add");
   EXPECT_EQ(shortened_name("N.List<N.Pair<A, B>>.Add", 8), "…<…>.Add");
+  EXPECT_EQ(shortened_name("System.Text.StringBuilder", 17), "…StringBuilder");
   EXPECT_EQ(shortened_name("std::operator<(int)", 10), "…tor<(int)");
 }
 
