@@ -110,6 +110,7 @@ void Recording::start(Session& session, Recorder& recorder) {
   const ProfileInfo& info = session.profile().info;
   notify(
       fmt::format("recording process {}{}", info.pid, info.runtime.empty() ? "" : " (" + info.runtime + ")"));
+  for (const std::string& warning : target_->symbolizer().warnings()) notify(warning);
   if (child_) child_->send(SIGCONT);
 }
 

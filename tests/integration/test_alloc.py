@@ -69,7 +69,7 @@ def test_web_service_under_load_is_named_and_whole(clrprobe, start_shop, runtime
     quality = report["quality"]
     assert quality["samples"] > 500
     assert quality["unnamed_frames"] <= 0.001 * quality["frames"]
-    assert quality["broken_stacks"] + quality["cut_stacks"] <= 0.01 * quality["samples"]
+    assert quality["incomplete_stacks"] + quality["cut_stacks"] <= 0.01 * quality["samples"]
     assert {"Shop.Invoice.Print", "Shop.Catalog.Search", "Shop.StockReport.Render"} <= {
         frame["name"] for frame in report["frames"]}
     assert {row["name"] for row in report["types"][:2]} == {"System.String", "System.Byte[]"}
@@ -82,7 +82,7 @@ def test_precompiled_framework_code_is_named(clrprobe, start, runtime):
     ours = stacks.through("Scenarios.FrameworkAllocations.Run")
     assert ours.percent_of(stacks) > 97
     assert ours.ending("System.String").where(lambda stack: "System.String.Split" in ";".join(stack)).total > 0
-    assert ours.where(lambda stack: "System.Collections.Generic.Stack<" in ";".join(stack[:-1])).total > 0
+    assert ours.where(lambda stack: "System.Collections.Generic.EnumerableHelpers.ToArray<T>" in stack).total > 0
 
 
 @on_runtimes(MAJORS)

@@ -31,6 +31,12 @@ AllocRecorder::AllocRecorder(Target& target, const AllocOptions& options)
     streams_.push_back(&ticks_.emplace(session_, routes_, AllocStream::Kind::Ticks, options.view));
   if (!routes_.refills.empty())
     streams_.push_back(&refills_.emplace(session_, routes_, AllocStream::Kind::Refills, options.view));
+    if (auto counter = AllocationCounter::find(target.runtime(), routes_.heap)) {
+    totals_.emplace(std::move(*counter), streams_.back()->control());
+    if (ticks_) ticks_->calibrate_by(*totals_);
+  } else if (ticks_) {
+    totals_.emplace(ticks_->control());
+  }
   if (options.budget) share_budget(*options.budget, options.duration_seconds);
 }
 
@@ -39,13 +45,7 @@ void AllocRecorder::share_budget(double budget, std::optional<double> duration_s
   const TrapCost& trap = trap_cost_.emplace(session_.bpf().program(AllocStream::program(first_kind)));
   const double hit_ns = trap.nanoseconds() * hit_cost_factor + hit_work_ns;
 
-  auto counter = AllocationCounter::find(session_.target().runtime(), routes_.heap);
-  const bool has_counter = counter.has_value();
-  if (counter) {
-    totals_.emplace(std::move(*counter), streams_.back()->control());
-  } else if (ticks_) {
-    totals_.emplace(ticks_->control());
-  }
+  const bool has_counter = totals_ && totals_->has_counter();
   AllocationTotals* totals = totals_ ? &*totals_ : nullptr;
   const double tick_part = !ticks_ ? 0 : refills_ ? part_for_ticks : 1;
   if (ticks_)

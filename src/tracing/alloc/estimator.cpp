@@ -58,7 +58,9 @@ double AllocEstimator::small_bytes_in_window() const {
 }
 
 void AllocEstimator::end_watched_block() {
-  for (const auto& [key, tally] : window_) totals_[key].add(tally, 1);
+  for (const auto& [key, tally] : window_) {
+ totals_[key].add(tally, key.sample.heap == Heap::Normal ? worth_of_small_bytes_ : 1);
+}
   census_.add(std::exchange(window_census_, {}), 1);
   if (const double bytes = small_bytes_in_window(); bytes > 0) add_spread_between_windows(bytes, bytes);
   window_ = {};

@@ -30,6 +30,9 @@ class AllocEstimator {
   void add_exact(const SampledObject& object) { add_to(totals_, object); }
   void add_census_run(const StratumTotals& run, double weight) { window_census_.add_run(run, weight); }
 
+  // For watched blocks, where the samples' weights are known to be too high.
+  void set_worth_of_small_bytes(double worth) { worth_of_small_bytes_ = worth; }
+
   // Ends a block in which the probe was in throughout.
   void end_watched_block();
   // Ends a block with a gap. `allocated` is what its window has to stand for, by the GC's own totals.
@@ -67,6 +70,7 @@ class AllocEstimator {
   void add_spread_between_windows(double window_bytes, double block_bytes);
   bool correct_by_census(Profile& profile, Profile::Samples& unsampled);
 
+  double worth_of_small_bytes_ = 1;
   Tallies window_;
   Census window_census_;
   std::unordered_map<Key, double, KeyHash> previous_shares_;

@@ -48,13 +48,22 @@ void AllocStream::keep_within(BudgetTerms terms, AllocationTotals* totals, doubl
 void AllocStream::start() {
   if (scheduler_) scheduler_->start(monotonic_ns());
   probes_.attach();
+  calibrate();
+}
+
+void AllocStream::calibrate() {
+  if (!counter_ || !probes_.attached()) return;
+  calibration_.add({.window = control_.window, .by_ticks = bytes_of_ticks(control_).small, .by_counter = counter_->read().small});
+  estimator_.set_worth_of_small_bytes(calibration_.factor());
 }
 
 uint64_t AllocStream::on_wake_up(uint64_t now_ns) {
+  calibrate();
   return scheduler_ ? scheduler_->on_wake_up(now_ns) : Recorder::never;
 }
 
 void AllocStream::stop() {
+  calibrate();
   if (scheduler_) scheduler_->stop();
   probes_.detach();
   if (large_object_probe_) large_object_probe_->detach();

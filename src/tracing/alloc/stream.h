@@ -4,6 +4,7 @@
 
 #include "tracing/alloc/block_scheduler.h"
 #include "tracing/alloc/routes.h"
+#include "tracing/alloc/tick_calibration.h"
 #include "tracing/session.h"
 
 namespace clrprobe {
@@ -23,6 +24,9 @@ class AllocStream {
   // Without this, every hit is taken. `totals` is null if the probe has to stay in.
   void keep_within(BudgetTerms terms, AllocationTotals* totals, double hit_ns);
 
+  // For ticks only.
+  void calibrate_by(AllocationTotals& counter) { counter_ = &counter; }
+
   void start();
   uint64_t on_wake_up(uint64_t now_ns);
   void stop();
@@ -33,6 +37,7 @@ class AllocStream {
   void on_sample(const Sample& sample, bool in_window);
   Heap heap_of(const Sample& sample) const;
   void take_census(const Sample& sample);
+  void calibrate();
 
   Session& session_;
   const AllocRoutes& routes_;
@@ -43,6 +48,8 @@ class AllocStream {
   Uprobes probes_;
   std::optional<Uprobes> large_object_probe_;
   std::optional<BlockScheduler> scheduler_;
+  AllocationTotals* counter_ = nullptr;
+  TickCalibration calibration_;
 };
 
 }  // namespace clrprobe

@@ -4,11 +4,14 @@
 
 namespace clrprobe {
 
-AllocatedBytes AllocationTotals::read() {
-  if (counter_) return counter_->read();
-  const uint64_t large = witness_.large_bytes;
-  const uint64_t progress = witness_.progress;
+AllocatedBytes bytes_of_ticks(const volatile AllocControl& ticks) {
+  const uint64_t large = ticks.large_bytes;
+  const uint64_t progress = ticks.progress;
   return {progress - std::min(progress, large / LARGE_BYTES_DISCOUNT), large};
+}
+
+AllocatedBytes AllocationTotals::read() {
+  return counter_ ? counter_->read() : bytes_of_ticks(witness_);
 }
 
 // A wrong pair of words would stand still, and with the two swapped the count would be far too low.

@@ -7,6 +7,8 @@
 
 namespace clrprobe {
 
+AllocatedBytes bytes_of_ticks(const volatile AllocControl& ticks);
+
 // How much has been allocated, whether or not a probe was watching.
 class AllocationTotals {
  public:
@@ -17,6 +19,7 @@ class AllocationTotals {
   explicit AllocationTotals(const volatile AllocControl& ticks) : witness_(ticks), trusted_(true) {}
 
   AllocatedBytes read();
+  bool has_counter() const { return counter_.has_value(); }
   bool is_trusted();
   bool was_refused() const { return trusted_ == false; }
 

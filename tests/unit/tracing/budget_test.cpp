@@ -1,0 +1,72 @@
+#include "tracing/alloc/budget.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "tracing/alloc/tick_calibration.h"
+
+namespace clrprobe {
+namespace {
+
+struct Outcome {
+  double lost_share = 0;
+  double watched_share = 0;
+  double sampled_share = 0;  // Of the hits.
+};
+
+// Plays ten seconds of a steady allocator against the budget.
+Outcome play(double share, double bytes_per_second, double hit_ns, double sample_ns) {
+  constexpr double seconds = 10;
+  constexpr double bytes_per_hit = 8192;
+  OverheadBudget budget({share, seconds}, 50e6);
+  BlockUsage all;
+  for (BlockPlan plan = OverheadBudget::first_plan(); all.duration_ns < seconds * 1e9;) {
+    BlockUsage block{.bytes = plan.window_bytes + plan.gap_bytes, .window_bytes = plan.window_bytes};
+    block.samples = plan.window_bytes / std::max(plan.stride_bytes, bytes_per_hit);
+    block.trap_ns = plan.window_bytes / bytes_per_hit * hit_ns;
+    block.sampling_ns = block.samples * sample_ns;
+    block.duration_ns = block.bytes / bytes_per_second * 1e9 + block.trap_ns + block.sampling_ns;
+    all.duration_ns += block.duration_ns;
+    all.bytes += block.bytes;
+    all.window_bytes += block.window_bytes;
+    all.trap_ns += block.trap_ns + block.sampling_ns;
+    all.samples += block.samples;
+    plan = budget.next_plan(block);
+  }
+  return {all.trap_ns / all.duration_ns, all.window_bytes / all.bytes, all.samples * bytes_per_hit / all.window_bytes};
+}
+
+TEST(OverheadBudget, HoldsAtAnyRateAndAnyCostAndIsPutToUse) {
+  for (const double share : {0.005, 0.02, 0.1}) {
+    for (const double rate : {1e9, 1e10, 1e11}) {
+      for (const double hit_ns : {1000, 5000}) {
+        for (const double sample_ns : {1000, 30'000}) {
+          const double lost = play(share, rate, hit_ns, sample_ns).lost_share;
+          EXPECT_LT(lost, share) << rate << " " << hit_ns << " " << sample_ns;
+          EXPECT_GT(lost, share / 4) << rate << " " << hit_ns << " " << sample_ns;
+        }
+      }
+    }
+  }
+}
+
+TEST(OverheadBudget, SlowAllocatorGetsEverySample) {
+  const Outcome outcome = play(0.02, 10e6, 1000, 2000);
+  EXPECT_EQ(outcome.watched_share, 1);
+  EXPECT_DOUBLE_EQ(outcome.sampled_share, 1);
+}
+
+TEST(TickCalibration, UsesOnlyReadingsOfOneWindowWhileTheCounterMoves) {
+  TickCalibration calibration;
+  calibration.add({.window = 1, .by_ticks = 0, .by_counter = 500});
+  calibration.add({.window = 1, .by_ticks = 1'000'000, .by_counter = 800'500});
+  EXPECT_EQ(calibration.factor(), 1);
+  calibration.add({.window = 2, .by_ticks = 1'000'000, .by_counter = 900'000'000});
+  calibration.add({.window = 2, .by_ticks = 101'000'000, .by_counter = 980'000'000});
+  calibration.add({.window = 2, .by_ticks = 150'000'000, .by_counter = 980'000'000});
+  EXPECT_DOUBLE_EQ(calibration.factor(), 0.8);
+}
+
+}  // namespace
+}  // namespace clrprobe
