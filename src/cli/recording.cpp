@@ -150,7 +150,13 @@ ExitStatus Recording::run(Session& session, Recorder& recorder,
   }
   session.stop();
   hand_over(false);
-  if (!recorded_anything) throw recorder.why_empty();
+  if (!recorded_anything) {
+    const Process& process = target_->process();
+    if (status_field(process.read_proc_file("status"), "State").ends_with("(stopped)")) {
+      notify(fmt::format("process {0} is stopped; `kill -CONT {0}` lets it go on", process.pid()));
+    }
+    throw recorder.why_empty();
+  }
   return ExitStatus::Result;
 }
 

@@ -85,7 +85,9 @@ struct Symbolizer::Sources {
   // Dispatch stubs, thunks and the copied write barriers lie in none of the runtime's code ranges.
   bool is_loose_stub(uint64_t address) {
     const Mapping* mapping = managed ? native.mapping_at(address) : nullptr;
-    return mapping && mapping->executable && (mapping->inode == 0 || mapping->path.starts_with("/memfd:"));
+    // Once the target is gone, no range is found for its methods either.
+    return mapping && mapping->executable && (mapping->inode == 0 || mapping->path.starts_with("/memfd:")) &&
+           !process.memory_is_gone();
   }
 
   // Even a frame that memory cannot name keeps what is known of its body.

@@ -26,8 +26,10 @@ void apply_view(std::vector<CachedCode>& frames, StackView view, bool reaches_ro
   if (reaches_root) frames.erase(std::find_if(frames.rbegin(), frames.rend(), managed).base(), frames.end());
   std::erase_if(frames, [](const CachedCode& code) { return code.kind == FrameKind::Runtime; });
   if (view == StackView::Cause) {
-    const auto cause = std::ranges::find_if(
-        frames, [&](const CachedCode& code) { return managed(code) && !code.is_helper; });
+    // Code without a name may be the cause, so its caller must not get the blame.
+    const auto cause = std::ranges::find_if(frames, [&](const CachedCode& code) {
+      return (managed(code) && !code.is_helper) || code.kind == FrameKind::Marker;
+    });
     frames.erase(frames.begin(), cause);
   }
 }

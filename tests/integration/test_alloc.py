@@ -164,7 +164,7 @@ def test_each_ending_gives_a_whole_report(clrprobe, start, ending):
         assert target.exit() == 0
     else:
         target.signal(signal.SIGKILL)
-    assert_true_shares(recording.wait().folded, truth)
+    assert_true_shares(recording.wait().folded, truth, target_is_gone=ending != "SIGTERM")
 
 
 def test_duration_ends_a_recording_at_default_settings(clrprobe, start, tmp_path):

@@ -33,21 +33,21 @@ def test_started_program_is_recorded_until_it_exits(launch, tmp_path, runtime):
     target = launch(runtime)
     truth = target.go(megabytes=MEGABYTES)
     assert target.exit() == 0
-    assert_true_shares(report_in(tmp_path), truth)
+    assert_true_shares(report_in(tmp_path), truth, target_is_gone=True)
 
 
 def test_started_single_file_program_under_server_gc(launch, tmp_path):
     target = launch(launcher=[SINGLE_FILE.executable], gc="server")
     truth = target.go(megabytes=MEGABYTES)
     assert target.exit() == 0
-    assert_true_shares(report_in(tmp_path), truth)
+    assert_true_shares(report_in(tmp_path), truth, target_is_gone=True)
 
 
 def test_started_through_a_script_that_ends_with_exec(launch, tmp_path):
     target = launch(launcher=["sh", "-c", 'sleep 0.2; exec "$@"', "sh", LATEST.dotnet, apps.scenarios_dll()])
     truth = target.go(megabytes=MEGABYTES)
     assert target.exit() == 0
-    assert_true_shares(report_in(tmp_path), truth)
+    assert_true_shares(report_in(tmp_path), truth, target_is_gone=True)
 
 
 def test_started_program_is_recorded_from_its_first_allocations(clrprobe, tmp_path):
@@ -65,7 +65,7 @@ def test_signals_are_passed_on_to_a_started_program(launch, tmp_path):
     target.signal(signal.SIGTERM)
     assert target.wait_for_exit() == 0
     assert not Path(f"/proc/{target.ready['pid']}").exists()
-    assert_true_shares(report_in(tmp_path), truth)
+    assert_true_shares(report_in(tmp_path), truth, target_is_gone=True)
 
 
 def test_program_is_started_as_the_user_who_called_sudo(clrprobe):

@@ -19,11 +19,12 @@ PERCENT = {
 CALLERS = ("Scenarios.Program.Main", "Scenarios.Shares.Run", "Scenarios.Shares.Turn")
 
 
-def assert_true_shares(stacks: Folded, truth: Truth) -> None:
+def assert_true_shares(stacks: Folded, truth: Truth, target_is_gone: bool = False) -> None:
     assert stacks.total == pytest.approx(truth["allocated_bytes"], rel=0.05), stacks
     found = {leaf: stacks.ending(*CALLERS, *leaf).percent_of(stacks) for leaf in PERCENT}
     assert found == pytest.approx(PERCENT, abs=3), stacks
-    assert not stacks.frames & {"[cut]", "[incomplete]"}, stacks
+    # Code that first ran just before the target went cannot be read any more.
+    assert target_is_gone or not stacks.frames & {"[cut]", "[incomplete]", "[unknown]"}, stacks
 
 
 def record_all(clrprobe: Clrprobe, target: Target, *arguments: object, **scenario: object) -> Folded:
