@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <charconv>
+
 #include "base/text.h"
 
 namespace clrprobe {
@@ -17,6 +19,19 @@ std::string json_string(std::string_view text) {
     result += c;
   }
   return result + '"';
+}
+
+std::string json_numbers(const std::vector<uint32_t>& numbers) {
+  constexpr size_t longest_with_comma = 11;
+  std::string result(numbers.size() * longest_with_comma + 2, '[');
+  char* end = result.data() + 1;
+  for (const uint32_t number : numbers) {
+    end = std::to_chars(end, end + longest_with_comma, number).ptr;
+    *end++ = ',';
+  }
+  result.resize(end - result.data() - (numbers.empty() ? 0 : 1));
+  result += ']';
+  return result;
 }
 
 std::string markup_text(std::string_view text) {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace clrprobe {
 
@@ -12,5 +14,8 @@ std::string json_string(std::string_view text);
 
 // For the content or a quoted attribute of an HTML or SVG element.
 std::string markup_text(std::string_view text);
+
+// "[1,2,3]". A large report has millions of these numbers, for which fmt::join is too slow.
+std::string json_numbers(const std::vector<uint32_t>& numbers);
 
 }  // namespace clrprobe

@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "report/escape.h"
 #include "report/numbers.h"
@@ -48,7 +48,8 @@ void write_json_frames(const Profile& profile, Sink& out) {
 void write_json_row_name(const Profile& profile, const Summary& summary, Grouping grouping, uint32_t id,
                          Sink& out) {
   if (grouping == Grouping::Stack) {
-    out.print("\"frames\":[{}]", fmt::join(profile.frames_from_root(id), ","));
+    out.write("\"frames\":");
+    out.write(json_numbers(profile.frames_from_root(id)));
   } else if (grouping == Grouping::Thread) {
     out.print(R"("tid":{},"name":{})", profile.thread(id).tid, json_string(profile.thread(id).name));
   } else {

@@ -29,7 +29,8 @@ void write_speedscope(const Profile& profile, Sink& out) {
   CarryingRounder round;
   double total = 0;
   for (const Row& stack : summary.rows(Grouping::Stack)) {
-    out.print("{}\n[{}]", weights.empty() ? "" : ",", fmt::join(profile.frames_from_root(stack.id), ","));
+    out.write(weights.empty() ? "\n" : ",\n");
+    out.write(json_numbers(profile.frames_from_root(stack.id)));
     weights.push_back(round(stack.amount.value));
     total += weights.back();
   }

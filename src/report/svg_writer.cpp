@@ -128,8 +128,9 @@ void write_svg(const Comparison& comparison, Sink& out) {
   heading.facts.push_back({"Key", "red grew, blue shrank; a frame's width is before plus after"});
   write_flame_graph(comparison.both(), heading, out, [&](const Box& box, double) {
     const Change change{box.stack, before[box.stack], after[box.stack]};
+    // The same scale as the page's.
     const double strength =
-        box.value > 0 ? std::abs(change.delta()) / std::max(change.before, change.after) : 0;
+        box.value > 0 ? std::sqrt(std::abs(change.delta()) / std::max(change.before, change.after)) : 0;
     const auto pale = static_cast<int>(232 - 120 * strength);
     const auto full = static_cast<int>(232 + 23 * strength);
     const bool grew = change.delta() > 0;

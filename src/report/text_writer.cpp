@@ -20,7 +20,8 @@ std::string heap_marks(const Row& row) {
   for (const auto& [heap, value] :
        {std::pair(Heap::Large, row.large_heap_value), std::pair(Heap::Pinned, row.pinned_heap_value)}) {
     if (value <= 0) continue;
-    const std::string share = value < row.amount.value ? format_share(value, row.amount.value) + " " : "";
+    std::string share = value < row.amount.value ? format_share(value, row.amount.value) + " " : "";
+    if (share == "0.0% ") share = "<0.1% ";
     marks += fmt::format("  [{}{} object heap]", share, name_of(heap));
   }
   return marks;

@@ -64,7 +64,8 @@ function figuresOf(sum) {
 function paint({ frame, sum }) {
   if (!data.isDiff) return [frame.kind, 1];
   const change = sum.after - sum.before;
-  return [change > 0 ? "grew" : "shrank", Math.abs(change) / (Math.max(sum.before, sum.after) || 1)];
+  // The square root makes a change of a tenth easy to see.
+  return [change > 0 ? "grew" : "shrank", Math.sqrt(Math.abs(change) / (Math.max(sum.before, sum.after) || 1))];
 }
 
 function onPoint(node, event) {

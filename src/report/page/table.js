@@ -1,6 +1,7 @@
 // A sortable table of types or methods. Names reach the page only as text nodes.
 
 const SHOWN_ROWS = 200;
+const LEAST_BADGED_SHARE = 0.01;
 
 function make(tag, properties, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
@@ -51,7 +52,7 @@ class RowTable {
     const name = make("div", {}, swatch(row.frame.kind), make("span", { className: "name" }, make("bdi", {}, row.frame.name)));
     for (const [heap, label] of [["large", "LOH"], ["pinned", "POH"]]) {
       const title = `${formatShare(row[heap], row.value)} on the ${heap} object heap`;
-      if (row[heap] > 0) name.append(make("span", { className: "badge", title }, label));
+      if (row[heap] > row.value * LEAST_BADGED_SHARE) name.append(make("span", { className: "badge", title }, label));
     }
     const cells = this.columns.slice(1).map(({ text, className = "" }) => {
       const content = text(row);

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "profile/example.h"
+#include "report/escape.h"
 #include "report/formats.h"
 #include "report/live_table.h"
 #include "report/numbers.h"
@@ -39,6 +40,11 @@ TEST(Formats, AreToldByTheirEndings) {
   EXPECT_EQ(format_of_path("a.speedscope.json")->name, "speedscope");
   EXPECT_EQ(format_of_path("A.JSON")->name, "json");
   EXPECT_EQ(format_of_path("a.gz"), nullptr);
+}
+
+TEST(Json, ListsNumbersOfAnyLength) {
+  EXPECT_EQ(json_numbers({}), "[]");
+  EXPECT_EQ(json_numbers({0, UINT32_MAX, UINT32_MAX}), "[0,4294967295,4294967295]");
 }
 
 TEST(Text, HasRatesIntervalsHeapsAndLosses) {
