@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // All programs are in one object; a command loads only those that it uses.
 #include "alloc.h"
+#include "cpu.h"
+#include "offcpu.h"
 #include "probe.h"
 
 // The kernel lets only GPL-compatible programs read user memory.

@@ -6,6 +6,7 @@
 #include <linux/bpf.h>
 #include <linux/types.h>
 
+#include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
 #include "shared.h"
@@ -18,7 +19,32 @@ struct thread_struct {
 struct mm_struct {
   unsigned long start_stack;
 };
+struct ns_common {
+  unsigned int inum;
+};
+struct pid_namespace {
+  struct ns_common ns;
+};
+struct upid {
+  int nr;
+  struct pid_namespace* ns;
+};
+struct pid {
+  unsigned int level;
+  struct upid numbers[];
+};
+struct bpf_iter__task {
+  void* meta;
+  struct task_struct* task;
+};
 struct task_struct {
+  unsigned int __state;  // NOLINT(bugprone-reserved-identifier)
+  unsigned int on_cpu;
+  int pid;
+  unsigned long nvcsw;
+  char comm[16];
+  struct task_struct* group_leader;
+  struct pid* thread_pid;
   struct mm_struct* mm;
   struct thread_struct thread;
 };

@@ -12,6 +12,7 @@
 
 enum {
   MAX_FRAMES = 1280,
+  MAX_KERNEL_FRAMES = 64,
   MAX_FETCHES = 16,
   MAX_FETCH_LOADS = 8,
   MAX_CAPTURE_BYTES = 1024,
@@ -44,7 +45,8 @@ enum WalkEnd {
   WALK_AT_ROOT,
   WALK_TOO_DEEP,
   WALK_BROKEN,
-  WALK_NEEDS_RULE,  // The rest of the stack was sent ahead, as pages.
+  WALK_NEEDS_RULE,      // The rest of the stack was sent ahead, as pages.
+  WALK_LEFT_TO_READER,  // The thread is blocked, and its stack is to be read from its memory.
 };
 
 // Marks a frame's address as that of the next instruction to run, and not a return address.
@@ -55,6 +57,12 @@ struct WalkPosition {
   __u64 stack_pointer;
   __u64 frame_pointer;
 };
+
+// In an epilogue the caller's frame pointer may already lie in the red zone, below the stack pointer.
+static inline __u64 first_stack_page(const struct WalkPosition* position) {
+  enum { RED_ZONE_BYTES = 128 };
+  return (position->stack_pointer - RED_ZONE_BYTES) / STACK_PAGE_BYTES * STACK_PAGE_BYTES;
+}
 
 // Followed by value_count words, data_words words, and frame_count words of frames from the leaf up.
 struct SampleRecord {
@@ -197,3 +205,25 @@ struct AllocControl {
   __u64 padding[6];  // To two cache lines.
 };
 ASSERT_SIZE(AllocControl, 128);
+
+// ---- Time off the processor
+
+enum { OFFCPU_PROBE_BEGIN, OFFCPU_PROBE_END };
+
+// Every wait that lasts longer is taken, whatever the stride.
+enum { LONG_WAIT_NS = 60 * 1000 * 1000 };
+
+// The values of the sample that begins a wait. The one that ends it has only the first.
+enum WaitValue {
+  WAIT_SINCE,
+  WAIT_WEIGHT,  // The waits that it stands for, if it turns out to be short.
+  WAIT_VALUE_COUNT,
+};
+
+struct OffCpuControl {
+  __u64 stride;  // Written by user space: one wait in this many is taken.
+  __u64 waits;
+  __u64 walks;
+  __u64 walking_ns;
+};
+ASSERT_SIZE(OffCpuControl, 32);

@@ -83,9 +83,9 @@ __noinline int walk_frame(struct Workspace* workspace) {
 }
 
 // glibc and musl put a thread's control block at the top of its stack; the main thread's is elsewhere.
-static __always_inline __u64 stack_top(__u64 stack_pointer) {
-  const __u64 control_block = thread_pointer();
-  return stack_pointer < control_block ? control_block : bpf_get_current_task_btf()->mm->start_stack;
+static __always_inline __u64 stack_top(const struct task_struct* task, __u64 stack_pointer) {
+  const __u64 control_block = task->thread.fsbase;
+  return stack_pointer < control_block ? control_block : task->mm->start_stack;
 }
 
 // Returns whether another page may follow.
@@ -129,10 +129,8 @@ __noinline int add_stack(struct Workspace* workspace, __u64 instruction, __u64 s
   sample->walk_end = end == WALK_GOES_ON ? WALK_TOO_DEEP : end;
   if (end != WALK_NEEDS_RULE) return 0;
 
-  // In an epilogue the caller's frame pointer may already lie in the red zone, below the stack pointer.
-  enum { RED_ZONE_BYTES = 128 };
-  sample->stack_top = stack_top(sample->position.stack_pointer);
-  const __u64 first_page = (sample->position.stack_pointer - RED_ZONE_BYTES) & -(__u64)STACK_PAGE_BYTES;
+  sample->stack_top = stack_top(bpf_get_current_task_btf(), sample->position.stack_pointer);
+  const __u64 first_page = first_stack_page(&sample->position);
   for (__u64 i = 0; i < MAX_STACK_PAGES; i++) {
     if (!send_stack_page(workspace, first_page + i * STACK_PAGE_BYTES)) break;
   }

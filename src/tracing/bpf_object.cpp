@@ -53,6 +53,7 @@ BpfObject::BpfObject(const Process& target, const BpfOptions& options)
   bpf_map__set_max_entries(skeleton_->maps.ring, options.ring_bytes);
   bpf_map__set_max_entries(skeleton_->maps.workspaces, workspace_count);
   bpf_map__set_max_entries(skeleton_->maps.probe_plans, options.max_probes);
+  bpf_map__set_max_entries(skeleton_->maps.waits, options.max_waiting_threads);
   choose_programs(*skeleton_, options.programs);
   if (const int error = clrprobe_bpf__load(skeleton_.get())) {
     throw system_error(

@@ -18,6 +18,7 @@ struct BpfOptions {
   std::vector<std::string> programs;  // By their names under bpf/.
   size_t ring_bytes = 8 << 20;        // A power of two.
   uint32_t max_probes = 16;
+  uint32_t max_waiting_threads = 1;
 };
 
 // The loaded BPF programs and their maps.

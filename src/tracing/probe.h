@@ -47,6 +47,8 @@ struct Sample {
   Bytes data;                        // The captures, in order, each rounded up to 8 bytes.
   std::span<const uint64_t> frames;  // From the leaf up; see FRAME_INTERRUPTED.
   WalkEnd walk_end = WALK_NOT_WANTED;
+  uint64_t walked_ns =
+      0;  // Of a stack that was read after the event; it is true if the thread slept till then.
 };
 
 struct Probe {

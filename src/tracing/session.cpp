@@ -120,6 +120,10 @@ void Session::deliver(Bytes record) {
     frames_.assign(sample.frames.begin(), sample.frames.end());
     sample.walk_end = walker_.finish(*header, frames_);
     sample.frames = frames_;
+  } else if (sample.walk_end == WALK_LEFT_TO_READER) {
+    sample.walk_end = walker_.walk_in(target_.process(), *header, frames_);
+    sample.frames = frames_;
+    sample.walked_ns = monotonic_ns();
   }
   probes_[sample.probe].on_sample(sample);
 }
@@ -163,6 +167,10 @@ PauseReason Session::run_until(uint64_t deadline_ns, std::span<const int> descri
     epoll_event event{};
     if (waits[0].revents) epoll_wait(wake_ups_.get(), &event, 1, 0);
   }
+}
+
+void Session::deliver_waiting_samples() {
+  drain(ns_per_second);
 }
 
 void Session::stop() {

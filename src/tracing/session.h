@@ -42,6 +42,7 @@ class Session {
   void start(Recorder& recorder);
   // Delivers samples until the deadline, until one of the descriptors is readable, or until the end.
   PauseReason run_until(uint64_t deadline_ns, std::span<const int> descriptors = {});
+  void deliver_waiting_samples();
   void stop();
   // What was recorded since the start or the last call. Recording goes on into an empty profile.
   Profile take_profile();

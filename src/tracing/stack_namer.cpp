@@ -24,6 +24,7 @@ void apply_view(std::vector<CachedCode>& frames, StackView view, bool reaches_ro
     return;
   }
   if (reaches_root) frames.erase(std::find_if(frames.rbegin(), frames.rend(), managed).base(), frames.end());
+  if (view == StackView::Time) return;
   std::erase_if(frames, [](const CachedCode& code) { return code.kind == FrameKind::Runtime; });
   if (view == StackView::Cause) {
     // Code without a name may be the cause, so its caller must not get the blame.
@@ -38,6 +39,21 @@ void apply_view(std::vector<CachedCode>& frames, StackView view, bool reaches_ro
 
 StackId StackNamer::push_marker(StackId caller, const char* name) {
   return profile_.push(caller, profile_.intern(Frame{.name = name, .kind = FrameKind::Marker}));
+}
+
+void StackNamer::merge_unnamed_runtime_frames(std::vector<CachedCode>& frames) {
+  const auto is_merged = [](const CachedCode& code) {
+    return code.kind == FrameKind::Runtime && !code.named;
+  };
+  for (CachedCode& code : frames) {
+    if (!is_merged(code)) continue;
+    const std::string module = profile_.frame(code.frame).module;
+    code.frame = profile_.intern(Frame{.name = '[' + module + ']', .kind = code.kind, .module = module});
+  }
+  const auto repeats = std::unique(
+      frames.begin(), frames.end(),
+      [&](const CachedCode& a, const CachedCode& b) { return is_merged(a) && a.frame == b.frame; });
+  frames.erase(repeats, frames.end());
 }
 
 StackNamer::NamedStack StackNamer::name(const Sample& sample, StackView view) {
@@ -56,6 +72,7 @@ StackNamer::NamedStack StackNamer::name(const Sample& sample, StackView view) {
     }
   }
   apply_view(frames, view, sample.walk_end == WALK_AT_ROOT);
+  if (view == StackView::Time) merge_unnamed_runtime_frames(frames);
 
   const bool is_full = profile_.stack_count() >= max_stack_nodes;
   if (is_full) frames.resize(std::min<size_t>(frames.size(), 1));

@@ -15,6 +15,9 @@ enum class StackView : uint8_t {
   Program,
   // As Program, and ending at the managed method that allocated, threw or waited.
   Cause,
+  // As Program, but the runtime's native frames stay, since time is spent in them. Those without a name
+  // become one frame per library.
+  Time,
 };
 
 // Turns a sample's addresses into a stack of the profile, and keeps the profile's counts of quality.
@@ -38,6 +41,7 @@ class StackNamer {
 
   NamedStack name(const Sample& sample, StackView view);
   bool still_holds(const NamedStack& named, uint64_t time_ns);
+  void merge_unnamed_runtime_frames(std::vector<CachedCode>& frames);
   StackId push_marker(StackId caller, const char* name);
 
   CodeCache& code_;

@@ -62,6 +62,18 @@ WalkEnd StackWalker::finish(const SampleRecord& sample, std::vector<uint64_t>& f
   }
 }
 
+WalkEnd StackWalker::walk_in(const Memory& memory, SampleRecord sample, std::vector<uint64_t>& frames) {
+  StackPageRecord page{.workspace = sample.workspace, .address = first_stack_page(&sample.position)};
+  for (int i = 0; i < MAX_STACK_PAGES && page.address <= sample.stack_top;
+       ++i, page.address += STACK_PAGE_BYTES) {
+    if (memory.read_some(page.address, page.bytes) != STACK_PAGE_BYTES) continue;
+    keep(page);
+    ++sample.page_count;
+  }
+  frames = {sample.position.frame};
+  return finish(sample, frames);
+}
+
 std::optional<Rule> StackWalker::learn(std::span<const uint64_t> frames, uint64_t bytes_to_top) {
   const uint64_t frame = frames.back();
   if (const RuleEntry* known = find_entry(rules_[rule_set_index(frame)], frame)) return known->rule;

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/memory.h"
 #include "bpf/shared.h"
 #include "symbols/symbolizer.h"
 
@@ -22,6 +23,8 @@ class StackWalker {
   void keep(const StackPageRecord& page);
   // `frames` ends with the frame at which BPF stopped, and gets the rest.
   WalkEnd finish(const SampleRecord& sample, std::vector<uint64_t>& frames);
+  // The whole walk of a blocked thread, from the stack as it is now.
+  WalkEnd walk_in(const Memory& memory, SampleRecord sample, std::vector<uint64_t>& frames);
   // For code that may have been replaced.
   void forget(uint64_t frame);
 

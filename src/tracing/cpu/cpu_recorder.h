@@ -1,0 +1,28 @@
+#pragma once
+
+#include "tracing/cpu/mixed_stacks.h"
+#include "tracing/cpu/sampling_clock.h"
+
+namespace clrprobe {
+
+// Time on the processor, by stack.
+class CpuRecorder : public Recorder {
+ public:
+  static constexpr const char* program = "on_clock";
+
+  CpuRecorder(Target& target, uint64_t hertz, StackView view);
+
+  Session& session() { return session_; }
+
+  void start() override { clock_.start(session_.bpf().program(program)); }
+  void stop() override { clock_.stop(); }
+  void complete_profile() override { stacks_.clear(); }
+  Error why_empty() const override { return never_ran(session_.target().process()); }
+
+ private:
+  Session session_;
+  MixedStacks stacks_;
+  SamplingClock clock_;
+};
+
+}  // namespace clrprobe
