@@ -37,7 +37,7 @@ std::string describe_special_heaps(const Profile& profile) {
 }
 
 std::string describe_time(const ProfileInfo& info) {
-  const std::string duration = info.duration_ns > 0 ? format_duration(info.duration_ns) : "";
+  std::string duration = info.duration_ns > 0 ? format_duration(info.duration_ns) : "";
   if (info.start_unix_ns == 0) return duration;
   return fmt::format("{}{}{}", duration, duration.empty() ? "" : " from ", format_utc(info.start_unix_ns));
 }

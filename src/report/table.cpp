@@ -60,7 +60,7 @@ size_t Table::name_column() const {
 
 std::string shortened_name(const std::string& name, size_t characters) {
   if (characters_in(name) <= characters) return name;
-  const std::string plain = without_generic_arguments(name);
+  std::string plain = without_generic_arguments(name);
   if (characters_in(plain) <= characters) return plain;
   size_t start = plain.size();
   for (size_t kept = 1; kept < characters; kept += starts_character(plain[start])) --start;

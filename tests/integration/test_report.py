@@ -92,6 +92,7 @@ def test_filters_while_recording(clrprobe, start):
 def test_go_sees_our_lines(clrprobe, tmp_path):
     clrprobe.run("report", SAVED, "-o", tmp_path / "again.pb.gz")
     listing, _ = go_pprof("-top", "-lines", tmp_path / "again.pb.gz")
+    assert listing.startswith("File: dotnet\n")
     assert "Scenarios.SpecialHeaps.Run /src/scenarios/SpecialHeaps.cs:13\n" in listing
 
 

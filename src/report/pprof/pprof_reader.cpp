@@ -266,7 +266,7 @@ class Reader {
           if (field == SampleField::LocationId) append_packed(bytes, locations);
           if (field == SampleField::Value) append_packed(bytes, values);
           if (field == SampleField::Label) labels.push_back(bytes);
-          spend(sizeof(bytes));
+          spend(sizeof(std::string_view));
         });
     if (values.size() != sample_types_.size()) refuse("a sample has the wrong number of values");
     if (static_cast<int64_t>(values[value_column_]) < 0) {

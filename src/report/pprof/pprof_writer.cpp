@@ -32,7 +32,7 @@ class Writer {
     write_number(ProfileField::DurationNanos, profile_.info.duration_ns);
     write_comments();
     // pprof shows the first mapping as the program's name.
-    mapping_id(profile_.info.command);
+    mapping_id(profile_.info.command.substr(0, profile_.info.command.find(' ')));
     for (FrameId id = 0; id < profile_.frame_count(); ++id) {
       if (profile_.frame(id).kind != FrameKind::Type) write_location(id);
     }
