@@ -63,6 +63,8 @@ def test_every_output_of_a_recording_agrees_with_go(clrprobe, start, tmp_path):
 @pytest.mark.parametrize("command, scenario, arguments", [
     ("exceptions", "Throws", {"count": 7}),
     ("locks", "Contention", {"count": 1, "hold_ms": 20}),
+    ("cpu", "SplitTime", {"rounds": 1000}),
+    ("offcpu", "Blocking", {}),
 ])
 def test_other_kinds_are_saved_whole(clrprobe, start, tmp_path, command, scenario, arguments):
     target = start(scenario)
@@ -106,7 +108,7 @@ def test_go_sees_the_unit_of_each_kind(clrprobe, tmp_path, kind, sample_type, to
 
 def test_we_read_what_go_writes(clrprobe, tmp_path):
     (tmp_path / "a.go").write_text("package a\nfunc F(x []int) []int { return append(x, 1) }\n")
-    subprocess.run([need_program("go"), "tool", "compile", "-p=a", "-memprofile=heap", "-memprofilerate=2048", "a.go"],
+    subprocess.run([need_program("go"), "tool", "compile", "-p=a", "-memprofile=heap", "-memprofilerate=1", "a.go"],
                    cwd=tmp_path, check=True)
     # The compiler may write the older text form, which pprof converts.
     compiler = subprocess.check_output(["go", "tool", "-n", "compile"], text=True).strip()
