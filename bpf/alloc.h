@@ -32,6 +32,7 @@ struct AllocHit {
   __u64 bytes;
   __u64 run_end;  // 0: no census is possible.
   __u64 run_bytes;
+  __u64 is_paired;
   __u32 probe;
   __u32 tid;
 };
@@ -41,6 +42,7 @@ static __always_inline const struct ProbePlan* begin_hit(struct AllocHit* hit, s
   if (!hit->tid) return 0;
   hit->probe = bpf_get_attach_cookie(context);
   hit->bytes = hit->run_end = hit->run_bytes = 0;
+  hit->is_paired = refill_control.is_open & tick_control.is_open;
   begin_fetching(&hit->fetcher, context);
   return bpf_map_lookup_elem(&probe_plans, &hit->probe);
 }
@@ -83,6 +85,7 @@ __noinline int sample_allocation(struct AllocHit* hit, const struct ProbePlan* p
   add_value(workspace, !sampled ? 0 : hit->bytes > stride ? hit->bytes : stride);
   add_value(workspace, census ? hit->run_bytes + 1 : 0);
   add_value(workspace, spacing);
+  add_value(workspace, hit->is_paired);
   if (census) add_data(workspace, hit->run_end - hit->run_bytes, hit->run_bytes);
   if (sampled) add_stack_at(workspace, &hit->fetcher.registers);
   send_sample(workspace);
@@ -135,6 +138,7 @@ int on_refill(struct pt_regs* context) {
   } else {
     account_for_refill(&hit, fetch(&hit.fetcher, &plan->fetches[ALLOC_SOURCE]), size);
     count_progress(&refill_control, hit.bytes);
+    __sync_fetch_and_add(&refill_control.small_bytes, hit.bytes);
   }
   sample_allocation(&hit, plan, &refill_control, refill_control.stride_bytes);
   return 0;
@@ -161,8 +165,9 @@ int on_tick(struct pt_regs* context) {
   hit.bytes = fetch(&hit.fetcher, &plan->fetches[ALLOC_SOURCE]);
   const __u32 generation = fetch(&hit.fetcher, &plan->fetches[ALLOC_HEAP]);
   count_progress(&tick_control, generation ? hit.bytes / LARGE_BYTES_DISCOUNT : hit.bytes);
-  if (generation) __sync_fetch_and_add(&tick_control.large_bytes, hit.bytes);
+  __sync_fetch_and_add(generation ? &tick_control.large_bytes : &tick_control.small_bytes, hit.bytes);
   if (generation && tick_control.large_has_probe) return 0;
-  sample_allocation(&hit, plan, &tick_control, tick_control.stride_bytes);
+  // Paired ticks are few, and they show whether the ticks can be believed.
+  sample_allocation(&hit, plan, &tick_control, hit.is_paired ? 0 : tick_control.stride_bytes);
   return 0;
 }

@@ -185,6 +185,7 @@ enum AllocValue {
   ALLOC_WEIGHT,      // The bytes that the sample stands for; 0 for a census alone.
   ALLOC_RUN_BYTES,   // In a census: 1 + the length of the run of objects that is in the sample's data.
   ALLOC_RUN_WEIGHT,  // In a census: in proportion to the number of runs that it stands for.
+  ALLOC_IS_PAIRED,   // The windows of both routes were open.
   ALLOC_VALUE_COUNT,
 };
 
@@ -193,16 +194,18 @@ struct AllocControl {
   // Written by user space.
   __u64 stride_bytes;  // The mean distance between samples; 0 takes every one.
   __u64 window;        // Changes whenever the probe was away, which voids what is known of each thread.
+  __u64 is_open;
   __u64 wake_at_progress;
   __u64 large_flags;      // The flags that mean the large or the pinned heap; 0 if size alone decides.
   __u64 large_has_probe;  // Another probe sees those heaps, so this one leaves them.
   // Written by BPF.
   __u64 progress;
+  __u64 small_bytes;
   __u64 large_bytes;  // Of ticks only.
   __u64 hits;
   __u64 large_probe_hits;
   __u64 sampling_ns;
-  __u64 padding[6];  // To two cache lines.
+  __u64 padding[4];  // To two cache lines.
 };
 ASSERT_SIZE(AllocControl, 128);
 

@@ -55,10 +55,11 @@ def test_unused_ends_of_contexts_are_not_counted(measure, start, runtime):
 
 
 def test_slow_allocator_gets_every_sample(clrprobe, start):
-    target = start("TimedWork", megabytes_per_second=4)
+    target = start("TimedWork", megabytes_per_second=20)
     recording = clrprobe.attach("alloc", target, "--format", "json", "--route", "heap", "--max-overhead", 10)
     truth = target.go()
-    assert recording.stop().json["quality"]["samples"] >= 0.98 * truth["bytes"] / 8192
+    # The first megabyte comes in one rush, while its stack is still being learnt.
+    assert recording.stop().json["quality"]["samples"] >= 0.98 * (truth["bytes"] - 2**20) / 8192
 
 
 def test_intervals_hold(measure, start):

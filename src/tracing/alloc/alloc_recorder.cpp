@@ -31,7 +31,7 @@ AllocRecorder::AllocRecorder(Target& target, const AllocOptions& options)
     streams_.push_back(&ticks_.emplace(session_, routes_, AllocStream::Kind::Ticks, options.view));
   if (!routes_.refills.empty())
     streams_.push_back(&refills_.emplace(session_, routes_, AllocStream::Kind::Refills, options.view));
-    if (auto counter = AllocationCounter::find(target.runtime(), routes_.heap)) {
+  if (auto counter = AllocationCounter::find(target.runtime(), routes_.heap)) {
     totals_.emplace(std::move(*counter), streams_.back()->control());
     if (ticks_) ticks_->calibrate_by(*totals_);
   } else if (ticks_) {

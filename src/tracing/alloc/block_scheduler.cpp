@@ -14,14 +14,14 @@ constexpr uint64_t period_with_multi_uprobes_ns = 50 * ns_per_ms;
 constexpr uint64_t period_with_perf_events_ns = 250 * ns_per_ms;
 // A window or a block that takes this many periods shows that allocation has slowed down.
 constexpr uint64_t window_patience = 2;
-constexpr uint64_t block_patience = 4;
+constexpr uint64_t block_patience = 3;
 constexpr uint64_t shortest_poll_ns = 1 * ns_per_ms;
+// What is left of a gap after the last poll would be allocated in a moment anyway.
+constexpr double part_not_waited_for = 0.03;
 // Putting a breakpoint in and out copies a page of the target's and flushes its TLB.
 constexpr double toggle_ns = 30'000;
 // The large-object site is not an instruction that the kernel emulates, so a hit is two traps and a step.
 constexpr double large_probe_traps = 4;
-constexpr double large_hits_per_second = 500;
-constexpr uint64_t large_probe_rest_ns = 5 * ns_per_second;
 
 }  // namespace
 
@@ -35,7 +35,13 @@ BlockScheduler::Reading BlockScheduler::read(uint64_t now_ns) {
   const AllocatedBytes allocated = final_allocated_ ? *final_allocated_
                                    : parts_.totals  ? parts_.totals->read()
                                                     : AllocatedBytes();
-  return {now_ns,  allocated, control.progress, control.hits, control.large_probe_hits, control.sampling_ns,
+  return {now_ns,
+          allocated,
+          control.progress,
+          control.small_bytes,
+          control.hits,
+          control.large_probe_hits,
+          control.sampling_ns,
           samples_};
 }
 
@@ -43,94 +49,112 @@ double BlockScheduler::block_bytes(const Reading& now) const {
   const uint64_t seen = now.progress - block_start_.progress;
   const uint64_t counted = now.allocated.small - block_start_.allocated.small +
                            (now.allocated.large - block_start_.allocated.large) / LARGE_BYTES_DISCOUNT;
-  return static_cast<double>(in_gap_ ? std::max(seen, counted) : seen);
+  return static_cast<double>(block_has_gap_ ? std::max(seen, counted) : seen);
+}
+
+double BlockScheduler::goal_bytes() const {
+  return phase_ == Phase::BeforeWindow ? bytes_before_window_ : plan_.window_bytes + plan_.gap_bytes;
 }
 
 void BlockScheduler::start(uint64_t now_ns) {
-  large_hit_credit_ = large_hits_per_second;
-  block_start_ = read(now_ns);
-  begin_block(block_start_);
+  begin_block(read(now_ns), false);
 }
 
-void BlockScheduler::manage_large_object_probe(const Reading& now) {
-  if (!parts_.large_object_probe) return;
-  const double seconds = static_cast<double>(now.time_ns - block_start_.time_ns) / ns_per_second;
-  large_hit_credit_ = std::min(large_hit_credit_ + seconds * large_hits_per_second, large_hits_per_second) -
-                      static_cast<double>(now.large_probe_hits - block_start_.large_probe_hits);
-  // Where large objects are many, the windows see enough of them.
-  if (large_hit_credit_ < 0) {
-    parts_.control.large_has_probe = 0;
-    parts_.large_object_probe->detach();
-    large_probe_back_ns_ = now.time_ns + large_probe_rest_ns;
-    large_hit_credit_ = 0;
-  } else if (now.time_ns >= large_probe_back_ns_) {
-    parts_.large_object_probe->attach();
-    parts_.control.large_has_probe = 1;
-  }
-}
-
-void BlockScheduler::begin_block(const Reading& now) {
-  manage_large_object_probe(now);
+void BlockScheduler::begin_block(const Reading& now, bool may_wait) {
+  if (parts_.large_object_probe) parts_.large_object_probe->review(now.time_ns);
   block_start_ = now;
-  // A fixed gap could lock on to a cycle of the program.
-  plan_.gap_bytes *= std::uniform_real_distribution(0.5, 1.5)(random_);
-  parts_.control.stride_bytes = static_cast<uint64_t>(plan_.stride_bytes);
-  parts_.control.wake_at_progress = now.progress + static_cast<uint64_t>(plan_.window_bytes);
-  if (!parts_.probes.attached()) parts_.control.window = parts_.control.window + 1;
-  parts_.probes.attach();
-  in_gap_ = false;
+  if (plan_.gap_bytes > 0 && !parts_.totals->is_trusted()) plan_.gap_bytes = 0;
+  block_has_gap_ = may_wait;
+  phase_ = Phase::BeforeWindow;
+  bytes_before_window_ = plan_.gap_bytes * std::uniform_real_distribution(0.0, 1.0)(random_);
+  if (!may_wait || plan_.gap_bytes == 0) open_window(now.time_ns);
 }
 
-void BlockScheduler::end_block(uint64_t now_ns) {
-  const Reading now = read(now_ns);
+void BlockScheduler::open_window(uint64_t now_ns) {
+  settle_account();
+  volatile AllocControl& control = parts_.control;
+  control.stride_bytes = static_cast<uint64_t>(plan_.stride_bytes);
+  control.wake_at_progress = control.progress + static_cast<uint64_t>(plan_.window_bytes);
+  if (!parts_.probes.attached()) control.window = control.window + 1;
+  parts_.probes.attach();
+  control.is_open = 1;
+  phase_ = Phase::InWindow;
+  window_end_ns_ = now_ns + window_patience * period_ns_;
+}
+
+void BlockScheduler::settle_account() {
+  if (!account_) return;
+  parts_.estimator.end_block_with_gap(account_->allocated,
+                                      account_->block_bytes / std::max(account_->window_bytes, 1.0));
+  account_.reset();
+}
+
+void BlockScheduler::end_block(const Reading& now, bool as_planned) {
+  const double bytes = block_bytes(now);
   const auto window_bytes = static_cast<double>(now.progress - block_start_.progress);
+  Reading next = now;
+  if (block_has_gap_) {
+    // A burst that began since the last poll has overshot the block, and is the next window's to explain.
+    const double overshoot = as_planned ? bytes - std::max(goal_bytes(), window_bytes) : 0;
+    next.allocated.small -= std::min(static_cast<uint64_t>(std::max(overshoot, 0.0)),
+                                     now.allocated.small - block_start_.allocated.small);
+    Account& account = account_ ? *account_ : account_.emplace(Account());
+    account.allocated.small += next.allocated.small - block_start_.allocated.small;
+    if (!parts_.control.large_has_probe)
+      account.allocated.large += now.allocated.large - block_start_.allocated.large;
+    account.block_bytes += block_bytes(next);
+    account.window_bytes += window_bytes;
+  } else {
+    parts_.estimator.end_watched_block(now.small_bytes - block_start_.small_bytes);
+  }
+
   const double traps =
       static_cast<double>(now.hits - block_start_.hits) +
       large_probe_traps * static_cast<double>(now.large_probe_hits - block_start_.large_probe_hits);
-  if (in_gap_) {
-    const uint64_t large =
-        parts_.control.large_has_probe ? 0 : now.allocated.large - block_start_.allocated.large;
-    parts_.estimator.end_block_with_gap({now.allocated.small - block_start_.allocated.small, large},
-                                        block_bytes(now) / std::max(window_bytes, 1.0));
-  } else {
-    parts_.estimator.end_watched_block();
-  }
   plan_ = budget_.next_plan({.duration_ns = static_cast<double>(now.time_ns - block_start_.time_ns),
-                             .bytes = block_bytes(now),
-                             .window_bytes = window_bytes,
-                             .trap_ns = traps * parts_.hit_ns + (in_gap_ ? toggle_ns : 0),
+                             .bytes = bytes,
+                             .window_bytes = phase_ == Phase::BeforeWindow ? 0 : window_bytes,
+                             .trap_ns = traps * parts_.hit_ns + (block_has_gap_ ? toggle_ns : 0),
                              .sampling_ns = static_cast<double>(now.sampling_ns - block_start_.sampling_ns),
                              .samples = static_cast<double>(now.samples - block_start_.samples)});
-  if (!stopped_) begin_block(now);
+  if (!as_planned) settle_account();
+  if (!final_allocated_) begin_block(next, as_planned);
+}
+
+void BlockScheduler::cut_block(uint64_t now_ns) {
+  end_block(read(now_ns), false);
 }
 
 uint64_t BlockScheduler::on_wake_up(uint64_t now_ns) {
-  const uint64_t elapsed_ns = now_ns - block_start_.time_ns;
-  if (!in_gap_) {
+  if (phase_ == Phase::InWindow) {
     const bool is_full = parts_.control.progress >= parts_.control.wake_at_progress;
-    if (is_full && plan_.gap_bytes > 0 && parts_.totals->is_trusted()) {
+    if (is_full && plan_.gap_bytes > 0) {
+      parts_.control.is_open = 0;
       parts_.probes.detach();
-      in_gap_ = true;
-    } else if (is_full || elapsed_ns >= window_patience * period_ns_) {
-      end_block(now_ns);
+      phase_ = Phase::AfterWindow;
+      block_has_gap_ = true;
+    } else if (is_full || now_ns >= window_end_ns_) {
+      cut_block(now_ns);
     }
-    if (!in_gap_) return block_start_.time_ns + window_patience * period_ns_;
   }
-
-  const double planned = plan_.window_bytes + plan_.gap_bytes;
-  const double so_far = block_bytes(read(now_ns));
-  // What is left after the last poll would be allocated in a moment anyway.
-  if (so_far >= planned * 0.97 || elapsed_ns >= block_patience * period_ns_) {
-    end_block(now_ns);
-    return block_start_.time_ns + window_patience * period_ns_;
+  while (phase_ != Phase::InWindow) {
+    const Reading now = read(now_ns);
+    const double left = goal_bytes() - block_bytes(now);
+    if (left <= part_not_waited_for * plan_.gap_bytes) {
+      phase_ == Phase::BeforeWindow ? open_window(now_ns) : end_block(now, true);
+    } else if (now_ns - block_start_.time_ns >= block_patience * period_ns_) {
+      cut_block(now_ns);
+    } else {
+      // The plan took the block to last one period.
+      const auto period = static_cast<double>(period_ns_);
+      const double left_ns = left / (plan_.window_bytes + plan_.gap_bytes) * period;
+      return now_ns + static_cast<uint64_t>(std::clamp<double>(left_ns, shortest_poll_ns, period / 4));
+    }
   }
-  const double remaining_ns = (planned - so_far) / std::max(so_far, 1.0) * static_cast<double>(elapsed_ns);
-  return now_ns + static_cast<uint64_t>(std::clamp<double>(remaining_ns, shortest_poll_ns,
-                                                           static_cast<double>(period_ns_) / 4));
+  return window_end_ns_;
 }
 
 void BlockScheduler::stop() {
-  stopped_ = true;
   final_allocated_ = read(0).allocated;
 }
 

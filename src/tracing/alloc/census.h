@@ -31,28 +31,39 @@ class Census {
   struct Share {
     double share = 0;
     double variance = 0;
+    double variance_in_windows = 0;  // As if the windows were all that was allocated.
     double bytes_per_object = 0;
   };
 
   // `weight` is the number of such runs that this one stands for.
   void add_run(const StratumTotals& run, double weight);
-  void add(const Census& other, double scale);
+  void add_runs(const Census& other) { add(other, 1); }
+  // For a window that stands for `scale` times its size. Its runs are then one observation, not many.
+  void add_window(const Census& window, double scale);
 
   size_t run_count() const { return run_count_; }
   std::map<Stratum, Share> shares() const;
 
  private:
-  // With y a stratum's weighted bytes in a run and t the run's: the sums that the variance of y / t needs.
-  struct Sums {
-    double y = 0;
+  // With y a stratum's weighted bytes in an observation and t all of that observation's: the sums that the
+  // variance of y / t needs.
+  struct Spread {
     double y_squared = 0;
     double y_times_t = 0;
-    double objects = 0;
   };
+  struct Sums {
+    double y = 0;
+    double objects = 0;
+    Spread of_runs;
+    Spread of_windows;
+  };
+
+  void add(const Census& other, double scale);
 
   std::map<Stratum, Sums> sums_;
   double t_ = 0;
-  double t_squared_ = 0;
+  double t_squared_of_runs_ = 0;
+  double t_squared_of_windows_ = 0;
   size_t run_count_ = 0;
 };
 

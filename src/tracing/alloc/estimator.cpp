@@ -30,12 +30,6 @@ void AllocEstimator::Tally::add(const Tally& other, double scale) {
   between_windows += other.between_windows * scale * scale;
 }
 
-// A sample that stands for w bytes and is an object of s bytes was taken with chance s / w, and adds w * (w -
-// s).
-double AllocEstimator::Tally::variance() const {
-  return std::max({squares - seen, between_windows, 0.0});
-}
-
 void AllocEstimator::add_to(Tallies& tallies, const SampledObject& object) {
   const bool is_small = object.key.heap == Heap::Normal && object.size < int{ALLOCATION_QUANTUM};
   const Key key{object.key, Stratum::of(object.type, is_small ? static_cast<uint64_t>(object.size) : 0),
@@ -49,20 +43,21 @@ void AllocEstimator::add_to(Tallies& tallies, const SampledObject& object) {
 
 void AllocEstimator::add_in_window(const SampledObject& object) {
   add_to(window_, object);
+  if (object.is_paired && object.key.heap == Heap::Normal) paired_bytes_[object.key.stack] += object.weight;
 }
 
-double AllocEstimator::small_bytes_in_window() const {
+double AllocEstimator::small_bytes_in(const Tallies& tallies) {
   double bytes = 0;
-  for (const auto& [key, tally] : window_) bytes += key.sample.heap == Heap::Normal ? tally.bytes : 0;
+  for (const auto& [key, tally] : tallies) bytes += key.sample.heap == Heap::Normal ? tally.bytes : 0;
   return bytes;
 }
 
-void AllocEstimator::end_watched_block() {
-  for (const auto& [key, tally] : window_) {
- totals_[key].add(tally, key.sample.heap == Heap::Normal ? worth_of_small_bytes_ : 1);
-}
-  census_.add(std::exchange(window_census_, {}), 1);
-  if (const double bytes = small_bytes_in_window(); bytes > 0) add_spread_between_windows(bytes, bytes);
+void AllocEstimator::end_watched_block(uint64_t small_bytes) {
+  watched_small_bytes_ += static_cast<double>(small_bytes);
+  census_.add_runs(std::exchange(window_census_, {}));
+  if (const double bytes = small_bytes_in(window_); bytes > 0) add_spread_between_windows(bytes, bytes);
+  watched_.merge(window_);
+  for (const auto& [key, tally] : window_) watched_[key].add(tally, 1);
   window_ = {};
 }
 
@@ -86,7 +81,7 @@ void AllocEstimator::end_block_with_gap(AllocatedBytes allocated, double block_p
   gapped_bytes_squared_ += std::pow(static_cast<double>(allocated.small + 1), 2);
   small_bytes_owed_ += static_cast<double>(allocated.small);
   large_bytes_owed_ += static_cast<double>(allocated.large);
-  const double window_bytes = small_bytes_in_window();
+  const double window_bytes = small_bytes_in(window_);
   // A window without a sample leaves its block's bytes to the next.
   const double scale = window_bytes > 0 ? small_bytes_owed_ / window_bytes : block_per_window;
   for (const auto& [key, tally] : window_) {
@@ -97,7 +92,7 @@ void AllocEstimator::end_block_with_gap(AllocatedBytes allocated, double block_p
     }
   }
   if (window_bytes > 0) add_spread_between_windows(window_bytes, std::exchange(small_bytes_owed_, 0));
-  census_.add(std::exchange(window_census_, {}), scale);
+  census_.add_window(std::exchange(window_census_, {}), scale);
   window_ = {};
 }
 
@@ -108,7 +103,8 @@ bool AllocEstimator::correct_by_census(Profile& profile, Profile::Samples& unsam
   double total = 0;
   for (const auto& [key, tally] : totals_) {
     if (!key.is_small) continue;
-    sampled[key.stratum] += {.value = tally.bytes, .variance = tally.variance()};
+    // Both saw the same windows, so the differences between windows cannot explain theirs.
+    sampled[key.stratum] += {.value = tally.bytes, .variance = tally.within_windows()};
     counted.try_emplace(key.stratum);
     total += tally.bytes;
   }
@@ -117,7 +113,8 @@ bool AllocEstimator::correct_by_census(Profile& profile, Profile::Samples& unsam
   const auto is_biased = [&](const auto& entry) {
     const Amount& by_samples = sampled[entry.first];
     const double difference = std::abs(entry.second.share * total - by_samples.value);
-    const double variance = by_samples.variance + entry.second.variance * total * total + least_variance;
+    const double variance =
+        by_samples.variance + entry.second.variance_in_windows * total * total + least_variance;
     return difference > least_share_difference * total && difference > least_deviations * std::sqrt(variance);
   };
   if (std::ranges::none_of(counted, is_biased)) return false;
@@ -128,21 +125,32 @@ bool AllocEstimator::correct_by_census(Profile& profile, Profile::Samples& unsam
     const double part = tally.bytes / sampled[key.stratum].value;
     Tally corrected;
     corrected.add(tally, part * share.share * total / tally.bytes);
-    corrected.between_windows = corrected.variance() + part * share.variance * total * total;
+    // The samples now only divide a stratum among its stacks.
+    corrected.between_windows =
+        (1 - part) * corrected.variance() + part * (share.variance * total * total + least_variance);
+    corrected.squares = corrected.seen;
     tally = corrected;
   }
   for (const auto& [stratum, share] : counted) {
     if (sampled[stratum].value > 0 || share.share == 0) continue;
     const double bytes = share.share * total;
     add_unsampled(profile, unsampled, stratum.type, Heap::Normal,
-                  {bytes, bytes / share.bytes_per_object, share.variance * total * total});
+                  {bytes, bytes / share.bytes_per_object, share.variance * total * total + least_variance});
   }
   return true;
 }
 
-Estimate AllocEstimator::complete(Profile& profile) {
+Estimate AllocEstimator::complete(Profile& profile, double worth) {
+  const double sampled = small_bytes_in(watched_);
+  const double scale = sampled > 0 && watched_small_bytes_ > 0 ? worth * watched_small_bytes_ / sampled : 1;
+  for (; !watched_.empty(); watched_.erase(watched_.begin())) {
+    const auto& [key, tally] = *watched_.begin();
+    totals_[key].add(tally, key.sample.heap == Heap::Normal ? scale : 1);
+  }
+
   Estimate estimate{.effective_windows =
                         gapped_bytes_ * gapped_bytes_ / std::max(gapped_bytes_squared_, 1.0)};
+  estimate.paired_bytes = std::move(paired_bytes_);
   double large_bytes = 0;
   for (const auto& [key, tally] : large_in_windows_) large_bytes += tally.bytes;
   for (const auto& [key, tally] : large_in_windows_) totals_[key].add(tally, large_bytes_owed_ / large_bytes);

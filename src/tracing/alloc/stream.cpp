@@ -37,7 +37,7 @@ Uprobes AllocStream::probes_at(const std::vector<AllocSite>& sites, const std::s
 
 void AllocStream::keep_within(BudgetTerms terms, AllocationTotals* totals, double hit_ns) {
   if (kind_ == Kind::Refills && !routes_.large_objects.empty()) {
-    large_object_probe_.emplace(probes_at(routes_.large_objects, "on_large_object", false));
+    large_object_probe_.emplace(probes_at(routes_.large_objects, "on_large_object", false), control_);
   }
   scheduler_.emplace(
       BlockScheduler::Parts{control_, estimator_, probes_,
@@ -53,8 +53,8 @@ void AllocStream::start() {
 
 void AllocStream::calibrate() {
   if (!counter_ || !probes_.attached()) return;
-  calibration_.add({.window = control_.window, .by_ticks = bytes_of_ticks(control_).small, .by_counter = counter_->read().small});
-  estimator_.set_worth_of_small_bytes(calibration_.factor());
+  calibration_.add(
+      {.window = control_.window, .by_ticks = control_.small_bytes, .by_counter = counter_->read().small});
 }
 
 uint64_t AllocStream::on_wake_up(uint64_t now_ns) {
@@ -66,16 +66,17 @@ void AllocStream::stop() {
   calibrate();
   if (scheduler_) scheduler_->stop();
   probes_.detach();
-  if (large_object_probe_) large_object_probe_->detach();
+  if (large_object_probe_) large_object_probe_->stop();
 }
 
 Estimate AllocStream::complete() {
   if (scheduler_) {
-    scheduler_->end_block(monotonic_ns());
+    scheduler_->cut_block(monotonic_ns());
   } else {
-    estimator_.end_watched_block();
+    const uint64_t seen = control_.small_bytes;
+    estimator_.end_watched_block(seen - std::exchange(reported_small_bytes_, seen));
   }
-  return estimator_.complete(session_.profile());
+  return estimator_.complete(session_.profile(), calibration_.factor());
 }
 
 Heap AllocStream::heap_of(const Sample& sample) const {
@@ -102,7 +103,8 @@ void AllocStream::on_sample(const Sample& sample, bool in_window) {
   const SampledObject object{{stack, session_.thread_of(sample), heap_of(sample)},
                              type.frame,
                              static_cast<double>(size),
-                             static_cast<double>(sample.values[ALLOC_WEIGHT])};
+                             static_cast<double>(sample.values[ALLOC_WEIGHT]),
+                             sample.values[ALLOC_IS_PAIRED] != 0};
   if (size == 0 && routes_.refills.empty()) {
     session_.note(
         "this runtime's tick does not give the size of arrays and strings, so they have no object counts");

@@ -46,10 +46,11 @@ class AllocStream {
   volatile AllocControl& control_;
   AllocEstimator estimator_;
   Uprobes probes_;
-  std::optional<Uprobes> large_object_probe_;
+  std::optional<LargeObjectProbe> large_object_probe_;
   std::optional<BlockScheduler> scheduler_;
   AllocationTotals* counter_ = nullptr;
   TickCalibration calibration_;
+  uint64_t reported_small_bytes_ = 0;
 };
 
 }  // namespace clrprobe

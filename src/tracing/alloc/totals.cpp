@@ -1,17 +1,9 @@
 #include "tracing/alloc/totals.h"
 
-#include <algorithm>
-
 namespace clrprobe {
 
-AllocatedBytes bytes_of_ticks(const volatile AllocControl& ticks) {
-  const uint64_t large = ticks.large_bytes;
-  const uint64_t progress = ticks.progress;
-  return {progress - std::min(progress, large / LARGE_BYTES_DISCOUNT), large};
-}
-
 AllocatedBytes AllocationTotals::read() {
-  return counter_ ? counter_->read() : bytes_of_ticks(witness_);
+  return counter_ ? counter_->read() : AllocatedBytes{witness_.small_bytes, witness_.large_bytes};
 }
 
 // A wrong pair of words would stand still, and with the two swapped the count would be far too low.

@@ -7,8 +7,6 @@
 
 namespace clrprobe {
 
-AllocatedBytes bytes_of_ticks(const volatile AllocControl& ticks);
-
 // How much has been allocated, whether or not a probe was watching.
 class AllocationTotals {
  public:

@@ -22,13 +22,16 @@ class TwoAllocators : public testing::Test {
   // A megabyte in which each of 100 samples is A's with the given chance.
   void fill_window(double chance_of_a) {
     for (int i = 0; i < 100; ++i) {
-      estimator_.add_in_window(object_of(std::bernoulli_distribution(chance_of_a)(random_) ? "A" : "B", 10'000));
+      estimator_.add_in_window(
+          object_of(std::bernoulli_distribution(chance_of_a)(random_) ? "A" : "B", 10'000));
     }
   }
 
-  Estimate estimate_of(double a, double b, double deviation) {
-    return {.rows = {{key_of("A"), {a, 1, deviation * deviation}}, {key_of("B"), {b, 1, deviation * deviation}}},
-            .effective_windows = 100};
+  Estimate estimate_of(double a, double b, double deviation, double paired_a) {
+    return {
+        .rows = {{key_of("A"), {a, 1, deviation * deviation}}, {key_of("B"), {b, 1, deviation * deviation}}},
+        .effective_windows = 100,
+        .paired_bytes = {{key_of("A").stack, paired_a}, {key_of("B").stack, 100 - paired_a}}};
   }
 
   Profile profile_;
@@ -41,7 +44,7 @@ TEST_F(TwoAllocators, RarelyWatchedPhaseKeepsItsWeight) {
     fill_window(1);
     estimator_.end_block_with_gap({.small = 9'000'000}, 9);
     fill_window(0);
-    estimator_.end_watched_block();
+    estimator_.end_watched_block(1'000'000);
   }
   Estimate estimate = estimator_.complete(profile_);
   EXPECT_DOUBLE_EQ(estimate.rows[key_of("A")].value, 90e6);
@@ -75,7 +78,7 @@ TEST_F(TwoAllocators, CensusOverrulesSamplesThatLockedOn) {
   for (int block = 0; block < 50; ++block) {
     fill_window(1);
     estimator_.add_census_run({{a, {6144, 96}}, {b, {2048, 32}}}, 1);
-    estimator_.end_watched_block();
+    estimator_.end_watched_block(1'000'000);
   }
   Estimate estimate = estimator_.complete(profile_);
   EXPECT_TRUE(estimate.by_census);
@@ -88,11 +91,19 @@ TEST_F(TwoAllocators, CensusOverrulesSamplesThatLockedOn) {
   EXPECT_DOUBLE_EQ(amount.value, 0.25 * 50e6);
 }
 
-TEST_F(TwoAllocators, BlendDropsBiasedTicksAndNoisyRefills) {
-  auto rows = blend_routes(profile_, estimate_of(50e6, 50e6, 1e6), estimate_of(99e6, 1e6, 1e5));
+TEST_F(TwoAllocators, BlendDropsTicksThatLockedOn) {
+  auto rows = blend_routes(profile_, estimate_of(50e6, 50e6, 1e6, 50), estimate_of(99e6, 1e6, 1e5, 99));
   EXPECT_NEAR(rows[key_of("A")].value, 50e6, 1e5);
-  rows = blend_routes(profile_, estimate_of(60e6, 40e6, 10e6), estimate_of(50e6, 50e6, 1e5));
+}
+
+TEST_F(TwoAllocators, BlendDropsNoisyRefills) {
+  auto rows = blend_routes(profile_, estimate_of(60e6, 40e6, 10e6, 60), estimate_of(50e6, 50e6, 1e5, 50));
   EXPECT_NEAR(rows[key_of("A")].value, 50e6, 1e5);
+}
+
+TEST_F(TwoAllocators, BlendDropsRefillsWhoseWindowsMissedAPhase) {
+  auto rows = blend_routes(profile_, estimate_of(100e6, 0, 1e5, 100), estimate_of(80e6, 20e6, 1e6, 100));
+  EXPECT_NEAR(rows[key_of("A")].value, 80e6, 1e5);
 }
 
 }  // namespace
