@@ -95,12 +95,18 @@ ASSERT_SIZE(StackPageRecord, 16 + STACK_PAGE_BYTES);
 
 // ---- Unwind rules, which user space teaches
 
-enum RuleKind { RULE_FROM_STACK_POINTER, RULE_FROM_FRAME_POINTER, RULE_SIGNAL_FRAME, RULE_ROOT };
+enum RuleKind {
+  RULE_FROM_STACK_POINTER,
+  RULE_FROM_FRAME_POINTER,
+  RULE_SIGNAL_FRAME,
+  RULE_ROOT,
+  RULE_FAULT_FRAME
+};
 
 struct Rule {
   __s32 cfa_offset;
-  __u32 saved_frame_pointer : 30;
-  __u32 kind : 2;
+  __u32 saved_frame_pointer : 29;
+  __u32 kind : 3;
 };
 
 // To change an entry, clear `frame`, write the rule, then write `frame`.
@@ -136,6 +142,7 @@ static inline struct UnwindStep unwind_step(struct Rule rule, const struct WalkP
   step.stack_pointer += rule.cfa_offset;
   step.return_address_at = step.stack_pointer - 8;
   step.frame_pointer_at = rule.saved_frame_pointer ? step.stack_pointer - rule.saved_frame_pointer : 0;
+  if (rule.kind == RULE_FAULT_FRAME) step.return_address_at = step.frame_pointer_at + 8;
   return step;
 }
 

@@ -78,6 +78,7 @@ __noinline int walk_frame(struct Workspace* workspace) {
     bpf_probe_read_user(&position->stack_pointer, sizeof word, (void*)(step.return_address_at - 8));
     return WALK_GOES_ON;
   }
+  if (rule.kind == RULE_FAULT_FRAME) position->frame |= FRAME_INTERRUPTED;
   position->stack_pointer = step.stack_pointer;
   return step.stack_pointer > floor && position->frame ? WALK_GOES_ON : WALK_BROKEN;
 }

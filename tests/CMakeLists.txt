@@ -21,6 +21,7 @@ target_link_libraries(symbolize PRIVATE symbols)
 
 add_library(lttng_fixture MODULE fixtures/lttng/tracepoints.cpp)
 target_compile_options(lttng_fixture PRIVATE -O2 -fvisibility=hidden -fno-sanitize=all -w)
+target_link_options(lttng_fixture PRIVATE -Wl,-Bsymbolic)  # As the runtime is linked.
 add_dependencies(runtime_test lttng_fixture)
 target_compile_definitions(runtime_test PRIVATE LTTNG_FIXTURE="$<TARGET_FILE:lttng_fixture>")
 

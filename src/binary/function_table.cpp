@@ -86,7 +86,17 @@ std::optional<UnwindRule> FunctionTable::rule_at(uint64_t address) const {
 
   Dwarf_Op* cfa = nullptr;
   size_t count = 0;
-  if (return_address.cfa_offset != -8 || dwarf_frame_cfa(found, &cfa, &count) != 0) return std::nullopt;
+  if (dwarf_frame_cfa(found, &cfa, &count) != 0) return std::nullopt;
+  const auto saved_frame_pointer =
+      static_cast<int32_t>(0 - static_cast<uint64_t>(locate_register(found, dwarf_rbp).cfa_offset));
+  if (return_address.cfa_offset != -8) {
+    // CoreCLR's CallSignalHandlerWrapper, under which a fault is handled on the faulting thread's own stack.
+    if (count != 1 || cfa->atom != DW_OP_bregx || cfa->number != dwarf_rsp || saved_frame_pointer <= 0 ||
+        return_address.cfa_offset != 8 - saved_frame_pointer) {
+      return std::nullopt;
+    }
+    return UnwindRule{UnwindRule::Kind::FaultFrame, static_cast<int32_t>(cfa->number2), saved_frame_pointer};
+  }
   if (is_plt_expression({cfa, count})) return UnwindRule{.cfa_offset = address % 16 >= 11 ? 16 : 8};
   if (count != 1 || cfa->atom != DW_OP_bregx || (cfa->number != dwarf_rsp && cfa->number != dwarf_rbp)) {
     return std::nullopt;
@@ -94,8 +104,7 @@ std::optional<UnwindRule> FunctionTable::rule_at(uint64_t address) const {
   return UnwindRule{.kind = cfa->number == dwarf_rsp ? UnwindRule::Kind::FromStackPointer
                                                      : UnwindRule::Kind::FromFramePointer,
                     .cfa_offset = static_cast<int32_t>(cfa->number2),
-                    .saved_frame_pointer = static_cast<int32_t>(
-                        0 - static_cast<uint64_t>(locate_register(found, dwarf_rbp).cfa_offset))};
+                    .saved_frame_pointer = saved_frame_pointer};
 }
 
 }  // namespace clrprobe

@@ -12,6 +12,8 @@ struct UnwindRule {
     FromFramePointer,
     SignalFrame,  // The stack pointer points at the interrupted code's ucontext_t.
     Root,         // The thread's outermost frame.
+    // From the stack pointer, but the caller faulted: its address and frame pointer lie below its red zone.
+    FaultFrame,
   };
 
   Kind kind = Kind::FromStackPointer;

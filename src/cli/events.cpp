@@ -16,14 +16,16 @@ struct EventsOptions {
   std::string format = "text";
 };
 
-std::string_view describe_state(EventState state, const RuntimeVersion& version) {
+std::string_view describe_state(EventState state) {
   switch (state) {
     case EventState::Fires:
       return "fires now";
     case EventState::AheadOfGate:
       return "fires now (probed ahead of its gate)";
     case EventState::Gated:
-      return version.major == 2 ? "needs COMPlus_EnableEventLog=1" : "needs --enable-events";
+      return "needs --enable-events";
+    case EventState::NeedsEventLog:
+      return "needs COMPlus_EnableEventLog=1";
     case EventState::RundownOnly:
       return "never used by this build outside a rundown";
     case EventState::Unused:
@@ -34,10 +36,10 @@ std::string_view describe_state(EventState state, const RuntimeVersion& version)
 
 std::string_view state_keyword(const EventRoute& route) {
   if (route.can_be_traced_now()) return "fires";
-  return route.state == EventState::Gated ? "gated" : "unused";
+  return route.state == EventState::Gated || route.state == EventState::NeedsEventLog ? "gated" : "unused";
 }
 
-std::string events_as_json(const std::vector<EventRoute>& routes, const RuntimeVersion& version) {
+std::string events_as_json(const std::vector<EventRoute>& routes) {
   nlohmann::ordered_json list = nlohmann::ordered_json::array();
   for (const EventRoute& route : routes) {
     std::vector<std::string_view> fields;
@@ -45,20 +47,19 @@ std::string events_as_json(const std::vector<EventRoute>& routes, const RuntimeV
     list.push_back({{"provider", route.event->provider},
                     {"name", route.event->name},
                     {"state", state_keyword(route)},
-                    {"description", describe_state(route.state, version)},
+                    {"description", describe_state(route.state)},
                     {"fields", route.state == EventState::Unused ? decltype(fields)() : fields}});
   }
   return list.dump(2) + "\n";
 }
 
-std::string events_as_text(const std::vector<EventRoute>& routes, const RuntimeVersion& version) {
+std::string events_as_text(const std::vector<EventRoute>& routes) {
   size_t width = 0;
   for (const auto& [event, state] : routes)
     width = std::max(width, event->provider.size() + 1 + event->name.size());
   std::string text;
   for (const auto& [event, state] : routes) {
-    text += fmt::format("{:<{}}  {}\n", event->provider + ":" + event->name, width,
-                        describe_state(state, version));
+    text += fmt::format("{:<{}}  {}\n", event->provider + ":" + event->name, width, describe_state(state));
   }
   return text;
 }
@@ -78,7 +79,7 @@ ExitStatus list_events(const EventsOptions& options) {
   const EventIndex index(*runtime);
   const auto routes =
       index.routes_matching(options.patterns.empty() ? std::vector<std::string>{"*"} : options.patterns);
-  fmt::print("{}", (options.format == "json" ? events_as_json : events_as_text)(routes, runtime->version()));
+  fmt::print("{}", (options.format == "json" ? events_as_json : events_as_text)(routes));
   std::fflush(stdout);
   notify(fmt::format(".NET {}, {}", runtime->version().text(), count_events(routes)));
   return ExitStatus::Result;

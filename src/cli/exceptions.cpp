@@ -31,7 +31,7 @@ Action define_exceptions(Options& options) {
 }
 
 std::string check_exceptions(const Runtime& runtime) {
-  require_throw_site(runtime);
+  require_throw_counter(runtime);
   return "every throw, ahead of its gate";
 }
 

@@ -9,6 +9,7 @@
 #include "cli/stream_output.h"
 #include "report/escape.h"
 #include "report/numbers.h"
+#include "runtime/events/diagnostics_socket.h"
 #include "tracing/events/event_recorder.h"
 
 namespace clrprobe {
@@ -135,7 +136,7 @@ std::string check_trace(const Runtime& runtime) {
     return "events that fire now; the others need COMPlus_EnableEventLog=1 at the start";
   try {
     return "events that fire now; the others with --enable-events, through " +
-           diagnostics_socket_path(runtime.process());
+           DiagnosticsSocket(runtime.process()).path();
   } catch (const Error& error) {
     return fmt::format("only events that fire now, since {}", error.what());
   }

@@ -15,6 +15,19 @@ uint64_t hash_of(const Sample& sample, StackView view) {
   return std::hash<std::string_view>()(bytes) + uint64_t{sample.walk_end} * 4 + static_cast<uint64_t>(view);
 }
 
+// A catch, filter or finally block runs on top of the frames that threw. To a programmer they are gone, and
+// the block is part of its method.
+void drop_frames_under_handlers(std::vector<CachedCode>& frames) {
+  for (auto frame = frames.begin(); frame != frames.end(); ++frame) {
+    while (frame->funclet && frame->method != 0) {
+      const auto parent = std::ranges::find(frame + 1, frames.end(), frame->method, &CachedCode::method);
+      if (parent == frames.end()) break;
+      frame->funclet = parent->funclet;
+      frames.erase(frame + 1, parent + 1);
+    }
+  }
+}
+
 // `frames` runs from the leaf up.
 void apply_view(std::vector<CachedCode>& frames, StackView view, bool reaches_root) {
   const auto managed = [](const CachedCode& code) { return is_managed(code.kind); };
@@ -23,6 +36,7 @@ void apply_view(std::vector<CachedCode>& frames, StackView view, bool reaches_ro
     if (view == StackView::Cause) frames.clear();
     return;
   }
+  drop_frames_under_handlers(frames);
   if (reaches_root) frames.erase(std::find_if(frames.rbegin(), frames.rend(), managed).base(), frames.end());
   if (view == StackView::Time) return;
   std::erase_if(frames, [](const CachedCode& code) { return code.kind == FrameKind::Runtime; });

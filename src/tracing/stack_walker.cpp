@@ -11,7 +11,8 @@ namespace {
 static_assert(static_cast<int>(UnwindRule::Kind::FromStackPointer) == RULE_FROM_STACK_POINTER &&
               static_cast<int>(UnwindRule::Kind::FromFramePointer) == RULE_FROM_FRAME_POINTER &&
               static_cast<int>(UnwindRule::Kind::SignalFrame) == RULE_SIGNAL_FRAME &&
-              static_cast<int>(UnwindRule::Kind::Root) == RULE_ROOT);
+              static_cast<int>(UnwindRule::Kind::Root) == RULE_ROOT &&
+              static_cast<int>(UnwindRule::Kind::FaultFrame) == RULE_FAULT_FRAME);
 
 std::optional<uint64_t> stack_word(std::span<const StackPageRecord> pages, uint64_t address) {
   const auto page =
@@ -33,6 +34,7 @@ bool move_to_caller(Rule rule, std::span<const StackPageRecord> pages, WalkPosit
   }
   if (step.stack_pointer <= position.stack_pointer) return false;
   position = {*frame, step.stack_pointer, *frame_pointer};
+  if (rule.kind == RULE_FAULT_FRAME) position.frame |= FRAME_INTERRUPTED;
   return true;
 }
 
@@ -79,7 +81,7 @@ std::optional<Rule> StackWalker::learn(std::span<const uint64_t> frames, uint64_
   if (const RuleEntry* known = find_entry(rules_[rule_set_index(frame)], frame)) return known->rule;
   auto found = symbolizer_.rule_at(code_address_of(frame));
   if (!found) found = guess(frames, bytes_to_top);
-  if (!found || found->saved_frame_pointer < 0 || found->saved_frame_pointer >= 1 << 30) return std::nullopt;
+  if (!found || found->saved_frame_pointer < 0 || found->saved_frame_pointer >= 1 << 29) return std::nullopt;
   const Rule rule{found->cfa_offset, static_cast<uint32_t>(found->saved_frame_pointer),
                   static_cast<uint32_t>(found->kind)};
   teach(frame, rule);

@@ -10,13 +10,17 @@ def assert_every_throw_is_counted(clrprobe, target):
 
     run = f"{THROWS}.Run"
     levels = [f"{THROWS}.Level{depth}" for depth in range(1, 11)]
-    assert stacks.total == truth["thrown"] == 42
+    assert stacks.total == truth["thrown"] == 70
     assert stacks.ending(run, *levels, "Scenarios.OutOfStockException").total == 7, stacks
     assert stacks.ending(run, f"{THROWS}.Dereference", "System.NullReferenceException").total == 7, stacks
     assert stacks.ending(run, f"{THROWS}.Rethrow", f"{THROWS}.Parse", "System.FormatException").total == 7, stacks
-    # From inside a catch block, while the frames of the first throw are still on the stack.
+    # From inside a catch block. The frames of the first throw are still on the stack, but are not shown.
     assert stacks.ending(run, f"{THROWS}.Rethrow", "System.FormatException").total == 7, stacks
     assert stacks.ending(run, f"{THROWS}.Wrap", "System.InvalidOperationException").total == 7, stacks
+    assert stacks.ending(run, f"{THROWS}.Divide", "System.DivideByZeroException").total == 7, stacks
+    assert stacks.through(f"{THROWS}.Cast").ending("System.InvalidCastException").total == 7, stacks
+    assert stacks.ending(f"{THROWS}.Fail", "System.TimeoutException").total == 7, stacks
+    assert stacks.through(f"{THROWS}.Await").ending("System.TimeoutException").total == 7, stacks
     assert target.exit() == 0
 
 

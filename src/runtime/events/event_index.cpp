@@ -15,6 +15,9 @@
 namespace clrprobe {
 namespace {
 
+constexpr std::string_view allocation_tick = "GCAllocationTick";
+constexpr std::string_view allocation_sampling = "AllocationSampled";
+
 bool event_matches(const RuntimeEvent& event, const std::string& pattern) {
   const std::string family(event.family());
   return std::ranges::any_of(
@@ -76,11 +79,20 @@ bool EventIndex::is_superseded(const RuntimeEvent& event) const {
          catalogue_.newest_called(event.family()) != &event;
 }
 
+bool EventIndex::is_displaced(const RuntimeEvent& event) const {
+  if (event.family() != allocation_tick) return false;
+  const RuntimeEvent* sampling = catalogue_.newest_called(allocation_sampling);
+  return sampling && gates_.is_open(*sampling);
+}
+
 EventState EventIndex::state_of(const RuntimeEvent& event) const {
   if (event.calls.empty() || is_superseded(event)) return EventState::Unused;
   if (event.provider == "DotNETRuntimeRundown") return EventState::RundownOnly;
-  if (gates_.is_open(event) || getenv("ALLFIRE")) return EventState::Fires;
-  return sites_ahead_of_gate(event).empty() ? EventState::Gated : EventState::AheadOfGate;
+  if (getenv("ALLFIRE") || (gates_.is_open(event) && !is_displaced(event))) return EventState::Fires;
+  if (!sites_ahead_of_gate(event).empty()) return EventState::AheadOfGate;
+  if (gates_.gate_of(event) == Gate::EventLog) return EventState::NeedsEventLog;
+  // On 2.1 nothing that a user can set opens the GC's gate.
+  return runtime_.version().major == 2 ? EventState::Unused : EventState::Gated;
 }
 
 std::vector<EventRoute> EventIndex::routes(const std::function<bool(const RuntimeEvent&)>& is_wanted) const {
@@ -112,7 +124,7 @@ std::vector<EventRoute> EventIndex::routes_matching(const std::vector<std::strin
 std::vector<EventSite> EventIndex::sites_ahead_of_gate(const RuntimeEvent& event) const {
   const std::string_view family = event.family();
   if (catalogue_.newest_called(family) != &event) return {};
-  if (family == "GCAllocationTick") {
+  if (family == allocation_tick) {
     return allocation_tick_sites(runtime_, gc_.standalone ? *gc_.standalone : runtime_.module());
   }
   if (family == "GCStart") return gc_.starts;
@@ -126,28 +138,23 @@ std::vector<EventSite> EventIndex::sites_ahead_of_gate(const RuntimeEvent& event
   return {};
 }
 
-std::string how_to_open_gates(const RuntimeVersion& version) {
-  if (version.major == 2) {
-    return "start the program with COMPlus_EnableEventLog=1; .NET Core 2.1 has no diagnostics socket for "
-           "--enable-events";
-  }
-  return "add --enable-events, which opens an event session over the process's diagnostics socket while "
-         "clrprobe runs";
-}
-
 EventPlan plan_events(const EventIndex& index, const std::vector<EventRoute>& routes, PlanOptions options) {
   const Runtime& runtime = index.runtime();
+  const bool wants_sampling = std::ranges::any_of(
+      routes, [](const EventRoute& route) { return route.event->family() == allocation_sampling; });
   EventPlan plan;
   std::vector<const RuntimeEvent*> gated;
-  std::vector<const RuntimeEvent*> unknown;
+  std::vector<const RuntimeEvent*> need_event_log;
   std::vector<const RuntimeEvent*> unused;
   for (const auto& [event, state] : routes) {
     const auto filter = event_filter(*event);
-    const bool is_shut = state == EventState::Gated || state == EventState::AheadOfGate;
-    const bool can_open = options.enable_events && runtime.version().major > 2;
+    // The event itself has a fuller payload than a site ahead of its gate.
+    const bool can_do_better = state == EventState::AheadOfGate && runtime.version().major > 2 &&
+                               !(wants_sampling && event->family() == allocation_tick) &&
+                               !index.is_displaced(*event);
     std::vector<EventSite> sites;
     bool is_ahead_of_gate = false;
-    if (is_shut && can_open && filter) {
+    if (options.enable_events && filter && (state == EventState::Gated || can_do_better)) {
       EventFilter& session = plan.session[event->provider];
       session = {session.keywords | filter->keywords, std::max(session.level, filter->level)};
       sites = fire_sites(runtime.module(), *event);
@@ -157,7 +164,10 @@ EventPlan plan_events(const EventIndex& index, const std::vector<EventRoute>& ro
       sites = index.sites_ahead_of_gate(*event);
       is_ahead_of_gate = true;
     } else {
-      (state != EventState::Gated ? unused : can_open ? unknown : gated).push_back(event);
+      (state == EventState::Gated           ? gated
+       : state == EventState::NeedsEventLog ? need_event_log
+                                            : unused)
+          .push_back(event);
     }
     for (EventSite& site : sites) plan.probes.push_back({event, std::move(site), is_ahead_of_gate});
   }
@@ -169,11 +179,15 @@ EventPlan plan_events(const EventIndex& index, const std::vector<EventRoute>& ro
   };
   if (!gated.empty()) {
     report(fmt::format("{} cannot fire: the runtime's gate is shut", list_of_events(gated)),
-           how_to_open_gates(runtime.version()));
+           "add --enable-events, which opens an event session over the process's diagnostics socket while "
+           "clrprobe runs");
   }
-  if (!unknown.empty()) {
-    report(fmt::format("{} cannot be enabled: clrprobe does not know the keywords", list_of_events(unknown)),
-           "start the program with DOTNET_EnableEventLog=1");
+  if (!need_event_log.empty()) {
+    report(fmt::format("{} cannot fire: the runtime's gate is shut, and {}", list_of_events(need_event_log),
+                       runtime.version().major == 2
+                           ? ".NET Core 2.1 has no diagnostics socket for --enable-events"
+                           : "--enable-events cannot open it"),
+           "start the program with COMPlus_EnableEventLog=1");
   }
   if (plan.probes.empty() && !options.may_be_empty) {
     report(fmt::format("{} cannot fire: .NET {} has no such call outside a rundown", list_of_events(unused),

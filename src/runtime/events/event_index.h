@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/events/diagnostics_session.h"
+#include "runtime/events/diagnostics_protocol.h"
 #include "runtime/events/gates.h"
 
 namespace clrprobe {
@@ -12,7 +12,8 @@ namespace clrprobe {
 enum class EventState : uint8_t {
   Fires,        // FireEtXplat<Event> runs now.
   AheadOfGate,  // It does not, but a site ahead of its gate sees each occurrence.
-  Gated,
+  Gated,        // A session would open its gate.
+  NeedsEventLog,
   RundownOnly,  // Fires only when a session asks for a rundown, which clrprobe never does.
   Unused,
 };
@@ -44,6 +45,9 @@ class EventIndex {
   // For an event that is AheadOfGate.
   std::vector<EventSite> sites_ahead_of_gate(const RuntimeEvent& event) const;
 
+  // From 10 the runtime fires no GCAllocationTick while anyone listens to AllocationSampled.
+  bool is_displaced(const RuntimeEvent& event) const;
+
  private:
   EventState state_of(const RuntimeEvent& event) const;
   bool is_superseded(const RuntimeEvent& event) const;
@@ -73,8 +77,5 @@ struct PlanOptions {
 
 // Says on stderr which events are left out and why. Throws if that leaves none.
 EventPlan plan_events(const EventIndex& index, const std::vector<EventRoute>& routes, PlanOptions options);
-
-// What lets a gated event fire on this runtime, as a next step.
-std::string how_to_open_gates(const RuntimeVersion& version);
 
 }  // namespace clrprobe

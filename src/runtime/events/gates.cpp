@@ -21,7 +21,18 @@ constexpr int any_later_major = 999;
 // and kept in a variable, so the machine code does not tell reliably. An event that no rule names is behind
 // the GC's gate if the GC's sink fires it, else behind the provider's. The first rule that applies counts.
 constexpr GateRule gate_rules[] = {
-    {Gate::None, 2, any_later_major, "GCSuspendEEBegin GCSuspendEEEnd GCRestartEEBegin GCRestartEEEnd"},
+    {Gate::None, 2, any_later_major,
+     "GCSuspendEEBegin GCSuspendEEEnd GCRestartEEBegin GCRestartEEEnd GCFinalizersBegin GCFinalizersEnd "
+     "IncreaseMemoryPressure DecreaseMemoryPressure ThreadCreated KnownPathProbed YieldProcessorMeasurement "
+     "AllocRequest SecurityCatchCall"},
+    {Gate::None, 2, 3,
+     "ThreadPoolWorkerThreadStart ThreadPoolWorkerThreadStop ThreadPoolWorkerThreadWait "
+     "ThreadPoolWorkerThreadAdjustmentAdjustment ThreadPoolWorkerThreadAdjustmentSample "
+     "ThreadPoolWorkerThreadAdjustmentStats"},
+    {Gate::None, 2, 2, "ContentionStart ContentionStop GCGenerationRange"},
+    {Gate::EventLog, 2, 2, "GCStart SetGCHandle PrvSetGCHandle PinPlugAtGCTime"},
+    {Gate::Collector, 2, 2, "GCAllocationTick PinObjectAtGCTime"},
+    {Gate::EventLog, 2, any_later_major, "EventSource"},
 };
 
 // EVENTPIPE_TRACE_CONTEXT and LTTNG_TRACE_CONTEXT in the generated clrproviders.h, from 3.1.
@@ -82,12 +93,22 @@ Gate EventGates::gate_of(const RuntimeEvent& event) const {
       return rule.gate;
     }
   }
+  // 2.1 has one switch in place of the providers' contexts, and its GC tests for few events.
+  if (major == 2) return gc_.is_fired_by_sink(event) ? Gate::None : Gate::EventLog;
+  if (!event_filter(event)) return Gate::EventLog;
   return gc_.is_fired_by_sink(event) ? Gate::Collector : Gate::Provider;
+}
+
+bool EventGates::has_event_log() const {
+  const Process& process = runtime_.process();
+  return process.environment_variable("COMPlus_EnableEventLog") == "1" ||
+         (runtime_.version().major >= 6 && process.environment_variable("DOTNET_EnableEventLog") == "1");
 }
 
 bool EventGates::is_open(const RuntimeEvent& event) const {
   const Gate gate = gate_of(event);
   if (gate == Gate::None) return true;
+  if (gate == Gate::EventLog) return has_event_log();
   const Process& process = runtime_.process();
   const auto filter = event_filter(event);
   if (!filter) return false;
@@ -97,15 +118,11 @@ bool EventGates::is_open(const RuntimeEvent& event) const {
     return process.read<uint32_t>(level).value_or(0) >= filter->level &&
            (process.read<uint32_t>(level + 8).value_or(0) & filter->keywords) != 0;
   }
-  // 2.1 has one switch in place of the contexts.
-  if (runtime_.version().major == 2) {
-    return gate == Gate::Provider && process.environment_variable("COMPlus_EnableEventLog") == "1";
-  }
   const auto context = contexts_.find(event.provider);
   if (context == contexts_.end()) return false;
   if (context_passes(process, context->second, *filter)) return true;
   const auto lttng_context = process.read<uint64_t>(context->second + lttng_context_offset);
-  return gate == Gate::Provider && lttng_context && context_passes(process, *lttng_context, *filter);
+  return lttng_context && context_passes(process, *lttng_context, *filter);
 }
 
 }  // namespace clrprobe

@@ -13,7 +13,7 @@ enum class Gate : uint8_t {
   None,
   Provider,   // The provider's level and keywords, which a session or EnableEventLog=1 sets.
   Collector,  // The GC's copy of them.
-  Session,    // Whether an EventPipe session wants the event.
+  EventLog,   // Only EnableEventLog=1 at the start opens it, or clrprobe knows no keywords that would.
 };
 
 // Says which gate an event is behind, and reads off the target's memory whether it is open.
@@ -25,6 +25,8 @@ class EventGates {
   bool is_open(const RuntimeEvent& event) const;
 
  private:
+  bool has_event_log() const;
+
   const Runtime& runtime_;
   const GcSites& gc_;
   std::map<std::string, uint64_t> contexts_;  // By provider; addresses in the process.

@@ -37,13 +37,15 @@ size_t edits_to_part_of(std::string_view word, std::string_view name) {
 
 std::string suggest_names(std::string_view pattern, const std::vector<std::string>& names) {
   const std::string word = letters_of(pattern);
-  std::set<std::tuple<size_t, size_t, std::string_view>> ranked;
+  // Of those with as few edits, first the ones that begin as the pattern does, and then the shortest.
+  std::set<std::tuple<size_t, bool, size_t, std::string_view>> ranked;
   for (const std::string& name : names) {
     const size_t edits = edits_to_part_of(word, letters_of(name));
-    if (edits <= word.size() / 3) ranked.emplace(edits, name.size(), name);
+    if (edits <= word.size() / 3)
+      ranked.emplace(edits, !name.starts_with(pattern.substr(0, 2)), name.size(), name);
   }
   std::vector<std::string_view> nearest;
-  for (const auto& [edits, length, name] : ranked) {
+  for (const auto& [edits, begins_otherwise, length, name] : ranked) {
     if (nearest.size() < max_suggestions && edits <= std::get<0>(*ranked.begin()) + 1)
       nearest.push_back(name);
   }

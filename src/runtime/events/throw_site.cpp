@@ -4,6 +4,8 @@
 
 #include "runtime/events/throw_site.h"
 
+#include <algorithm>
+
 #include "binary/value_flow.h"
 
 namespace clrprobe {
@@ -69,6 +71,22 @@ std::optional<ValueSource> find_throwable(const CodeIndex& code, const Function&
   return source;
 }
 
+// From 9, SfiInit in vm/exceptionhandling.cpp calls the function once for each dispatch. It never sets
+// is_rethrown, so a rethrow comes with no flag and fires no event. The older dispatcher, which 9 can still be
+// told to use, calls it for every frame.
+std::vector<uint64_t> returns_to_dispatchers(const Runtime& runtime, const Function& reporter) {
+  std::vector<uint64_t> addresses;
+  for (const CodeReference& call : runtime.code().references_to(reporter.start)) {
+    trace_values(runtime.code(), call.function,
+                 [&](const Instruction& instruction, const MachineState& state) {
+                   if (instruction.address == call.instruction.address &&
+                       state[Register::Rsi] == TracedValue::constant(0))
+                     addresses.push_back(runtime.bias() + instruction.end());
+                 });
+  }
+  return addresses;
+}
+
 }  // namespace
 
 std::optional<EventSite> find_throw_site(const Runtime& runtime, const EventCatalogue& catalogue) {
@@ -86,6 +104,27 @@ std::optional<EventSite> find_throw_site(const Runtime& runtime, const EventCata
                       {{"ExceptionMessage", FieldType::Utf16}, message}}};
   }
   return std::nullopt;
+}
+
+bool ThrowCounter::is_throw(std::span<const uint64_t> values) const {
+  return dispatchers.empty() || static_cast<uint32_t>(values[1] | values[2]) != 0 ||
+         std::ranges::count(dispatchers, values[3]) > 0;
+}
+
+std::optional<ThrowCounter> find_throw_counter(const Runtime& runtime, const EventCatalogue& catalogue) {
+  const auto site = find_throw_site(runtime, catalogue);
+  const auto reporter = site ? runtime.code().function_at(site->address) : std::nullopt;
+  if (!site || !reporter) return std::nullopt;
+  ThrowCounter counter{*site};
+  counter.site.fields.resize(1);
+  if (runtime.version().major >= 9) counter.dispatchers = returns_to_dispatchers(runtime, *reporter);
+  if (counter.dispatchers.empty()) return counter;
+  counter.site.address = reporter->start;
+  for (const ValueSource& source : {ValueSource::in(Register::Rsi), ValueSource::in(Register::Rdx),
+                                    ValueSource::in(Register::Rsp).load(0)}) {
+    counter.site.fields.push_back({{}, source});
+  }
+  return counter;
 }
 
 }  // namespace clrprobe

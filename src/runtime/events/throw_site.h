@@ -1,14 +1,27 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "runtime/events/site.h"
 #include "runtime/runtime.h"
 
 namespace clrprobe {
 
-// Runs once for each throw and rethrow, ahead of the gate of ExceptionThrown. Its fields are the exception's
+// Runs once for each ExceptionThrown, ahead of its gate. Its fields are the exception's
 // type and then its message. Nothing if the code is not recognised.
 std::optional<EventSite> find_throw_site(const Runtime& runtime, const EventCatalogue& catalogue);
+
+// Where every throw is seen, a rethrow too, with the exception's type as the first field.
+struct ThrowCounter {
+  EventSite site;
+  // Set if the site also runs for other reasons: the return addresses that mean a throw whatever the flags.
+  std::vector<uint64_t> dispatchers;
+
+  // `values` are those of the site's fields.
+  bool is_throw(std::span<const uint64_t> values) const;
+};
+
+std::optional<ThrowCounter> find_throw_counter(const Runtime& runtime, const EventCatalogue& catalogue);
 
 }  // namespace clrprobe

@@ -17,6 +17,18 @@ std::optional<WaitSites> entry_and_exits(const CodeIndex& code, const Function& 
   return sites;
 }
 
+std::optional<Function> function_beside_name(const CodeIndex& code, const std::string& name,
+                                             int64_t distance) {
+  for (const uint64_t text : find_read_only(code.file(), as_bytes({name.c_str(), name.size() + 1}))) {
+    for (const uint64_t entry : code.pointers_to(text)) {
+      const uint64_t address = code.pointer_at(entry + distance).value_or(0);
+      if (const auto function = code.function_at(address); function && function->start == address)
+        return function;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<WaitSites> find_monitor_wait(const Runtime& runtime, const EventCatalogue& catalogue) {
@@ -35,14 +47,11 @@ std::optional<WaitSites> find_monitor_wait(const Runtime& runtime, const EventCa
 
 std::optional<WaitSites> find_wait_handle_wait(const Runtime& runtime) {
   const CodeIndex& code = runtime.code();
-  // The table of QCalls, in vm/qcallentrypoints.cpp, pairs each name with its function.
-  for (const uint64_t name : find_read_only(code.file(), as_bytes({"WaitHandle_WaitOneCore", 23}))) {
-    for (const uint64_t entry : code.pointers_to(name)) {
-      const auto function = code.function_at(code.pointer_at(entry + 8).value_or(0));
-      if (function) return entry_and_exits(code, *function);
-    }
-  }
-  return std::nullopt;
+  // From 10 it is in the table of QCalls (vm/qcallentrypoints.cpp), where a function follows its name.
+  // In 9's table of FCalls (vm/ecalllist.h) the function comes first.
+  auto function = function_beside_name(code, "WaitHandle_WaitOneCore", 8);
+  if (!function) function = function_beside_name(code, "WaitOneCore", -8);
+  return function ? entry_and_exits(code, *function) : std::nullopt;
 }
 
 }  // namespace clrprobe

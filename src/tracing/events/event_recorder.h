@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "runtime/events/diagnostics_session.h"
 #include "runtime/events/event_index.h"
 #include "tracing/events/site_probes.h"
 

@@ -2,13 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "runtime/events/throw_site.h"
-
 namespace clrprobe {
 
-EventSite require_throw_site(const Runtime& runtime) {
-  auto site = find_throw_site(runtime, EventCatalogue(runtime.code()));
-  if (site) return std::move(*site);
+ThrowCounter require_throw_counter(const Runtime& runtime) {
+  auto counter = find_throw_counter(runtime, EventCatalogue(runtime.code()));
+  if (counter) return std::move(*counter);
   throw Error(
       fmt::format("cannot find where this build of .NET {} reports a throw", runtime.version().text()),
       fmt::format("try `clrprobe trace -p {} --enable-events --stacks ExceptionThrown`",
@@ -16,10 +14,10 @@ EventSite require_throw_site(const Runtime& runtime) {
 }
 
 ExceptionRecorder::ExceptionRecorder(Session& session, StackView view) : session_(session), probes_(session) {
-  EventSite site = require_throw_site(session.target().runtime());
-  site.fields.resize(1);
+  const ThrowCounter counter = require_throw_counter(session.target().runtime());
   session.profile().info.route = "every throw";
-  probes_.add(site, true, [this, view](const Sample& sample) {
+  probes_.add(counter.site, true, [this, view, counter](const Sample& sample) {
+    if (!counter.is_throw(sample.values)) return;
     Profile& profile = session_.profile();
     const FrameId type = session_.types().at(sample.values[0], sample.time_ns).frame;
     profile.add({profile.push(session_.stack_of(sample, view), type), session_.thread_of(sample)}, {1, 1});

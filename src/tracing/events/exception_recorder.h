@@ -1,11 +1,12 @@
 #pragma once
 
+#include "runtime/events/throw_site.h"
 #include "tracing/events/site_probes.h"
 
 namespace clrprobe {
 
 // Throws the cause and the cure if the runtime's code is not recognised.
-EventSite require_throw_site(const Runtime& runtime);
+ThrowCounter require_throw_counter(const Runtime& runtime);
 
 // Counts throws and rethrows by stack and type.
 class ExceptionRecorder : public Recorder {

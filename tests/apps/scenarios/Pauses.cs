@@ -24,12 +24,14 @@ namespace Scenarios
             int[] before = { GC.CollectionCount(0), GC.CollectionCount(1), GC.CollectionCount(2) };
             TimeSpan pausedBefore = totalPause?.Invoke() ?? TimeSpan.Zero;
             Churn(Arguments.Int("natural", 2));
-            CollectInBackground();
             for (int i = Arguments.Int("count", 3); i > 0; i--)
             {
                 CollectYoung();
                 CollectAll();
             }
+            // None is under way now, so this starts one; the last call waits for its end.
+            CollectInBackground();
+            GC.Collect();
             for (int generation = 0; generation < before.Length; generation++)
                 Truth.Add("gen" + generation, GC.CollectionCount(generation) - before[generation]);
             if (totalPause != null)

@@ -30,15 +30,21 @@ namespace Scenarios
             var done = new ManualResetEvent(false);
             ThreadPool.QueueUserWorkItem(state => done.Set());
             done.WaitOne();
-            var thread = new Thread(() => Sink = new Finalized());
-            thread.Start();
+            var thread = new Thread(() => { lock (this) Sink = new Finalized(); });
+            lock (this)
+            {
+                thread.Start();
+                while ((thread.ThreadState & ThreadState.WaitSleepJoin) == 0)
+                    Thread.Sleep(1);
+            }
             thread.Join();
-            try { throw new IOException(); } catch (IOException) { } finally { Sink = null; }
+            try { throw new IOException(); } catch (IOException e) when (e != Sink) { } finally { Sink = null; }
 
             GCHandle.Alloc(this).Free();
             GC.AddMemoryPressure(12345);
             GC.RemoveMemoryPressure(12345);
             Sink = new byte[200_000];
+            GC.Collect(2, GCCollectionMode.Forced, blocking: false);
             GC.Collect();
             GC.WaitForPendingFinalizers();
             Truth.Set("gc_count", GC.CollectionCount(0));

@@ -1,6 +1,7 @@
 using System;
 using System.Runtime.CompilerServices;
 using System.Threading;
+using System.Threading.Tasks;
 
 namespace Scenarios
 {
@@ -28,6 +29,9 @@ namespace Scenarios
                 try { Rethrow(); } catch (FormatException) { }
                 try { Dereference(); } catch (NullReferenceException) { }
                 try { Wrap(); } catch (InvalidOperationException) { }
+                try { Divide(0); } catch (DivideByZeroException) { }
+                try { Cast(this); } catch (InvalidCastException) { }
+                Await().GetAwaiter().GetResult();
             }
             Truth.Add("thrown", thrown);
         }
@@ -55,6 +59,24 @@ namespace Scenarios
 
         [MethodImpl(MethodImplOptions.NoInlining)]
         static int Dereference() => nothing.Length;
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static int Divide(int by) => 7 / by;
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static int Cast(object value) => ((string)value).Length;
+
+        // Thrown once on a thread of the pool, and again by the await.
+        static async Task Await()
+        {
+            try { await Fail(); } catch (TimeoutException) { }
+        }
+
+        static async Task Fail()
+        {
+            await Task.Yield();
+            throw new TimeoutException();
+        }
 
         [MethodImpl(MethodImplOptions.NoInlining)]
         static void Wrap()
