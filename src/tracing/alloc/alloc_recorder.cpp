@@ -11,7 +11,7 @@ namespace {
 constexpr double hit_cost_factor = 1.2;
 constexpr double hit_work_ns = 100;
 // With both routes, the part of the budget that goes to the ticks.
-constexpr double part_for_ticks = 0.6;
+constexpr double part_for_ticks = 0.5;
 
 BpfOptions bpf_options_for(const AllocRoutes& routes, const AllocOptions& options) {
   BpfOptions bpf{.ring_bytes = size_t{options.budget ? 4U : 16U} << 20};

@@ -22,23 +22,34 @@ struct Comparison {
   Amount by_refills;
   Amount by_ticks;
   // Shares of what was allocated while both probes were in.
-  double paired_refills = 0;
-  double paired_ticks = 0;
+  Amount paired_refills;
+  Amount paired_ticks;
 
   double difference() const { return by_refills.value - by_ticks.value; }
+  double paired_difference() const { return paired_refills.value - paired_ticks.value; }
   bool pairs_confirm_difference() const {
     const double claimed = difference() / (by_refills.value + by_ticks.value);
-    return (paired_refills - paired_ticks) * claimed >
-           least_confirmed_part * claimed * claimed * (paired_refills + paired_ticks);
+    return paired_difference() * claimed >
+           least_confirmed_part * claimed * claimed * (paired_refills.value + paired_ticks.value);
   }
 };
+
+// By how much the squared difference of two rows exceeds what chance explains.
+double beyond_chance(const Amount& a, const Amount& all_a, const Amount& b, const Amount& all_b,
+                     double doubt_of_a) {
+  if (all_a.value <= 0 || all_b.value <= 0) return 0;
+  // A row that one route never met has no variance of its own, so it gets that route's usual one.
+  const auto variance = [size = std::max(a.value, b.value)](const Amount& row, const Amount& all) {
+    return row.value > 0 ? row.variance : size * all.variance / all.value;
+  };
+  const double noise = doubt_of_a * variance(a, all_a) + variance(b, all_b);
+  return std::max(std::pow(a.value - b.value, 2) - std::pow(deviations_of_chance, 2) * noise, 0.0);
+}
 
 class Comparisons {
  public:
   Comparisons(const Profile& profile, const Estimate& refills, const Estimate& ticks)
-      : profile_(profile),
-        doubt_(std::pow(1 + 5 / refills.effective_windows, 2)),
-        by_census_(refills.by_census) {
+      : profile_(profile), doubt_(1 + 5 / refills.effective_windows), by_census_(refills.by_census) {
     add(refills, &Comparison::by_refills, &Comparison::paired_refills);
     add(ticks, &Comparison::by_ticks, &Comparison::paired_ticks);
   }
@@ -49,15 +60,16 @@ class Comparisons {
     double refill_error = doubt_ * all.by_refills.variance;
     double tick_error = all.by_ticks.variance;
     for (const auto& [origin, found] : origins_) {
-      // A row that one route never met has no variance of its own, so it gets that route's usual one.
-      const double size = std::max(found.by_refills.value, found.by_ticks.value);
-      const auto variance = [size](const Amount& row, const Amount& whole) {
-        return row.value > 0 ? row.variance : size * whole.variance / whole.value;
-      };
-      const double noise =
-          doubt_ * variance(found.by_refills, all.by_refills) + variance(found.by_ticks, all.by_ticks);
-      const double excess = std::pow(found.difference(), 2) - std::pow(deviations_of_chance, 2) * noise;
-      (ticks_are_biased(found) ? tick_error : refill_error) += std::max(excess, 0.0);
+      const double excess =
+          beyond_chance(found.by_refills, all.by_refills, found.by_ticks, all.by_ticks, doubt_);
+      if (!ticks_are_biased(found)) {
+        refill_error += excess;
+        continue;
+      }
+      // In a short recording the pairs are the better proof.
+      const bool pairs_prove_it = beyond_chance(found.paired_refills, all.paired_refills, found.paired_ticks,
+                                                all.paired_ticks, 1) > 0;
+      tick_error += pairs_prove_it ? std::pow(found.difference(), 2) : excess;
     }
     return tick_error > 0 ? tick_error / (tick_error + refill_error) : 0;
   }
@@ -81,15 +93,19 @@ class Comparisons {
     return by_census_ || found.pairs_confirm_difference();
   }
 
-  void add(const Estimate& estimate, Amount Comparison::*amount, double Comparison::*paired) {
+  void add(const Estimate& estimate, Amount Comparison::*amount, Amount Comparison::*paired) {
     for (const auto& [key, row] : estimate.rows) {
       if (key.heap != Heap::Normal) continue;
       of(key.stack).*amount += row;
       total_.*amount += row;
     }
-    double paired_bytes = 0;
-    for (const auto& [stack, bytes] : estimate.paired_bytes) paired_bytes += bytes;
-    for (const auto& [stack, bytes] : estimate.paired_bytes) of(stack).*paired += bytes / paired_bytes;
+    double bytes = 0;
+    for (const auto& [stack, row] : estimate.paired) bytes += row.value;
+    for (const auto& [stack, row] : estimate.paired) {
+      const Amount share{.value = row.value / bytes, .variance = row.variance / (bytes * bytes)};
+      of(stack).*paired += share;
+      total_.*paired += share;
+    }
   }
 
   const Profile& profile_;

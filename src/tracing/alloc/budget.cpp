@@ -15,9 +15,9 @@ constexpr double least_savings_seconds = 3;
 constexpr double max_savings_seconds = 8;
 constexpr double savings_spent_over_ns = 1e9;
 // Of what is spent, the most that goes on stacks rather than on seeing more of the bytes.
-constexpr double sampling_part = 0.4;
-// Per second and per whole core of budget: 2,000 at 2%. It bounds clrprobe's own work.
-constexpr double samples_per_second_per_core = 100'000;
+constexpr double sampling_part = 0.5;
+// Per second and per whole core of budget: 4,000 at 2%. It bounds clrprobe's own work.
+constexpr double samples_per_second_per_core = 200'000;
 constexpr double rate_memory_ns = 100e6;
 // With the probe staying in, plan again after this many bytes.
 constexpr double review_bytes = 4e6;

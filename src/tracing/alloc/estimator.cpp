@@ -43,7 +43,9 @@ void AllocEstimator::add_to(Tallies& tallies, const SampledObject& object) {
 
 void AllocEstimator::add_in_window(const SampledObject& object) {
   add_to(window_, object);
-  if (object.is_paired && object.key.heap == Heap::Normal) paired_bytes_[object.key.stack] += object.weight;
+  if (object.is_paired && object.key.heap == Heap::Normal) {
+    paired_[object.key.stack] += {.value = object.weight, .variance = object.weight * object.weight};
+  }
 }
 
 double AllocEstimator::small_bytes_in(const Tallies& tallies) {
@@ -126,8 +128,8 @@ bool AllocEstimator::correct_by_census(Profile& profile, Profile::Samples& unsam
     Tally corrected;
     corrected.add(tally, part * share.share * total / tally.bytes);
     // The samples now only divide a stratum among its stacks.
-    corrected.between_windows =
-        (1 - part) * corrected.variance() + part * (share.variance * total * total + least_variance);
+    corrected.between_windows = (1 - part) * corrected.variance() +
+                                part * (share.variance * total * total + share.share * least_variance);
     corrected.squares = corrected.seen;
     tally = corrected;
   }
@@ -135,7 +137,8 @@ bool AllocEstimator::correct_by_census(Profile& profile, Profile::Samples& unsam
     if (sampled[stratum].value > 0 || share.share == 0) continue;
     const double bytes = share.share * total;
     add_unsampled(profile, unsampled, stratum.type, Heap::Normal,
-                  {bytes, bytes / share.bytes_per_object, share.variance * total * total + least_variance});
+                  {bytes, bytes / share.bytes_per_object,
+                   share.variance * total * total + share.share * least_variance});
   }
   return true;
 }
@@ -150,7 +153,7 @@ Estimate AllocEstimator::complete(Profile& profile, double worth) {
 
   Estimate estimate{.effective_windows =
                         gapped_bytes_ * gapped_bytes_ / std::max(gapped_bytes_squared_, 1.0)};
-  estimate.paired_bytes = std::move(paired_bytes_);
+  estimate.paired = std::move(paired_);
   double large_bytes = 0;
   for (const auto& [key, tally] : large_in_windows_) large_bytes += tally.bytes;
   for (const auto& [key, tally] : large_in_windows_) totals_[key].add(tally, large_bytes_owed_ / large_bytes);

@@ -23,7 +23,7 @@ struct Estimate {
   double effective_windows = 0;
   bool by_census = false;
   // Unscaled, of the samples taken while both routes' probes were in.
-  std::unordered_map<StackId, double> paired_bytes;
+  std::unordered_map<StackId, Amount> paired;
 };
 
 // Turns the samples of windows into estimates for all that was allocated.
@@ -90,7 +90,7 @@ class AllocEstimator {
   double watched_small_bytes_ = 0;
   Tallies totals_;
   Census census_;
-  std::unordered_map<StackId, double> paired_bytes_;
+  std::unordered_map<StackId, Amount> paired_;
 };
 
 }  // namespace clrprobe

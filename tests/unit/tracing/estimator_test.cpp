@@ -31,7 +31,8 @@ class TwoAllocators : public testing::Test {
     return {
         .rows = {{key_of("A"), {a, 1, deviation * deviation}}, {key_of("B"), {b, 1, deviation * deviation}}},
         .effective_windows = 100,
-        .paired_bytes = {{key_of("A").stack, paired_a}, {key_of("B").stack, 100 - paired_a}}};
+        .paired = {{key_of("A").stack, {paired_a, 0, paired_a}},
+                   {key_of("B").stack, {100 - paired_a, 0, 100 - paired_a}}}};
   }
 
   Profile profile_;
