@@ -8,7 +8,7 @@
 
 namespace clrprobe {
 
-enum class Unit : uint8_t { Bytes, Nanoseconds, Count };
+enum class Unit : uint8_t { Size, Nanoseconds, Count };
 
 // The words and units of one kind of profile.
 struct KindTraits {
@@ -23,7 +23,7 @@ struct KindTraits {
 
 // In the order of ProfileKind.
 inline constexpr std::array<KindTraits, 7> kind_traits{{
-    {"alloc", "Allocations", Unit::Bytes, "bytes", "objects", "alloc_space", "alloc_objects"},
+    {"alloc", "Allocations", Unit::Size, "bytes", "objects", "alloc_space", "alloc_objects"},
     {"exceptions", "Exceptions", Unit::Count, "throws", "", "exceptions", ""},
     {"locks", "Lock waits", Unit::Nanoseconds, "waited", "waits", "delay", "contentions"},
     {"cpu", "CPU time", Unit::Nanoseconds, "time", "samples", "cpu", "samples"},

@@ -18,7 +18,7 @@ std::string describe_total(const Profile& profile) {
     text += fmt::format(" ({})", format_rate(total.value * ns_per_second / duration_ns, kind.unit));
   }
   if (!kind.count_heading.empty() && total.count > 0) {
-    text += fmt::format(", {}{} {}", kind.unit == Unit::Bytes ? "about " : "", format_count(total.count),
+    text += fmt::format(", {}{} {}", kind.unit == Unit::Size ? "about " : "", format_count(total.count),
                         kind.count_heading);
   }
   return text;

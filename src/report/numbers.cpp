@@ -36,7 +36,7 @@ std::string format_count(double count) {
 }
 
 std::string format_value(double value, Unit unit) {
-  if (unit == Unit::Bytes) return format_bytes(value);
+  if (unit == Unit::Size) return format_bytes(value);
   return unit == Unit::Nanoseconds ? format_duration(value) : format_count(value);
 }
 

@@ -183,7 +183,7 @@ class Reader {
       value_scale_ *= 1000;
     }
     value_scale_ = 1;
-    return name == "bytes" ? Unit::Bytes : Unit::Count;
+    return name == "bytes" ? Unit::Size : Unit::Count;
   }
 
   Frame read_frame(std::string_view line_entry, std::string_view mapping, uint64_t address) {
