@@ -26,3 +26,5 @@ add_dependencies(runtime_test lttng_fixture)
 target_compile_definitions(runtime_test PRIVATE LTTNG_FIXTURE="$<TARGET_FILE:lttng_fixture>")
 
 add_subdirectory(fuzz)
+
+add_executable(emitter apps/emitter/emitter.cpp)

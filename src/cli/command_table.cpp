@@ -8,6 +8,8 @@ Command exceptions_command();
 Command locks_command();
 Command cpu_command();
 Command offcpu_command();
+Command annotate_command();
+Command calls_command();
 Command gc_command();
 Command events_command();
 Command trace_command();
@@ -21,9 +23,10 @@ Command manual_command();
 
 const std::vector<Command>& all_commands() {
   static const std::vector<Command> commands = {
-      alloc_command(),  exceptions_command(), locks_command(),  cpu_command(),        offcpu_command(),
-      gc_command(),     events_command(),     trace_command(),  stackcount_command(), ps_command(),
-      doctor_command(), top_command(),        report_command(), diff_command(),       manual_command(),
+      alloc_command(),      exceptions_command(), locks_command(),  cpu_command(),    offcpu_command(),
+      annotate_command(),   calls_command(),      gc_command(),     events_command(), trace_command(),
+      stackcount_command(), ps_command(),         doctor_command(), top_command(),    report_command(),
+      diff_command(),       manual_command(),
   };
   return commands;
 }

@@ -52,13 +52,17 @@ void add_filter_options(Options& options, FilterOptions& values) {
                "Drop framework and native frames, so that costs fall to your own methods");
 }
 
-void add_output_options(Options& options, OutputOptions& values) {
+void add_destination_options(Options& options, OutputOptions& values) {
   std::vector<std::string> formats;
   for (const Format& format : all_formats()) formats.emplace_back(format.name);
   options.list("-o,--output", "FILE", values.paths,
                "Write to FILE, in the format of its ending (.txt .folded .html .svg .pb.gz .speedscope.json "
                ".json); may repeat; - is stdout");
   options.choice("--format", formats, values.format, "The format, whatever the ending (default: text)");
+}
+
+void add_output_options(Options& options, OutputOptions& values) {
+  add_destination_options(options, values);
   options.choice("--by", {grouping_names.begin(), grouping_names.end()}, values.by,
                  "Show only this table in a text or JSON report");
   options.integer("--top", "N", values.top, 0, INT32_MAX, "Rows in each table; 0 for all");

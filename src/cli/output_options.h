@@ -23,6 +23,8 @@ struct OutputOptions {
 
 // -o, --format, --by, --top, --threads and all of add_filter_options.
 void add_output_options(Options& options, OutputOptions& values);
+// -o and --format alone.
+void add_destination_options(Options& options, OutputOptions& values);
 // --include, --exclude, --focus and --fold-framework.
 void add_filter_options(Options& options, FilterOptions& values);
 
@@ -37,6 +39,8 @@ class Outputs {
   void write(const Profile& profile);
   // The profiles in it have been through filter() already.
   void write(const Comparison& comparison);
+  // For a command with a report of its own.
+  void write_each(uint64_t start_unix_ns, const std::function<void(const Format&, Sink&)>& write_report);
 
   const Filter& filter() const { return filter_; }
 
@@ -52,7 +56,6 @@ class Outputs {
   };
 
   void add_destination(const std::string& path, const OutputOptions& options);
-  void write_each(uint64_t start_unix_ns, const std::function<void(const Format&, Sink&)>& write_report);
 
   Filter filter_;
   TableOptions tables_;

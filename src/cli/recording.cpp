@@ -56,6 +56,10 @@ void add_target_options(Options& options, RecordingOptions& values) {
 void add_naming_options(Options& options, RecordingOptions& values) {
   options.flag("--native", values.native, "Show the runtime's own native frames too");
   options.flag("--lines", values.names.lines, "Add source lines, or IL offsets where there is no PDB");
+  add_symbol_file_options(options, values);
+}
+
+void add_symbol_file_options(Options& options, RecordingOptions& values) {
   options.list("--pdb-path", "FOLDER", values.names.pdb_paths, "Also look for PDBs here");
   options.text("--perf-map", "FILE", values.names.perf_map, "A perf map to use instead of the target's own");
   options.list("--debug-file", "FILE", values.names.debug_files,

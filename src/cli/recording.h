@@ -25,6 +25,8 @@ struct RecordingOptions {
 void add_target_options(Options& options, RecordingOptions& values);
 // --native, --lines, --pdb-path, --perf-map and --debug-file.
 void add_naming_options(Options& options, RecordingOptions& values);
+// The last three alone.
+void add_symbol_file_options(Options& options, RecordingOptions& values);
 // -i.
 void add_interval_option(Options& options, RecordingOptions& values);
 

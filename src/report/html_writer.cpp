@@ -49,7 +49,16 @@ void write_page_data(const Profile& profile, const Comparison* comparison, Sink&
 }
 
 void write_page(const Profile& profile, const Comparison* comparison, const Heading& heading, Sink& out) {
-  std::string_view rest = page_html;
+  fill_page(page_html, heading, out, [&](std::string_view slot) {
+    if (slot == "data") write_page_data(profile, comparison, out);
+  });
+}
+
+}  // namespace
+
+void fill_page(std::string_view page, const Heading& heading, Sink& out,
+               const std::function<void(std::string_view slot)>& fill_other) {
+  std::string_view rest = page;
   for (size_t start = 0; (start = rest.find("{{")) != std::string::npos;) {
     const size_t end = rest.find("}}", start);
     const std::string_view slot = rest.substr(start + 2, end - start - 2);
@@ -58,7 +67,7 @@ void write_page(const Profile& profile, const Comparison* comparison, const Head
     if (slot == "title") out.write(markup_text(heading.title));
     if (slot == "style") out.write(page_style);
     if (slot == "script") out.write(page_script);
-    if (slot == "data") write_page_data(profile, comparison, out);
+    fill_other(slot);
     if (slot != "facts") continue;
     for (const Fact& fact : heading.facts) {
       out.print("<div class=\"{}\"><dt>{}</dt><dd>{}</dd></div>\n", fact.is_warning ? "warning" : fact.name,
@@ -67,8 +76,6 @@ void write_page(const Profile& profile, const Comparison* comparison, const Head
   }
   out.write(rest);
 }
-
-}  // namespace
 
 void write_html(const Profile& profile, Sink& out) {
   write_page(profile, nullptr, heading_of(profile), out);

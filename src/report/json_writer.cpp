@@ -12,25 +12,6 @@ std::string json_amount(const Amount& amount, Unit unit) {
                      unit == Unit::Count ? amount.value : amount.count);
 }
 
-void write_json_info(const Profile& profile, Sink& out) {
-  const ProfileInfo& info = profile.info;
-  const KindTraits& kind = traits_of(info.kind);
-  out.print(R"({{"schema":1,"kind":"{}","unit":"{}","pid":{},"command":{},"runtime":{},"route":{},)",
-            kind.name, name_of(kind.unit), info.pid, json_string(info.command), json_string(info.runtime),
-            json_string(info.route));
-  out.print("\n\"start\":{},\"duration_ns\":{},\"total\":{{{}}},\n\"quality\":",
-            info.start_unix_ns == 0 ? "null" : json_string(format_utc(info.start_unix_ns)), info.duration_ns,
-            json_amount(profile.total(), kind.unit));
-  char separator = '{';
-  for (const auto& [name, field] : quality_fields) {
-    out.print("{}\"{}\":{}", std::exchange(separator, ','), name, info.quality.*field);
-  }
-  out.write("},\n\"notes\":[");
-  for (size_t i = 0; i < info.notes.size(); ++i)
-    out.print("{}{}", i > 0 ? "," : "", json_string(info.notes[i]));
-  out.write("]");
-}
-
 void write_json_frames(const Profile& profile, Sink& out) {
   out.write(",\n\"frames\":[");
   for (FrameId id = 0; id < profile.frame_count(); ++id) {
@@ -85,6 +66,25 @@ void write_json_rows(const Profile& profile, const Summary& summary, Grouping gr
 }
 
 }  // namespace
+
+void write_json_info(const Profile& profile, Sink& out) {
+  const ProfileInfo& info = profile.info;
+  const KindTraits& kind = traits_of(info.kind);
+  out.print(R"({{"schema":1,"kind":"{}","unit":"{}","pid":{},"command":{},"runtime":{},"route":{},)",
+            kind.name, name_of(kind.unit), info.pid, json_string(info.command), json_string(info.runtime),
+            json_string(info.route));
+  out.print("\n\"start\":{},\"duration_ns\":{},\"total\":{{{}}},\n\"quality\":",
+            info.start_unix_ns == 0 ? "null" : json_string(format_utc(info.start_unix_ns)), info.duration_ns,
+            json_amount(profile.total(), kind.unit));
+  char separator = '{';
+  for (const auto& [name, field] : quality_fields) {
+    out.print("{}\"{}\":{}", std::exchange(separator, ','), name, info.quality.*field);
+  }
+  out.write("},\n\"notes\":[");
+  for (size_t i = 0; i < info.notes.size(); ++i)
+    out.print("{}{}", i > 0 ? "," : "", json_string(info.notes[i]));
+  out.write("]");
+}
 
 void write_json(const Profile& profile, const TableOptions& tables, Sink& out) {
   write_json_info(profile, out);

@@ -143,12 +143,12 @@ class TextReport {
   Amount total_;
 };
 
+}  // namespace
+
 void write_text_heading(const Heading& heading, Sink& out) {
   out.print("{}\n", heading.title);
   for (const Fact& fact : heading.facts) out.print("  {:<9} {}\n", fact.name, fact.text);
 }
-
-}  // namespace
 
 void write_text(const Profile& profile, const TableOptions& tables, Sink& out) {
   write_text_heading(heading_of(profile), out);

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "profile/comparison.h"
 #include "profile/summary.h"
+#include "report/heading.h"
 #include "report/sink.h"
 
 namespace clrprobe {
@@ -29,5 +31,13 @@ void write_json(const Comparison& comparison, const TableOptions& tables, Sink& 
 void write_folded(const Comparison& comparison, Sink& out);
 void write_html(const Comparison& comparison, Sink& out);
 void write_svg(const Comparison& comparison, Sink& out);
+
+// The parts that other reports share.
+void write_text_heading(const Heading& heading, Sink& out);
+// Opens the top-level object, and leaves it open.
+void write_json_info(const Profile& profile, Sink& out);
+// Copies a page of page/ and fills its {{slots}}: the title, facts, style and script, and the caller's own.
+void fill_page(std::string_view page, const Heading& heading, Sink& out,
+               const std::function<void(std::string_view slot)>& fill_other);
 
 }  // namespace clrprobe

@@ -233,6 +233,10 @@ std::vector<CompiledBody> Symbolizer::compiled_bodies() {
   return bodies;
 }
 
+std::vector<uint64_t> Symbolizer::body_starts() {
+  return sources_->managed ? sources_->managed->code.starts() : std::vector<uint64_t>();
+}
+
 std::vector<std::string> Symbolizer::warnings() const {
   std::vector<std::string> all = sources_->warnings;
   const auto append = [&all](const auto& more) { all.insert(all.end(), more.begin(), more.end()); };

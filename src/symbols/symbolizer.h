@@ -49,6 +49,9 @@ class Symbolizer {
   // Every method body that exists now, JIT-compiled or precompiled and prepared to run, in no order.
   std::vector<CompiledBody> compiled_bodies();
 
+  // Where those bodies start, among blocks of stubs; quick enough to ask often.
+  std::vector<uint64_t> body_starts();
+
   // For the report's notes.
   std::vector<std::string> warnings() const;
 

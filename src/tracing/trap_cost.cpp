@@ -23,14 +23,11 @@ clrprobe_trap_target:
 
 namespace clrprobe {
 
-TrapCost::TrapCost(int program) : self_(getpid()) {
-  const auto address = reinterpret_cast<uint64_t>(&clrprobe_trap_target);
-  const std::vector<Mapping> mappings = self_.mappings();
-  if (const Mapping* code = find_mapping(mappings, address)) module_ = Module::open(self_, *code);
-  if (!module_) return;
-  const std::array sites = {ProbeSite{address - module_->bias()}};
-  probe_.emplace(self_, *module_, program, sites).attach();
+uint64_t trap_target_address() {
+  return reinterpret_cast<uint64_t>(&clrprobe_trap_target);
+}
 
+double time_trap_target() {
   // The fastest round is the one that nothing interrupted.
   constexpr int rounds = 8;
   constexpr int calls_per_round = 50;
@@ -40,8 +37,19 @@ TrapCost::TrapCost(int program) : self_(getpid()) {
     for (int call = 0; call < calls_per_round; ++call) clrprobe_trap_target();
     fastest_ns = std::min(fastest_ns, monotonic_ns() - start_ns);
   }
+  return static_cast<double>(fastest_ns) / calls_per_round;
+}
+
+TrapCost::TrapCost(int program) : self_(getpid()) {
+  const uint64_t address = trap_target_address();
+  const std::vector<Mapping> mappings = self_.mappings();
+  if (const Mapping* code = find_mapping(mappings, address)) module_ = Module::open(self_, *code);
+  if (!module_) return;
+  const std::array sites = {ProbeSite{address - module_->bias()}};
+  probe_.emplace(self_, *module_, program, sites).attach();
+
+  nanoseconds_ = time_trap_target();
   probe_->detach();
-  nanoseconds_ = static_cast<double>(fastest_ns) / calls_per_round;
 }
 
 }  // namespace clrprobe

@@ -7,6 +7,11 @@
 
 namespace clrprobe {
 
+// An empty function of clrprobe's own, and the nanoseconds that a call of it takes with whatever trap is on
+// it.
+uint64_t trap_target_address();
+double time_trap_target();
+
 // What one hit of a uprobe costs on this machine, which varies fivefold with the processor and its
 // mitigations. Measured on a function of clrprobe's own; the target is not involved.
 class TrapCost {

@@ -11,6 +11,7 @@ function(embed_page_files constant)
 endfunction()
 
 embed_page_files(page_html page.html)
+embed_page_files(listing_html listing.html)
 embed_page_files(page_style page.css)
 embed_page_files(page_script numbers.js model.js flame_graph.js table.js page.js)
 file(CONFIGURE OUTPUT ${GENERATED_DIR}/page_files.h CONTENT "#pragma once\n@PAGE_CONSTANTS@" @ONLY)
