@@ -36,7 +36,7 @@ find_package(ZLIB REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 pkg_check_modules(LIBBPF REQUIRED IMPORTED_TARGET libbpf>=1.0)
-pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
+pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
 
 set(GENERATED_DIR ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${GENERATED_DIR})
@@ -54,7 +54,7 @@ add_stage(base fmt::fmt Threads::Threads)
 
 add_stage(process base)
 
-add_stage(binary base PkgConfig::LIBDW ${ZYDIS_LIBRARY})
+add_stage(binary base PkgConfig::LIBELF ${ZYDIS_LIBRARY})
 
 add_stage(metadata base ZLIB::ZLIB)
 

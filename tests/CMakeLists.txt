@@ -15,6 +15,10 @@ foreach(stage ${folders})
   endif()
 endforeach()
 
+# libdw is the reference for our reader of .eh_frame.
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
+target_link_libraries(binary_test PRIVATE PkgConfig::LIBDW)
+
 add_executable(symbolize names/symbolize.cpp)
 target_include_directories(symbolize PRIVATE .)
 target_link_libraries(symbolize PRIVATE symbols)

@@ -11,6 +11,8 @@ namespace {
 constexpr uint64_t max_function_bytes = 256 << 10;
 // Bounds the decoding that a forged file can cause in one search.
 constexpr uint64_t max_search_bytes = 8 << 20;
+constexpr size_t max_references = 100'000;
+constexpr uint64_t scanned_bytes_per_decoded = 128;
 
 std::optional<uint64_t> referenced_address(const Instruction& instruction) {
   for (const Operand& operand : instruction.operands) {
@@ -32,9 +34,20 @@ std::vector<Function> within_search_limit(const std::set<Function>& functions) {
 
 }  // namespace
 
+bool CodeIndex::spend(uint64_t work) const {
+  constexpr uint64_t max_work = 32 << 20;
+  work_spent_ += work;
+  return work_spent_ <= max_work;
+}
+
+ElfSection CodeIndex::text_to_scan() const {
+  const ElfSection text = file_.section(".text").value_or(ElfSection());
+  return spend(text.bytes.size() / scanned_bytes_per_decoded) ? text : ElfSection();
+}
+
 std::vector<Instruction> CodeIndex::instructions(const Function& function) const {
   const auto code = slice(file_.bytes_at(function.start), 0, function.end - function.start);
-  if (!code || code->size() > max_function_bytes) return {};
+  if (!code || code->size() > max_function_bytes || !spend(code->size())) return {};
   return decode_instructions(*code, function.start);
 }
 
@@ -58,7 +71,7 @@ std::vector<CodeReference> CodeIndex::references_to(std::span<const uint64_t> ta
   }
   std::ranges::sort(apparent_targets);
 
-  const ElfSection code = text();
+  const ElfSection code = text_to_scan();
   std::set<Function> candidates;
   for (size_t at = 0; at + 4 <= code.bytes.size(); ++at) {
     int32_t displacement = 0;
@@ -74,14 +87,15 @@ std::vector<CodeReference> CodeIndex::references_to(std::span<const uint64_t> ta
   for (const Function& function : within_search_limit(candidates)) {
     for (const Instruction& instruction : instructions(function)) {
       const auto target = referenced_address(instruction);
-      if (target && wanted.contains(*target)) references.push_back({*target, function, instruction});
+      if (target && wanted.contains(*target) && references.size() < max_references)
+        references.push_back({*target, function, instruction});
     }
   }
   return references;
 }
 
 std::vector<Function> CodeIndex::functions_holding(Bytes pattern) const {
-  const ElfSection code = text();
+  const ElfSection code = text_to_scan();
   std::set<Function> found;
   for (size_t at = 0; at < code.bytes.size(); ++at) {
     const void* match =
@@ -94,7 +108,7 @@ std::vector<Function> CodeIndex::functions_holding(Bytes pattern) const {
 }
 
 std::vector<Function> CodeIndex::functions_where(const std::function<bool(Bytes)>& test) const {
-  const ElfSection code = text();
+  const ElfSection code = text_to_scan();
   std::set<Function> found;
   uint64_t previous_end = 0;
   for (const Function& function : functions_.functions()) {
@@ -108,6 +122,7 @@ std::vector<Function> CodeIndex::functions_where(const std::function<bool(Bytes)
 
 std::vector<uint64_t> CodeIndex::pointers_to(uint64_t target) const {
   std::vector<uint64_t> addresses;
+  if (!spend(file_.relocations().size() / scanned_bytes_per_decoded)) return addresses;
   for (const ElfRelocation& relocation : file_.relocations()) {
     if (relocation.type == R_X86_64_RELATIVE && static_cast<uint64_t>(relocation.addend) == target) {
       addresses.push_back(relocation.address);

@@ -16,7 +16,8 @@ struct CodeReference {
 };
 
 // Questions about the machine code of a stripped file. Searches scan bytes for candidates and decode
-// only the functions that hold one, since decoding all of a runtime would take a second.
+// only the functions that hold one, since decoding all of a runtime would take a second. After the work of
+// decoding 32 MB, which only a forged file can cause, every search comes back empty.
 class CodeIndex {
  public:
   explicit CodeIndex(const ElfFile& file) : file_(file), functions_(file) {}
@@ -42,10 +43,14 @@ class CodeIndex {
   std::optional<uint64_t> pointer_at(uint64_t address) const;
 
  private:
-  ElfSection text() const { return file_.section(".text").value_or(ElfSection()); }
+  ElfSection text_to_scan() const;
+
+  // False once too much has been spent. The unit is the work of decoding one byte.
+  bool spend(uint64_t work) const;
 
   const ElfFile& file_;
   FunctionTable functions_;
+  mutable uint64_t work_spent_ = 0;
 };
 
 }  // namespace clrprobe

@@ -1,6 +1,5 @@
 #include "binary/elf_file.h"
 
-#include <elfutils/libdwelf.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,20 +7,11 @@
 namespace clrprobe {
 namespace {
 
-constexpr uint64_t max_section_bytes = uint64_t{256} << 20;
-
 std::string_view string_at(Bytes table, uint64_t offset) {
+  constexpr size_t max_length = 1024;
   if (offset >= table.size()) return {};
-  const std::string_view rest = as_text(table.subspan(offset));
+  const std::string_view rest = as_text(table.subspan(offset)).substr(0, max_length);
   return rest.substr(0, rest.find('\0'));
-}
-
-ElfSection read_section(Elf_Scn* section, const Elf64_Shdr& header) {
-  ElfSection result{.address = header.sh_addr, .size = header.sh_size};
-  if (header.sh_type == SHT_NOBITS || header.sh_size > max_section_bytes) return result;
-  const Elf_Data* data = elf_rawdata(section, nullptr);
-  if (data && data->d_buf) result.bytes = {static_cast<const uint8_t*>(data->d_buf), data->d_size};
-  return result;
 }
 
 // libelf allocates for every section as it opens a file, so the extended numbering that allows
@@ -30,8 +20,8 @@ bool has_plain_header(const FileDescriptor& file) {
   Elf64_Ehdr header{};
   return pread(file.get(), &header, sizeof header, 0) == sizeof header &&
          std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_ident[EI_CLASS] == ELFCLASS64 &&
-         header.e_ident[EI_DATA] == ELFDATA2LSB && header.e_phnum != PN_XNUM &&
-         (header.e_shnum != 0 || header.e_shoff == 0) && header.e_shnum <= 1024;
+         header.e_ident[EI_DATA] == ELFDATA2LSB && header.e_phnum <= 64 &&
+         (header.e_shnum != 0 || header.e_shoff == 0) && header.e_shnum <= 256;
 }
 
 }  // namespace
@@ -49,18 +39,27 @@ ElfFile::~ElfFile() {
   elf_end(elf_);
 }
 
-// Covers the sections that libelf and libdw read by themselves.
+// libelf reads and inflates the sections' names by itself.
 bool ElfFile::has_sane_size() const {
-  uint64_t total = 0;
-  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_, section));) {
-    const Elf64_Shdr* header = elf64_getshdr(section);
-    if (!header) return false;
-    const bool is_debug_data = header->sh_type == SHT_PROGBITS && !(header->sh_flags & SHF_ALLOC);
-    if (header->sh_type == SHT_NOBITS || is_debug_data) continue;
-    if (header->sh_size > max_section_bytes) return false;
-    total += header->sh_size;
+  constexpr uint64_t max_name_bytes = 16 << 10;
+  size_t names = 0;
+  if (elf_getshdrstrndx(elf_, &names) != 0) return false;
+  const Elf64_Shdr* header = elf64_getshdr(elf_getscn(elf_, names));
+  return !header || (header->sh_size <= max_name_bytes && !(header->sh_flags & SHF_COMPRESSED));
+}
+
+ElfSection ElfFile::read_section(Elf_Scn* section) const {
+  const Elf64_Shdr& header = *elf64_getshdr(section);
+  ElfSection result{.address = header.sh_addr, .size = header.sh_size};
+  if (header.sh_type == SHT_NOBITS) return result;
+  if (!sections_read_.contains(section)) {
+    if (header.sh_size > max_read_bytes - bytes_read_) return result;
+    sections_read_.insert(section);
+    bytes_read_ += header.sh_size;
   }
-  return total <= 2 * max_section_bytes;
+  const Elf_Data* data = elf_rawdata(section, nullptr);
+  if (data && data->d_buf) result.bytes = {static_cast<const uint8_t*>(data->d_buf), data->d_size};
+  return result;
 }
 
 uint16_t ElfFile::machine() const {
@@ -72,8 +71,8 @@ std::optional<ElfSection> ElfFile::section(std::string_view name) const {
   if (elf_getshdrstrndx(elf_, &names) != 0) return std::nullopt;
   for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_, section));) {
     const Elf64_Shdr* header = elf64_getshdr(section);
-    const char* found = elf_strptr(elf_, names, header->sh_name);
-    if (found && found == name) return read_section(section, *header);
+    const char* found = header ? elf_strptr(elf_, names, header->sh_name) : nullptr;
+    if (found && found == name) return read_section(section);
   }
   return std::nullopt;
 }
@@ -81,10 +80,10 @@ std::optional<ElfSection> ElfFile::section(std::string_view name) const {
 Bytes ElfFile::bytes_at(uint64_t address) const {
   for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_, section));) {
     const Elf64_Shdr* header = elf64_getshdr(section);
-    if (!(header->sh_flags & SHF_ALLOC) || header->sh_type == SHT_NOBITS) continue;
+    if (!header || !(header->sh_flags & SHF_ALLOC) || header->sh_type == SHT_NOBITS) continue;
     const uint64_t offset = address - header->sh_addr;
     if (offset >= header->sh_size) continue;
-    const Bytes bytes = read_section(section, *header).bytes;
+    const Bytes bytes = read_section(section).bytes;
     return offset < bytes.size() ? bytes.subspan(offset) : Bytes();
   }
   return {};
@@ -122,7 +121,8 @@ std::optional<uint64_t> ElfFile::code_address(uint64_t file_offset) const {
 std::vector<ElfSymbol> ElfFile::symbols_of(std::string_view table) const {
   const Bytes names = section(table == ".dynsym" ? ".dynstr" : ".strtab").value_or(ElfSection()).bytes;
   std::vector<ElfSymbol> symbols;
-  for (ByteReader reader(section(table).value_or(ElfSection()).bytes); reader.remaining() > 0;) {
+  for (ByteReader reader(section(table).value_or(ElfSection()).bytes);
+       reader.remaining() > 0 && symbols.size() < max_entries;) {
     const auto symbol = reader.read<Elf64_Sym>();
     if (symbol.st_shndx == SHN_UNDEF || symbol.st_name == 0) continue;
     symbols.push_back({string_at(names, symbol.st_name), symbol.st_value, symbol.st_size,
@@ -138,7 +138,8 @@ const std::vector<ElfRelocation>& ElfFile::relocations() const {
   const Bytes symbols = bytes_of(".dynsym");
   const Bytes names = bytes_of(".dynstr");
   for (const char* table : {".rela.dyn", ".rela.plt"}) {
-    for (ByteReader reader(bytes_of(table)); reader.remaining() >= sizeof(Elf64_Rela);) {
+    for (ByteReader reader(bytes_of(table));
+         reader.remaining() >= sizeof(Elf64_Rela) && all.size() < max_entries;) {
       const auto entry = reader.read<Elf64_Rela>();
       const auto symbol = load<Elf64_Sym>(symbols, ELF64_R_SYM(entry.r_info) * sizeof(Elf64_Sym));
       all.push_back({entry.r_offset, static_cast<uint32_t>(ELF64_R_TYPE(entry.r_info)), entry.r_addend,
@@ -148,12 +149,14 @@ const std::vector<ElfRelocation>& ElfFile::relocations() const {
 
   // An even entry is an address; an odd one is a bitmap of the 63 words that follow.
   uint64_t next = 0;
+  size_t attempts = all.size();
   const auto add_packed = [&](uint64_t address) {
+    ++attempts;
     if (const auto addend = load<int64_t>(bytes_at(address), 0))
       all.push_back({address, R_X86_64_RELATIVE, *addend});
   };
-  constexpr size_t max_relocations = 2'000'000;
-  for (ByteReader reader(bytes_of(".relr.dyn")); reader.remaining() >= 8 && all.size() < max_relocations;) {
+
+  for (ByteReader reader(bytes_of(".relr.dyn")); reader.remaining() >= 8 && attempts < max_entries;) {
     const auto entry = reader.read<uint64_t>();
     if (entry % 2 == 0) {
       add_packed(entry);
@@ -175,10 +178,12 @@ const ElfRelocation* ElfFile::relocation_at(uint64_t address) const {
 }
 
 std::string ElfFile::build_id() const {
-  const void* id = nullptr;
-  const ssize_t size = dwelf_elf_gnu_build_id(elf_, &id);
-  if (size <= 0) return {};
-  return fmt::format("{:02x}", fmt::join(Bytes(static_cast<const uint8_t*>(id), size), ""));
+  constexpr uint32_t max_id_bytes = 64;
+  ByteReader note(section(".note.gnu.build-id").value_or(ElfSection()).bytes);
+  const auto header = note.read<Elf64_Nhdr>();
+  note.take(sizeof ELF_NOTE_GNU);
+  if (header.n_type != NT_GNU_BUILD_ID || header.n_descsz > max_id_bytes) return {};
+  return fmt::format("{:02x}", fmt::join(note.take(header.n_descsz), ""));
 }
 
 }  // namespace clrprobe

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -41,15 +42,20 @@ struct ElfRelocation {
 // mapped file under us. Views stay valid as long as the object.
 class ElfFile {
  public:
-  // Null if it is not such a file, or has more sections or larger ones than any real library.
+  // A section that would take the total past this reads as empty.
+  static constexpr uint64_t max_read_bytes = uint64_t{128} << 20;
+  // Of each table of symbols, and of all relocations. The rest is left out.
+  static constexpr size_t max_entries = 500'000;
+
+  // Null if it is not such a file, or has more sections or segments than any real library.
   static std::unique_ptr<ElfFile> open(FileDescriptor file);
   ElfFile(const ElfFile&) = delete;
   ElfFile& operator=(const ElfFile&) = delete;
   ~ElfFile();
 
   const FileDescriptor& file() const { return file_; }
-  Elf* handle() const { return elf_; }
   uint16_t machine() const;
+  uint64_t bytes_read() const { return bytes_read_; }
 
   std::optional<ElfSection> section(std::string_view name) const;
   // From the address to the end of its section.
@@ -72,11 +78,14 @@ class ElfFile {
  private:
   ElfFile(FileDescriptor file, Elf* elf) : file_(std::move(file)), elf_(elf) {}
   bool has_sane_size() const;
+  ElfSection read_section(Elf_Scn* section) const;
   std::vector<ElfSymbol> symbols_of(std::string_view table) const;
   std::span<const Elf64_Phdr> segments() const;
 
   FileDescriptor file_;
   Elf* elf_;
+  mutable std::set<Elf_Scn*> sections_read_;
+  mutable uint64_t bytes_read_ = 0;
   mutable std::optional<std::vector<ElfRelocation>> relocations_;
 };
 

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <elfutils/libdw.h>
-
-#include <memory>
 #include <optional>
 #include <vector>
 
@@ -35,11 +32,16 @@ class FunctionTable {
     int32_t description;
   };
 
+  struct Described {
+    Function function;
+    uint64_t description;  // The offset of its FDE in .eh_frame.
+  };
+
+  std::optional<Described> find(uint64_t address) const;
+
   ElfSection header_;
   ElfSection descriptions_;
   std::span<const SearchRow> rows_;
-  const ElfFile& file_;
-  mutable std::unique_ptr<Dwarf_CFI, int (*)(Dwarf_CFI*)> frames_{nullptr, dwarf_cfi_end};
 };
 
 }  // namespace clrprobe

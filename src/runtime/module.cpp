@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <climits>
 
 #include "base/text.h"
 
@@ -66,7 +67,8 @@ std::unique_ptr<ElfFile> Module::find_debug_file() const {
 
   std::vector<std::string> target_paths = {by_id};
   const std::string_view link = as_text(file_->section(".gnu_debuglink").value_or(ElfSection()).bytes);
-  if (const std::string_view name = base_name(link.substr(0, link.find('\0'))); !name.empty()) {
+  if (const std::string_view name = base_name(link.substr(0, std::min<size_t>(link.find('\0'), PATH_MAX)));
+      !name.empty()) {
     const std::string folder = mapping_.path.substr(0, mapping_.path.rfind('/'));
     for (const std::string& place : {folder, folder + "/.debug", "/usr/lib/debug" + folder}) {
       target_paths.push_back(fmt::format("{}/{}", place, name));
@@ -86,6 +88,11 @@ const std::vector<ElfSymbol>& Module::symbols() const {
   // Among aliases the exported name comes first.
   std::ranges::stable_sort(all, {}, &ElfSymbol::address);
   return all;
+}
+
+uint64_t Module::held_bytes() const {
+  const uint64_t table_bytes = symbols().size() * sizeof(ElfSymbol);
+  return table_bytes + file_->bytes_read() + (debug_file_ ? debug_file_->bytes_read() : 0);
 }
 
 std::optional<uint64_t> Module::symbol_address(std::string_view name) const {

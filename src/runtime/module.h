@@ -26,6 +26,8 @@ class Module {
   // Those of the file and of its debug file, by address. Addresses are the file's.
   const std::vector<ElfSymbol>& symbols() const;
   std::optional<uint64_t> symbol_address(std::string_view name) const;
+  // The memory that it takes with its symbols, which this reads.
+  uint64_t held_bytes() const;
 
  private:
   Module(const Process& process, Mapping mapping, std::unique_ptr<ElfFile> file, uint64_t bias,

@@ -22,6 +22,8 @@ bool exports(const Module& module, std::string_view name) {
 std::unique_ptr<Module> find_module(const Process& process, const std::vector<std::string>& debug_files,
                                     const ModuleTest& is_wanted) {
   std::set<std::pair<uint64_t, uint64_t>> seen_files;
+  constexpr uint64_t max_searched_bytes = 512 << 20;
+  uint64_t searched_bytes = 0;
   for (const Mapping& mapping : process.mappings()) {
     if (!mapping.executable || mapping.shared || mapping.inode == 0) continue;
     if (seen_files.contains({mapping.device, mapping.inode})) continue;
@@ -36,6 +38,12 @@ std::unique_ptr<Module> find_module(const Process& process, const std::vector<st
     if (!module) continue;
     if (is_wanted(*module)) return module;
     seen_files.emplace(mapping.device, mapping.inode);
+    searched_bytes += module->file().bytes_read();
+    if (searched_bytes > max_searched_bytes) {
+      throw Error(fmt::format("the libraries of process {} have more than {} MB of tables to search",
+                              process.pid(), max_searched_bytes >> 20),
+                  fmt::format("look for damaged or forged files in /proc/{}/maps", process.pid()));
+    }
   }
   return nullptr;
 }

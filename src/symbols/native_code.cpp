@@ -13,6 +13,8 @@ namespace clrprobe {
 namespace {
 
 constexpr size_t max_native_modules = 512;
+constexpr uint64_t max_loaded_bytes = 256 << 20;
+constexpr ptrdiff_t max_aliases = 64;
 
 const ElfSymbol* function_symbol_at(const Module& module, uint64_t address) {
   const auto& symbols = module.symbols();
@@ -20,7 +22,7 @@ const ElfSymbol* function_symbol_at(const Module& module, uint64_t address) {
   if (after == symbols.begin()) return nullptr;
   const auto aliases = std::ranges::lower_bound(symbols, std::prev(after)->address, {}, &ElfSymbol::address);
   const ElfSymbol* best = nullptr;
-  for (const ElfSymbol& symbol : std::span(aliases, after)) {
+  for (const ElfSymbol& symbol : std::span(aliases, std::min(after - aliases, max_aliases))) {
     if (symbol.type != STT_FUNC || address - symbol.address >= symbol.size) continue;
     // "malloc" rather than "__libc_malloc".
     const auto rank = [](const ElfSymbol& s) {
@@ -85,8 +87,16 @@ const Module* NativeCode::module_at(uint64_t address) {
   if (mapping->inode == 0 && mapping->path != "[vdso]") return nullptr;
   const std::pair key(mapping->start, mapping->inode);
   if (const auto known = modules_.find(key); known != modules_.end()) return known->second.get();
+  if (is_full()) return nullptr;
   if (modules_.size() == max_native_modules) modules_.clear();
-  return modules_.emplace(key, Module::open(process_, *mapping, debug_files_)).first->second.get();
+  const Module* module =
+      modules_.emplace(key, Module::open(process_, *mapping, debug_files_)).first->second.get();
+  if (module) loaded_bytes_ += module->held_bytes();
+  return module;
+}
+
+bool NativeCode::is_full() const {
+  return loaded_bytes_ > max_loaded_bytes;
 }
 
 FrameKind NativeCode::kind_of(const Module& module) const {

@@ -28,6 +28,8 @@ class NativeCode {
 
   // Valid until the next call of any method.
   const Mapping* mapping_at(uint64_t address);
+  // So much has been read that no further file is opened.
+  bool is_full() const;
 
  private:
   const Module* module_at(uint64_t address);
@@ -39,6 +41,7 @@ class NativeCode {
   std::vector<Mapping> mappings_;
   uint64_t next_reread_ns_ = 0;
   int free_rereads_ = 16;
+  uint64_t loaded_bytes_ = 0;
   // By start address and inode. Null for a mapping that is not of an ELF file.
   std::map<std::pair<uint64_t, uint64_t>, std::unique_ptr<Module>> modules_;
 };
