@@ -7,6 +7,7 @@ namespace {
 
 // Columns, from ECMA-335 II.22.
 constexpr size_t module_name_column = 1;
+constexpr size_t module_id_column = 2;
 constexpr size_t assembly_name_column = 7;
 constexpr size_t type_flags_column = 0;
 constexpr size_t type_name_column = 1;
@@ -31,16 +32,13 @@ std::optional<AssemblyMetadata> AssemblyMetadata::open(const Region& root) {
   AssemblyMetadata metadata(*tables);
   auto name = metadata.string_in(MetadataTable::Assembly, 1, assembly_name_column);
   if (!name) name = metadata.string_in(MetadataTable::Module, 1, module_name_column);
+  const auto module = tables->row(MetadataTable::Module, 1);
+  if (module) metadata.version_id_place_ = tables->guid((*module)[module_id_column]);
   const auto version_id = metadata.read_version_id();
   if (!name || !version_id) return std::nullopt;
   metadata.assembly_name_ = *name;
   metadata.version_id_ = *version_id;
   return metadata;
-}
-
-// The module's id is the first entry of the heap: the Module table comes first and has one row.
-std::optional<MetadataGuid> AssemblyMetadata::read_version_id() const {
-  return tables_.guid_heap().read<MetadataGuid>(0);
 }
 
 std::optional<TypeDefinition> AssemblyMetadata::type(uint32_t rid) const {

@@ -40,13 +40,14 @@ class AssemblyMetadata {
 
  private:
   explicit AssemblyMetadata(const MetadataTables& tables) : tables_(tables) {}
-  std::optional<MetadataGuid> read_version_id() const;
+  std::optional<MetadataGuid> read_version_id() const { return version_id_place_.read<MetadataGuid>(0); }
   std::pair<uint32_t, uint32_t> method_range(uint32_t type_rid) const;
   std::optional<std::string> string_in(MetadataTable table, uint32_t rid, size_t column) const;
   std::vector<std::string> parameters(uint32_t owner) const;
 
   MetadataTables tables_;
   std::string assembly_name_;
+  Region version_id_place_;
   MetadataGuid version_id_{};
 };
 

@@ -150,9 +150,10 @@ bool MetadataTables::read_shapes() {
   const auto heap_flags = reader.read<uint8_t>();
   reader.take(1);
   const auto present = reader.read<uint64_t>();
-  reader.take(8);
+  const auto sorted = reader.read<uint64_t>();
   for (size_t table = 0; table < shapes_.size(); ++table) {
     if ((present >> table) & 1) shapes_[table].rows = reader.read<uint32_t>();
+    shapes_[table].sorted = !editable_form_ && ((sorted >> table) & 1) != 0;
   }
   if (heap_flags & has_extra_word) reader.take(4);
 
@@ -218,15 +219,15 @@ std::vector<MetadataRow> MetadataTables::rows_with(MetadataTable table, size_t k
   constexpr uint32_t max_unsorted_rows = 1 << 16;
   const Shape& layout = shape(table);
   if (layout.rows == 0) return {};
-  const uint32_t first = editable_form_ ? 0 : first_row_from(table, key_column, key);
-  const uint32_t count = std::min(layout.rows - first, editable_form_ ? max_unsorted_rows : max_matches);
+  const uint32_t first = layout.sorted ? first_row_from(table, key_column, key) : 0;
+  const uint32_t count = std::min(layout.rows - first, layout.sorted ? max_matches : max_unsorted_rows);
   const auto bytes =
       tables_.bytes(layout.offset + uint64_t{first} * layout.row_size, uint64_t{count} * layout.row_size);
   std::vector<MetadataRow> matches;
   for (ByteReader reader(bytes); reader.remaining() >= layout.row_size && matches.size() < max_matches;) {
     const MetadataRow cells = layout.decode(reader.take(layout.row_size));
     if (cells[key_column] == key) matches.push_back(cells);
-    if (cells[key_column] > key && !editable_form_) break;
+    if (cells[key_column] > key && layout.sorted) break;
   }
   return matches;
 }

@@ -40,6 +40,8 @@ class MetadataTables {
   std::vector<MetadataRow> rows_with(MetadataTable table, size_t key_column, uint32_t key) const;
 
   std::optional<std::string> string(uint32_t index) const;
+  // GUIDs count from 1.
+  Region guid(uint32_t index) const { return guids_.part(16 * (uint64_t{index} - 1), 16); }
   // Empty if it is unreadable or longer than max_size.
   std::vector<uint8_t> blob(uint32_t index, uint32_t max_size) const;
 
@@ -47,13 +49,14 @@ class MetadataTables {
   // The form that Reflection.Emit writes: rows in any order, and lists that go through pointer tables.
   bool is_editable_form() const { return editable_form_; }
   const Region& string_heap() const { return strings_; }
-  const Region& guid_heap() const { return guids_; }
+
   const Region& pdb_stream() const { return pdb_; }
 
  private:
   struct Shape {
     uint64_t offset = 0;
     uint32_t rows = 0;
+    bool sorted = false;
     uint8_t row_size = 0;
     std::array<uint8_t, max_metadata_columns> widths{};
 

@@ -103,17 +103,21 @@ std::optional<PdbReference> PeImage::pdb_reference() const {
   using Guid = std::array<uint8_t, 16>;
 
   std::optional<PdbReference> reference;
+  bool is_portable = false;
   Region embedded;
   const auto entries = at(directories_[debug_directory]).bytes(0, max_entries * sizeof(DebugDirectoryEntry));
   for (ByteReader reader(entries); reader.remaining() >= sizeof(DebugDirectoryEntry);) {
     const auto entry = reader.read<DebugDirectoryEntry>();
     const Region data = at(Directory{entry.rva, entry.size});
     if (entry.type == embedded_portable_pdb) embedded = data;
-    // A ReadyToRun image has a second CodeView entry, for its native code.
-    if (entry.type != code_view || entry.version >> 16 != portable_minor_version) continue;
     const auto guid = data.read<Guid>(4);
-    if (!guid) continue;
-    reference = PdbReference{.path = data.string(24, max_path).value_or("")};
+    if (entry.type != code_view || !guid || is_portable) continue;
+    // A ReadyToRun image has a second entry, for its native code. One for a Windows PDB still serves: the
+    // PDB keeps its id when it is converted.
+    std::string path = data.string(24, max_path).value_or("");
+    is_portable = entry.version >> 16 == portable_minor_version;
+    if (!is_portable && path.ends_with(".ni.pdb")) continue;
+    reference = PdbReference{.path = std::move(path)};
     std::ranges::copy(*guid, reference->id.begin());
     std::memcpy(reference->id.data() + guid->size(), &entry.time_stamp, sizeof entry.time_stamp);
   }

@@ -43,7 +43,7 @@ std::optional<SourceLine> PortablePdb::line_at(uint32_t method_rid, uint32_t il_
   uint32_t document = (*row)[0] != 0 ? (*row)[0] : read_compressed_unsigned(reader);
 
   uint64_t offset = 0;
-  uint32_t line = 0;
+  std::optional<uint32_t> line;
   uint32_t document_of_line = 0;
   for (bool first = true; reader.remaining() > 0; first = false) {
     const uint32_t step = read_compressed_unsigned(reader);
@@ -57,14 +57,14 @@ std::optional<SourceLine> PortablePdb::line_at(uint32_t method_rid, uint32_t il_
     const uint32_t width = read_compressed_unsigned(reader);
     const bool hidden = height == 0 && width == 0;
     if (hidden) continue;
-    line += line == 0 ? read_compressed_unsigned(reader) : read_compressed_signed(reader);
+    line = line ? *line + read_compressed_signed(reader) : read_compressed_unsigned(reader);
     read_compressed_unsigned(reader);  // The column.
     document_of_line = document;
   }
-  if (!reader.ok() || line == 0) return std::nullopt;
+  if (!reader.ok() || line.value_or(0) == 0) return std::nullopt;
   std::string file = document_name(document_of_line);
   if (file.empty()) return std::nullopt;
-  return SourceLine{std::move(file), line};
+  return SourceLine{std::move(file), *line};
 }
 
 // A name is a separator and a list of parts. Paths from Windows get forward slashes too.
@@ -74,10 +74,10 @@ std::string PortablePdb::document_name(uint32_t rid) const {
   if (!row) return {};
   const std::vector<uint8_t> parts = tables_.blob((*row)[0], max_path);
   ByteReader reader(parts);
-  const bool separated = reader.read<uint8_t>() != 0;
+  const auto separator = reader.read<char>();
   std::string name;
   for (bool first = true; reader.remaining() > 0 && name.size() < max_path; first = false) {
-    if (separated && !first) name += '/';
+    if (separator != 0 && !first) name += separator == '\\' ? '/' : separator;
     name += as_text(tables_.blob(read_compressed_unsigned(reader), max_path));
   }
   return name;

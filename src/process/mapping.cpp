@@ -6,7 +6,27 @@
 
 namespace clrprobe {
 
-std::vector<Mapping> parse_mappings(std::string_view maps) {
+namespace {
+
+// A line feed is the one character that the kernel escapes here.
+std::string unescaped_path(std::string_view path) {
+  constexpr std::string_view escape = "\\012";
+  std::string result;
+  for (size_t at = 0; (at = path.find(escape)) != std::string_view::npos;
+       path.remove_prefix(at + escape.size())) {
+    result.append(path.substr(0, at)).push_back('\n');
+  }
+  return result.append(path);
+}
+
+}  // namespace
+
+std::string_view path_from_root(std::string_view path, std::string_view root) {
+  const bool is_below = root != "/" && path.starts_with(root) && path.substr(root.size()).starts_with('/');
+  return is_below ? path.substr(root.size()) : path;
+}
+
+std::vector<Mapping> parse_mappings(std::string_view maps, std::string_view root) {
   std::vector<Mapping> mappings;
   for (std::string_view line : split(maps, '\n')) {
     const auto field = [&line](char terminator) {
@@ -24,7 +44,7 @@ std::vector<Mapping> parse_mappings(std::string_view maps) {
     if (!start || !end || mode.size() != 4 || !offset || !major || !minor || !inode) continue;
 
     constexpr std::string_view deleted_suffix = " (deleted)";
-    std::string_view path = trim(line);
+    std::string_view path = line.substr(std::min(line.find_first_not_of(' '), line.size()));
     const bool deleted = path.ends_with(deleted_suffix);
     if (deleted) path.remove_suffix(deleted_suffix.size());
     mappings.push_back({.start = *start,
@@ -36,7 +56,7 @@ std::vector<Mapping> parse_mappings(std::string_view maps) {
                         .executable = mode[2] == 'x',
                         .shared = mode[3] == 's',
                         .deleted = deleted,
-                        .path = std::string(path)});
+                        .path = std::string(path_from_root(unescaped_path(path), root))});
   }
   return mappings;
 }

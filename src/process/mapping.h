@@ -18,13 +18,16 @@ struct Mapping {
   bool executable = false;
   bool shared = false;
   bool deleted = false;
-  std::string path;  // As the target sees it, without " (deleted)". For display: never opened by us.
+  std::string path;  // As the target sees it, without " (deleted)". It may be another file by now.
 
   bool contains(uint64_t address) const { return address >= start && address < end; }
   bool same_file(const Mapping& other) const { return inode == other.inode && device == other.device; }
 };
 
-std::vector<Mapping> parse_mappings(std::string_view maps);
+// The kernel gives paths from the reader's root. This gives one from `root`, if it lies below that.
+std::string_view path_from_root(std::string_view path, std::string_view root);
+
+std::vector<Mapping> parse_mappings(std::string_view maps, std::string_view root = "/");
 
 // The mappings must be sorted by address, as the kernel lists them.
 const Mapping* find_mapping(const std::vector<Mapping>& mappings, uint64_t address);

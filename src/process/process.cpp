@@ -2,11 +2,14 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <poll.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <limits>
 
@@ -25,13 +28,23 @@ pid_t innermost_id(std::string_view status, pid_t outer_id) {
   return ids.empty() ? outer_id : static_cast<pid_t>(parse_unsigned(ids.back()).value_or(outer_id));
 }
 
+// Reading one of their files can act: /proc/kmsg and trace_pipe give each message only once.
+bool is_kernel_interface(const FileDescriptor& path) {
+  constexpr std::array<uint32_t, 10> kinds = {
+      PROC_SUPER_MAGIC,   SYSFS_MAGIC,         DEBUGFS_MAGIC, TRACEFS_MAGIC,  SECURITYFS_MAGIC,
+      CGROUP_SUPER_MAGIC, CGROUP2_SUPER_MAGIC, BPF_FS_MAGIC,  EFIVARFS_MAGIC, NSFS_MAGIC};
+  struct statfs system {};
+  return fstatfs(path.get(), &system) == 0 &&
+         std::ranges::count(kinds, static_cast<uint32_t>(system.f_type)) > 0;
+}
+
 }  // namespace
 
 // Opening a FIFO can block and opening a device can act, so the type is checked on a path descriptor.
 FileDescriptor reopen_if_regular(const FileDescriptor& path) {
   struct stat status {};
   if (!path || fstat(path.get(), &status) != 0) return {};
-  if (!S_ISREG(status.st_mode)) {
+  if (!S_ISREG(status.st_mode) || is_kernel_interface(path)) {
     errno = EINVAL;
     return {};
   }
@@ -88,7 +101,16 @@ size_t Process::read_some(uint64_t address, std::span<uint8_t> into) const {
 }
 
 std::vector<Mapping> Process::mappings() const {
-  return parse_mappings(read_proc_file("maps"));
+  return parse_mappings(read_proc_file("maps"), read_proc_link("root"));
+}
+
+std::string Process::executable_path() const {
+  return std::string(path_from_root(read_proc_link("exe"), read_proc_link("root")));
+}
+
+std::string Process::read_proc_link(const char* name) const {
+  std::error_code ignored;
+  return std::filesystem::read_symlink(std::filesystem::path(descriptor_path(directory_)) / name, ignored);
 }
 
 std::string Process::command_line() const {

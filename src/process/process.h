@@ -36,6 +36,8 @@ class Process : public Memory {
   size_t read_some(uint64_t address, std::span<uint8_t> into) const override;
 
   std::vector<Mapping> mappings() const;
+  // As the process sees it.
+  std::string executable_path() const;
   std::string command_line() const;
   std::string name() const;
   // From the environment that the process started with.
@@ -59,6 +61,8 @@ class Process : public Memory {
   FileDescriptor locate(const std::string& path) const;
 
  private:
+  std::string read_proc_link(const char* name) const;
+
   pid_t pid_;
   pid_t inner_pid_ = 0;
   FileDescriptor pidfd_;
@@ -72,7 +76,8 @@ std::string_view status_field(std::string_view status, std::string_view name);
 // The numeric names in a /proc directory.
 std::vector<pid_t> list_ids(const std::string& directory);
 
-// Opens for reading what an O_PATH descriptor stands for. EINVAL if that is not a regular file.
+// Opens for reading what an O_PATH descriptor stands for. EINVAL if that is not a regular file,
+// or only poses as one, as those of /proc and /sys do.
 FileDescriptor reopen_if_regular(const FileDescriptor& path);
 
 // A path by which the kernel finds exactly this open file.

@@ -29,7 +29,7 @@ class MetadataBuilder {
   }
   void row(int table, const std::vector<uint16_t>& cells) { rows_[table].push_back(cells); }
 
-  void module(const std::string& name) { row(0, {0, string(name), 1, 0, 0}); }
+  void module(const std::string& name) { row(0, {0, string(name), 2, 0, 0}); }
   // The methods added from now on are this type's.
   void type(const std::string& name_space, const std::string& name, uint16_t enclosing = 0) {
     row(2, {static_cast<uint16_t>(enclosing == 0 ? 1 : 2), 0, string(name), string(name_space), 0, 1,
@@ -39,11 +39,13 @@ class MetadataBuilder {
   void method(const std::string& name) { row(6, {0, 0, 0, 0, string(name), 0, 1}); }
 
   std::vector<uint8_t> build(const std::string& table_stream = "#~") const {
+    std::vector<uint8_t> guids(16);
+    guids.resize(32, version_id);
     const std::map<std::string, std::vector<uint8_t>> streams = {
         {table_stream, tables()},
         {"#Strings", strings_},
         {"#Blob", blobs_},
-        {"#GUID", std::vector<uint8_t>(16, version_id)},
+        {"#GUID", guids},
         {"#Pdb", std::vector<uint8_t>(32, version_id)}};
     std::vector<uint8_t> header = {'B', 'S', 'J', 'B', 1,   0,   1, 0, 0, 0, 0, 0,
                                    4,   0,   0,   0,   'v', '4', 0, 0, 0, 0, 5, 0};
@@ -62,6 +64,7 @@ class MetadataBuilder {
   }
 
   uint8_t version_id = 7;
+  bool sorted = true;
 
  private:
   std::vector<uint8_t> tables() const {
@@ -69,7 +72,7 @@ class MetadataBuilder {
     uint64_t present = 0;
     for (const auto& [table, rows] : rows_) present |= uint64_t{1} << table;
     append_value(bytes, present);
-    append_value(bytes, present);
+    append_value(bytes, sorted ? present : 0);
     for (const auto& [table, rows] : rows_) append_value<uint32_t>(bytes, rows.size());
     for (const auto& [table, rows] : rows_) {
       for (const auto& cells : rows) {

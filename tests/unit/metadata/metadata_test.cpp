@@ -29,6 +29,7 @@ TEST(AssemblyMetadata, NamesTypesMethodsAndParametersInBothForms) {
     const BufferMemory memory(shop_metadata().build(form));
     const AssemblyMetadata metadata = AssemblyMetadata::open(memory.region()).value();
     EXPECT_EQ(metadata.assembly_name(), "Shop.dll");
+    EXPECT_THAT(metadata.version_id(), testing::Each(7));
     EXPECT_EQ(metadata.type(3).value().name_space, "Shop");
     EXPECT_THAT(metadata.type(3).value().names, ElementsAre("Cart`1", "Line", "Tax"));
     EXPECT_EQ(metadata.method_name(1, 2), "Clear");
@@ -38,6 +39,15 @@ TEST(AssemblyMetadata, NamesTypesMethodsAndParametersInBothForms) {
     EXPECT_FALSE(metadata.type(0));
     EXPECT_FALSE(metadata.type(4));
   }
+}
+
+TEST(AssemblyMetadata, SearchesATableThatIsNotDeclaredSorted) {
+  MetadataBuilder builder = shop_metadata();
+  builder.sorted = false;
+  builder.row(0x2a, {1, 0, 1 << 1, builder.string("TLate")});
+  const BufferMemory memory(builder.build());
+  EXPECT_THAT(AssemblyMetadata::open(memory.region()).value().type_parameters(1),
+              ElementsAre("TItem", "TLate"));
 }
 
 TEST(AssemblyMetadata, RefusesAMethodOfAnotherType) {
@@ -103,6 +113,16 @@ TEST(PortablePdb, FollowsHiddenPointsBackwardStepsAndOtherDocuments) {
   EXPECT_EQ(pdb.line_at(1, 14), (SourceLine{"/src/Cart.cs", 37}));
   EXPECT_EQ(pdb.line_at(1, 99), (SourceLine{"C:/Other.cs", 47}));
   EXPECT_FALSE(pdb.line_at(2, 0));
+}
+
+TEST(PortablePdb, TakesAnySeparatorAndAFirstLineOfZero) {
+  MetadataBuilder builder;
+  const auto part = static_cast<uint8_t>(builder.blob({'a'}));
+  builder.row(0x30, {builder.blob({'.', part, part}), 0, 0, 0});
+  builder.row(0x31, {1, builder.blob({0, 0, 0, 1, 0, 1, 4, 0, 1, 20, 0})});
+  const std::vector<uint8_t> bytes = builder.build();
+  const PortablePdb pdb = PortablePdb::open(std::make_unique<BufferMemory>(bytes), bytes.size()).value();
+  EXPECT_EQ(pdb.line_at(1, 4), (SourceLine{"a.a", 10}));
 }
 
 TEST(NativeArray, FindsOnlyTheElementsThatExist) {

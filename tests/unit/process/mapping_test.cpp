@@ -19,5 +19,14 @@ TEST(Mappings, ReadsPathsWithSpacesAndDeletedFiles) {
   for (const uint64_t outside : {0xfff, 0x2000, 0x4000}) EXPECT_EQ(find_mapping(mappings, outside), nullptr);
 }
 
+TEST(Mappings, GivesPathsAsTheProcessSeesThem) {
+  const auto mappings = parse_mappings(
+      "1000-2000 r-xp 00000000 fe:01 1     /jail/a\\012b \n"
+      "3000-4000 r-xp 00000000 fe:01 2     /jailer/c\n",
+      "/jail");
+  EXPECT_EQ(mappings.at(0).path, "/a\nb ");
+  EXPECT_EQ(mappings.at(1).path, "/jailer/c");
+}
+
 }  // namespace
 }  // namespace clrprobe
