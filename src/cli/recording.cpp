@@ -60,7 +60,7 @@ void add_naming_options(Options& options, RecordingOptions& values) {
 }
 
 void add_symbol_file_options(Options& options, RecordingOptions& values) {
-  options.list("--pdb-path", "FOLDER", values.names.pdb_paths, "Also look for PDBs here");
+  options.list("--pdb-path", "FOLDER", values.names.pdb_paths, "Look for PDBs here first; implies --lines");
   options.text("--perf-map", "FILE", values.names.perf_map, "A perf map to use instead of the target's own");
   options.list("--debug-file", "FILE", values.names.debug_files,
                "Symbols for a stripped native file, matched by build id");
@@ -114,8 +114,14 @@ void Recording::start(Session& session, Recorder& recorder) {
   const ProfileInfo& info = session.profile().info;
   notify(
       fmt::format("recording process {}{}", info.pid, info.runtime.empty() ? "" : " (" + info.runtime + ")"));
-  for (const std::string& warning : target_->symbolizer().warnings()) notify(warning);
+  warn_of_missing_names();
   if (child_) child_->send(SIGCONT);
+}
+
+void Recording::warn_of_missing_names() {
+  for (const std::string& warning : target_->symbolizer().warnings()) {
+    if (warnings_given_.insert(warning).second) notify(warning);
+  }
 }
 
 ExitStatus Recording::run(Session& session, Recorder& recorder,
@@ -130,6 +136,7 @@ ExitStatus Recording::run(Session& session, Recorder& recorder,
     recorded_anything |= has_result;
     if (shows_status) std::fputs("\r\x1b[K", stderr);
     warn_of_losses(profile.info.quality);
+    warn_of_missing_names();
     if (has_result || even_if_empty) write(profile);
   };
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -51,12 +52,16 @@ class Recording {
   // Passes pending signals on to a program that we started; true if one of them ends the recording.
   bool take_signals();
 
+  // Each warning once. Folded stacks and streams have no place for notes.
+  void warn_of_missing_names();
+
  private:
   RecordingOptions options_;
   FileDescriptor signals_;
   std::optional<Child> child_;
   std::optional<Target> target_;
   uint64_t end_ns_ = Recorder::never;
+  std::set<std::string> warnings_given_;
 };
 
 }  // namespace clrprobe

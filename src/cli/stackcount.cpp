@@ -190,6 +190,7 @@ ExitStatus count_stacks(BccOptions options, const std::vector<std::string>& prog
     for (CountedProcess& process : processes) {
       if (!goes_on) process.counter.session().stop();
       report.add(process.counter.take_profile());
+      process.recording.warn_of_missing_names();
     }
     report.print_interval(out);
   }

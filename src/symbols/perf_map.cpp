@@ -40,10 +40,14 @@ std::string read_file_part(const FileDescriptor& file, uint64_t offset, size_t s
 void PerfMap::catch_up() {
   struct stat status {};
   if (too_large_ || fstat(file_.get(), &status) != 0) return;
-  const auto size = static_cast<uint64_t>(status.st_size);
-  if (size < consumed_) *this = PerfMap(std::move(file_));
-  while (consumed_ < size && size <= max_file_bytes && lines_.size() <= max_entries) {
-    const std::string chunk = read_file_part(file_, consumed_, std::min(size - consumed_, max_perf_map_line));
+  file_size_ = status.st_size;
+  if (file_size_ < consumed_) start_again();
+  const auto within_limits = [this] {
+    return file_size_ <= bytes_left_ && lines_.size() <= max_entries && lines_read_ <= max_lines;
+  };
+  while (consumed_ < file_size_ && within_limits()) {
+    const std::string chunk =
+        read_file_part(file_, consumed_, std::min(file_size_ - consumed_, max_perf_map_line));
     size_t start = 0;
     for (size_t end = 0; (end = chunk.find('\n', start)) != std::string::npos; start = end + 1) {
       if (!std::exchange(in_overlong_line_, false)) add({&chunk[start], end - start}, consumed_ + start);
@@ -53,11 +57,18 @@ void PerfMap::catch_up() {
     in_overlong_line_ = start == 0;
     consumed_ += start == 0 ? chunk.size() : start;
   }
-  too_large_ = size > max_file_bytes || lines_.size() > max_entries;
+  too_large_ = !within_limits();
   if (too_large_) lines_.clear();
 }
 
+void PerfMap::start_again() {
+  bytes_left_ -= std::exchange(consumed_, 0);
+  in_overlong_line_ = false;
+  lines_.clear();
+}
+
 void PerfMap::add(std::string_view text, uint64_t offset) {
+  ++lines_read_;
   const auto entry = parse_perf_map_line(text);
   if (!entry) return;
   auto first = lines_.lower_bound(entry->start);
@@ -69,10 +80,10 @@ void PerfMap::add(std::string_view text, uint64_t offset) {
 }
 
 std::optional<PerfMapEntry> PerfMap::read_entry(uint64_t start, const Line& line) const {
-  constexpr size_t max_name_bytes = 4096;
-  auto entry = parse_perf_map_line(read_file_part(file_, line.offset, line.length));
+  constexpr uint32_t max_kept_bytes = 4096;
+  auto entry = parse_perf_map_line(read_file_part(file_, line.offset, std::min(line.length, max_kept_bytes)));
   if (!entry || entry->start != start || entry->size != line.size) return std::nullopt;
-  entry->name = entry->name.substr(0, max_name_bytes);
+
   return entry;
 }
 
@@ -84,7 +95,7 @@ std::optional<PerfMapEntry> PerfMap::find(uint64_t address) {
   if (address - start >= line.size) return std::nullopt;
   auto entry = read_entry(start, line);
   // The file was emptied and has outgrown its old size since we last looked.
-  if (!entry) *this = PerfMap(std::move(file_));
+  if (!entry) start_again();
   return entry;
 }
 

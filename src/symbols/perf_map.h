@@ -23,14 +23,19 @@ class PerfMap {
  public:
   static constexpr uint64_t max_file_bytes = 256 << 20;
   static constexpr size_t max_entries = 400'000;
+  static constexpr size_t max_lines = 4'000'000;
 
   explicit PerfMap(FileDescriptor file) : file_(std::move(file)) {}
 
   // Where lines overlap, the last one wins: the code of the others is gone.
   std::optional<PerfMapEntry> find(uint64_t address);
   std::vector<PerfMapEntry> entries();
-  // Past either limit the map names nothing, since an unread line could overrule any other.
+  // Past a limit the map names nothing, since an unread line could overrule any other. Bytes and lines count
+  // again each time that the file is rewritten.
   bool is_too_large();
+  // These two tell of the file as it was when last asked.
+  bool has_only_other_text() const { return file_size_ > 0 && lines_.empty(); }
+  bool ends_in_half_a_line() const { return consumed_ < file_size_; }
 
  private:
   struct Line {
@@ -40,11 +45,15 @@ class PerfMap {
   };
 
   void catch_up();
+  void start_again();
   void add(std::string_view text, uint64_t offset);
   std::optional<PerfMapEntry> read_entry(uint64_t start, const Line& line) const;
 
   FileDescriptor file_;
+  uint64_t file_size_ = 0;
   uint64_t consumed_ = 0;
+  uint64_t bytes_left_ = max_file_bytes;  // What the present content of the file may hold.
+  size_t lines_read_ = 0;
   bool in_overlong_line_ = false;
   bool too_large_ = false;
   std::map<uint64_t, Line> lines_;

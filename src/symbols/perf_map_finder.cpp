@@ -13,8 +13,8 @@ namespace clrprobe {
 namespace {
 
 std::string perf_map_limits() {
-  return fmt::format("it has more than {} MB or {} entries", PerfMap::max_file_bytes >> 20,
-                     PerfMap::max_entries);
+  return fmt::format("it has more than {} MB, {} lines or {} entries", PerfMap::max_file_bytes >> 20,
+                     PerfMap::max_lines, PerfMap::max_entries);
 }
 
 }  // namespace
@@ -29,6 +29,10 @@ PerfMapFinder::PerfMapFinder(const Process& process, const std::string& users_pa
   if (!file) throw system_error(attempt, errno, next_step);
   if (map_.emplace(std::move(file)).is_too_large())
     throw Error(attempt + ": " + perf_map_limits(), next_step);
+  if (map_->has_only_other_text()) {
+    throw Error(attempt + ": it has no whole line of the form ADDRESS SIZE NAME",
+                "save it as UTF-8 with a line end after each line, or " + next_step);
+  }
 }
 
 PerfMap* PerfMapFinder::map() {
@@ -36,10 +40,17 @@ PerfMap* PerfMapFinder::map() {
     look_in_target();
     next_look_ns_ = monotonic_ns() + 100 * ns_per_ms;
   }
-  if (!map_) return nullptr;
-  if (!map_->is_too_large()) return &*map_;
-  warnings_.insert(fmt::format("the perf map {} was ignored: {}", path_, perf_map_limits()));
-  return nullptr;
+  return map_ && !map_->is_too_large() ? &*map_ : nullptr;
+}
+
+std::set<std::string> PerfMapFinder::warnings() {
+  std::set<std::string> all = passed_over_;
+  if (map_ && map_->is_too_large()) {
+    all.insert(fmt::format("the perf map {} was ignored: {}", path_, perf_map_limits()));
+  } else if (map_ && map_->ends_in_half_a_line()) {
+    all.insert(fmt::format("the last line of the perf map {} was left out: it has no line end", path_));
+  }
+  return all;
 }
 
 void PerfMapFinder::look_in_target() {
@@ -54,7 +65,7 @@ void PerfMapFinder::look_in_target() {
     FileDescriptor file = process_.open_file(path);
     if (!file && errno != EINVAL) continue;
     if (const auto objection = objection_to(file)) {
-      warnings_.insert(fmt::format("the perf map {} was ignored: {}", path, *objection));
+      passed_over_.insert(fmt::format("the perf map {} was ignored: {}", path, *objection));
       continue;
     }
     map_.emplace(std::move(file));

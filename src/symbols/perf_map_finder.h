@@ -19,8 +19,8 @@ class PerfMapFinder {
   // Null while there is none. It keeps looking, since a JIT may create its map late.
   PerfMap* map();
   const std::string& path() const { return path_; }
-  // Why a file that is there was passed over.
-  const std::set<std::string>& warnings() const { return warnings_; }
+  // Why a file that is there, or a part of it, was passed over.
+  std::set<std::string> warnings();
 
  private:
   void look_in_target();
@@ -30,7 +30,7 @@ class PerfMapFinder {
   std::optional<PerfMap> map_;
   std::string path_;
   uint64_t next_look_ns_ = 0;
-  std::set<std::string> warnings_;
+  std::set<std::string> passed_over_;
 };
 
 }  // namespace clrprobe

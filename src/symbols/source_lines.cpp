@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "symbols/managed_names.h"
 
 namespace clrprobe {
 namespace {
@@ -68,6 +69,7 @@ std::optional<PortablePdb> SourceLines::find_pdb(const AssemblyMetadata& assembl
 
   std::string rejected;
   const auto accept = [&](FileDescriptor file, const std::string& path) {
+    if (!file && errno == EINVAL) rejected = fmt::format("{} was ignored: it is not a regular file", path);
     if (!file) return false;
     pdb = PortablePdb::open(std::make_unique<PdbFile>(std::move(file)), UINT32_MAX);
     if (pdb && pdb->id() == reference->id) return true;
@@ -85,11 +87,16 @@ std::optional<PortablePdb> SourceLines::find_pdb(const AssemblyMetadata& assembl
     if (path.filename() != name) rejected.clear();
   }
   // An assembly of a compressed bundle is mapped from no file, so its PDB is beside the executable.
-  std::error_code ignored;
-  const fs::path executable = fs::read_symlink(fmt::format("/proc/{}/exe", process_.pid()), ignored);
+  const fs::path executable = process_.executable_path();
   for (const fs::path& path : {fs::path(assembly_path()).parent_path() / name,
                                executable.parent_path() / name, fs::path(reference->path)}) {
     if (accept(process_.open_file(path), path)) return pdb;
+  }
+  // The framework ships without PDBs, so theirs are not missed.
+  if (rejected.empty() && kind_of_assembly(assembly.assembly_name()) == FrameKind::Application) {
+    rejected = fmt::format(
+        "{} was not found, so {} has IL offsets in place of lines; name its folder with --pdb-path", name,
+        assembly.assembly_name());
   }
   if (!rejected.empty() && warnings_.size() < max_pdb_warnings) warnings_.insert(rejected);
   return std::nullopt;

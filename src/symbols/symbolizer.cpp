@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "runtime/naming/il_offsets.h"
@@ -10,6 +11,7 @@
 #include "runtime/naming/precodes.h"
 #include "runtime/runtime.h"
 #include "symbols/managed_names.h"
+#include "symbols/metered_memory.h"
 #include "symbols/native_code.h"
 #include "symbols/perf_map_finder.h"
 #include "symbols/perf_map_names.h"
@@ -44,13 +46,14 @@ struct Symbolizer::Sources {
   const Runtime* runtime;
   NativeCode native;
   PerfMapFinder perf_maps;
+  MeteredMemory memory{process};
   std::unique_ptr<ManagedState> managed;
   std::optional<SourceLines> lines;
   std::vector<std::string> warnings;
 
   void open_managed_state(const SymbolizerOptions& options) {
     std::string failure;
-    managed = ManagedState::open(process, RuntimeAnchors::of(*runtime), failure);
+    managed = ManagedState::open(memory, RuntimeAnchors::of(*runtime), failure);
     const std::string version = runtime->version().text();
     if (!managed) {
       const std::string problem =
@@ -70,10 +73,13 @@ struct Symbolizer::Sources {
                       "are no source lines",
                       version));
     }
-    if (options.lines) lines.emplace(process, managed->modules, options.pdb_paths);
+    if (options.lines || !options.pdb_paths.empty())
+      lines.emplace(process, managed->modules, options.pdb_paths);
   }
 
-  std::optional<CodeBody> body_at(uint64_t address) const {
+  // Each question about code begins here.
+  std::optional<CodeBody> body_at(uint64_t address) {
+    memory.begin_lookup();
     return managed ? managed->code.body_at(address) : std::nullopt;
   }
 
@@ -88,6 +94,12 @@ struct Symbolizer::Sources {
     // Once the target is gone, no range is found for its methods either.
     return mapping && mapping->executable && (mapping->inode == 0 || mapping->path.starts_with("/memfd:")) &&
            !process.memory_is_gone();
+  }
+
+  // A JIT that the program hosts beside the runtime's puts its code in such memory too.
+  bool is_of_another_jit(uint64_t address) {
+    const auto entry = perf_map_entry_at(address);
+    return entry && parse_perf_map_name(entry->name).frame.kind != FrameKind::Stub;
   }
 
   // Even a frame that memory cannot name keeps what is known of its body.
@@ -150,7 +162,7 @@ ResolvedCode Symbolizer::code_at(CodeAddress at) {
   const auto body = sources_->body_at(address);
   if (!body) {
     if (auto native = sources_->native.code_at(at)) return *std::move(native);
-    if (sources_->is_loose_stub(address)) {
+    if (sources_->is_loose_stub(address) && !sources_->is_of_another_jit(address)) {
       return {.frame = stub_frame(StubKind::Other), .named = true, .generated = true};
     }
   }
@@ -187,6 +199,7 @@ std::optional<UnwindRule> Symbolizer::rule_at(CodeAddress at) {
 }
 
 std::optional<ResolvedType> Symbolizer::type_of(uint64_t type_handle) {
+  sources_->memory.begin_lookup();
   return sources_->managed ? name_type(*sources_->managed, type_handle) : std::nullopt;
 }
 
@@ -217,17 +230,29 @@ std::optional<std::string> Symbolizer::call_target_name(uint64_t target) {
 }
 
 std::vector<CompiledBody> Symbolizer::compiled_bodies() {
+  constexpr uint64_t max_name_bytes = 64 << 20;
+  constexpr uint64_t max_seconds = 30;
+  const uint64_t deadline_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + max_seconds * ns_per_second;
+  uint64_t name_bytes = 0;
   std::vector<CompiledBody> bodies;
+  const auto add = [&](CompiledBody body) {
+    name_bytes += body.frame.name.size() + body.frame.module.size();
+    if (name_bytes > max_name_bytes || clock_ns(CLOCK_THREAD_CPUTIME_ID) > deadline_ns) {
+      throw Error(fmt::format("listing the methods of process {} takes more than {} MB or {} s",
+                              sources_->process.pid(), max_name_bytes >> 20, max_seconds),
+                  "use a command that samples, such as cpu");
+    }
+    if (!body.frame.name.empty()) bodies.push_back(std::move(body));
+  };
   if (ManagedState* managed = sources_->managed.get()) {
     for (const uint64_t start : managed->code.starts()) {
-      const CodeBody body = managed->code.body_at(start).value_or(CodeBody());
-      if (auto method = name_method(*managed, body.method)) {
-        bodies.push_back({body.start, body.size, body.method, std::move(method->frame), body.collectible});
-      }
+      const CodeBody body = sources_->body_at(start).value_or(CodeBody());
+      add({body.start, body.size, body.method,
+           name_method(*managed, body.method).value_or(NamedMethod()).frame, body.collectible});
     }
   } else if (PerfMap* map = sources_->perf_maps.map()) {
     for (const PerfMapEntry& entry : map->entries()) {
-      bodies.push_back({entry.start, entry.size, 0, parse_perf_map_name(entry.name).frame, true});
+      add({entry.start, entry.size, 0, parse_perf_map_name(entry.name).frame, true});
     }
   }
   return bodies;
@@ -242,6 +267,11 @@ std::vector<std::string> Symbolizer::warnings() const {
   const auto append = [&all](const auto& more) { all.insert(all.end(), more.begin(), more.end()); };
   append(sources_->perf_maps.warnings());
   if (sources_->lines) append(sources_->lines->warnings());
+  if (sources_->memory.has_refused()) {
+    all.emplace_back("some names are missing: the runtime's structures are too large or lead in circles");
+  }
+  if (sources_->native.is_full())
+    all.emplace_back("some native libraries were not read: their tables are too large");
   return all;
 }
 

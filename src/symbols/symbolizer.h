@@ -47,6 +47,7 @@ class Symbolizer {
   // Where a call leads, through precodes and jump stubs. For `call [cell]`, pass what the cell holds.
   std::optional<std::string> call_target_name(uint64_t target);
   // Every method body that exists now, JIT-compiled or precompiled and prepared to run, in no order.
+  // Throws if they are more than any real program has.
   std::vector<CompiledBody> compiled_bodies();
 
   // Where those bodies start, among blocks of stubs; quick enough to ask often.

@@ -5,6 +5,7 @@
 #include "metadata/metadata_builder.h"
 #include "runtime/naming/contract_descriptor.h"
 #include "symbols/managed_names.h"
+#include "symbols/metered_memory.h"
 
 namespace clrprobe {
 namespace {
@@ -107,6 +108,16 @@ TEST_F(ForgedRuntime, ATypeThatIsItsOwnArgumentGetsAShortName) {
   EXPECT_THAT(text, testing::StartsWith("Made.Loop<Made.Loop<"));
   EXPECT_LT(text.size(), 8192U);
   EXPECT_LT(reads, 10'000U);
+}
+
+TEST_F(ForgedRuntime, ALookupThatSpentAllSavedReadsLeavesTheNextItsOwn) {
+  MeteredMemory metered(*this);
+  while (!metered.read_bytes(root, 0x8000).empty()) EXPECT_FALSE(metered.has_refused());
+  EXPECT_TRUE(metered.has_refused());
+  reads = 0;
+  metered.begin_lookup();
+  while (metered.read<uint64_t>(root)) continue;
+  EXPECT_EQ(reads, MeteredMemory::reads_per_lookup);
 }
 
 TEST_F(ForgedRuntime, AnArrayOfItselfEnds) {

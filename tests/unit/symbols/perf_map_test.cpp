@@ -76,6 +76,15 @@ TEST_F(PerfMapFile, TenGigabytesAreRefused) {
   EXPECT_EQ(name_at(0x100), "");
 }
 
+TEST_F(PerfMapFile, RewritingItDoesNotRenewTheLimit) {
+  resize(1 << 20);
+  EXPECT_FALSE(is_too_large());
+  resize(0);
+  EXPECT_FALSE(is_too_large());
+  resize(PerfMap::max_file_bytes);
+  EXPECT_TRUE(is_too_large());
+}
+
 // The test program stands in for the target.
 class PerfMapOfProcess : public testing::Test {
  protected:
