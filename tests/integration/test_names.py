@@ -3,13 +3,11 @@
 import re
 import subprocess
 from pathlib import Path
-from typing import NamedTuple
 
 import pytest
 
-from harness import ALL, BUILD, CURRENT, need, on_runtimes
-
-SYMBOLIZE = BUILD / "tests" / "symbolize"
+from harness import ALL, CURRENT, apps, need_program, on_runtimes
+from harness.symbolize import bodies_of, symbolize
 
 TYPES = {
     "string": "System.String",
@@ -42,26 +40,6 @@ METHODS = {
 }
 
 
-class Body(NamedTuple):
-    size: int
-    name: str
-    tier: str
-    checked_rules: int
-    wrong_rules: str
-
-
-def symbolize(target, *arguments):
-    need(SYMBOLIZE.exists(), f"{SYMBOLIZE}; build it first")
-    output = subprocess.run([SYMBOLIZE, *map(str, (target.pid, *arguments))], stdout=subprocess.PIPE, text=True,
-                            check=True).stdout
-    return [line.split("\t") for line in output.splitlines()]
-
-
-def bodies_of(target, check_every):
-    return {int(start, 16): Body(int(size, 16), name, tier, int(checked), wrong)
-            for start, size, name, tier, checked, wrong in symbolize(target, "bodies", check_every)}
-
-
 @pytest.fixture
 def perf_map(tmp_path):
     """Its `env` has the runtime write a perf map, and `methods` reads that: start to size and text."""
@@ -80,6 +58,9 @@ def assert_agrees_with_perf_map(bodies, methods):
     """Every word that the programmer wrote is in our name, in the same order."""
     for start, (size, text) in methods.items():
         owner, method = re.fullmatch(r".*\] ([^ ]*?)(?:\[.*\])?::(.*?)\(.*", text).groups()
+        # Reflection's stubs are freed by the next collection, and stay in the map.
+        if method.startswith("InvokeStub_"):
+            continue
         if owner in ("dynamicClass", "ILStubClass"):
             assert bodies[start][:2] == (size, method)
             continue
@@ -114,6 +95,22 @@ def test_types_methods_and_unwind_rules(start, runtime, perf_map):
     assert len(methods) > 40
     assert_agrees_with_perf_map(bodies, methods)
     assert_sound(bodies)
+
+
+@on_runtimes(3, 8)
+def test_fields_that_moved_in_another_build_are_found_again(start, runtime):
+    target = start("Names", runtime)
+    names = [name for (name,) in symbolize(target, "moved", *(target.ready[key] for key in TYPES))]
+    assert names[:len(TYPES)] == list(TYPES.values()) and METHODS <= set(names)
+
+
+@on_runtimes(3)
+def test_without_the_runtimes_symbols_its_own_perf_map_names_methods(start, runtime, perf_map, tmp_path):
+    dotnet, coreclr = runtime.copy_to(tmp_path / "runtime")
+    subprocess.run([need_program("strip"), coreclr], check=True)
+    target = start("Names", launcher=[dotnet, apps.scenarios_dll()], env=perf_map.env)
+    names = {body.name for body in bodies_of(target).values()}
+    assert {name for name in METHODS if name.startswith("Scenarios") and "<" not in name} <= names
 
 
 @on_runtimes(CURRENT)
