@@ -1,0 +1,63 @@
+"""Fills FOLDER/PARSER/ with real input for each parser, from the programs that the tests use. Needs root."""
+
+import gzip
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Iterator
+
+from harness import BUILD, CLRPROBE, MAJORS, ROOT, Target, apps, clean_environment
+from harness.line_apps import lines_dll, precompiled
+from harness.symbolize import symbolize_bytes
+
+# The parser and the content.
+Seeds = Iterator[tuple[str, bytes]]
+
+
+def assemblies() -> Seeds:
+    yield "metadata", lines_dll().read_bytes()
+    yield "metadata", lines_dll(embedded=True).read_bytes()
+    yield "pdb", lines_dll().with_suffix(".pdb").read_bytes()
+    for runtime in MAJORS:
+        if runtime.major in (3, 10):
+            yield "ready_to_run", precompiled(lines_dll(), runtime).read_bytes()
+
+
+def live_runtimes(scratch: str) -> Seeds:
+    settings = {"COMPlus_PerfMapEnabled": 3, "COMPlus_PerfMapJitDumpPath": scratch, "TMPDIR": scratch}
+    for runtime in MAJORS:
+        with Target([runtime.dotnet, apps.scenarios_dll(), "Names"], env=clean_environment(settings)) as target:
+            target.wait_until_ready()
+            types = (target.ready[key] for key in ("entry", "jagged", "pointers", "closure", "emitted"))
+            yield "runtime_structures", symbolize_bytes(target, "image", *types)
+            lines = Path(scratch, f"perf-{target.pid}.map").read_bytes().splitlines(keepends=True)
+            yield "perf_map", b"".join(lines[:3] + [line for line in lines if b"::" in line][-30:])
+
+
+def native_files(scratch: str) -> Seeds:
+    tiny = Path(scratch, "tiny_runtime.so")
+    # With -N, addresses equal file offsets, so one mapping of the file is a loaded library.
+    subprocess.run(["g++", "-shared", "-nostdlib", "-Wl,-N,--build-id,--eh-frame-hdr,-e,heap_methods", "-o", tiny,
+                    Path(__file__).with_name("tiny_runtime.s")], check=True, stderr=subprocess.PIPE)
+    yield "allocation_sites", tiny.read_bytes()
+    yield "elf", tiny.read_bytes()
+    yield "elf", (BUILD / "tests" / "liblttng_fixture.so").read_bytes()
+
+
+def recordings() -> Seeds:
+    for saved in (ROOT / "tests" / "data").glob("*.pb.gz"):
+        yield "pprof", gzip.decompress(saved.read_bytes())
+        yield "folded", subprocess.check_output([CLRPROBE, "report", saved, "--format", "folded"])
+
+
+def write_seeds(folder: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        seeds = [*assemblies(), *live_runtimes(scratch), *native_files(scratch), *recordings()]
+    for number, (parser, content) in enumerate(seeds):
+        (folder / parser).mkdir(parents=True, exist_ok=True)
+        (folder / parser / f"seed-{number}").write_bytes(content)
+
+
+if __name__ == "__main__":
+    write_seeds(Path(sys.argv[1]))
