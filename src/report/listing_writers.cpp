@@ -25,6 +25,8 @@ Heading listings_heading(const Profile& profile, std::span<const Listing> listin
         "{} taken, {} lost; {} are in the code below", format_count(profile.info.quality.samples),
         format_count(profile.info.quality.lost_samples), format_share(listed, profile.total().count));
   }
+  heading.facts.push_back(
+      {"Reading", "the clock strikes between instructions, so a slow one's samples show on the next"});
   return heading;
 }
 

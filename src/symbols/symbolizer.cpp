@@ -50,6 +50,7 @@ struct Symbolizer::Sources {
   std::unique_ptr<ManagedState> managed;
   std::optional<SourceLines> lines;
   std::vector<std::string> warnings;
+  std::unordered_map<uint64_t, NamedMethod> lasting_names;  // By MethodDesc.
 
   void open_managed_state(const SymbolizerOptions& options) {
     std::string failure;
@@ -113,12 +114,25 @@ struct Symbolizer::Sources {
     if (body.stub) {
       code.frame = stub_frame(*body.stub);
       code.named = true;
-    } else if (const auto method = name_method(*managed, body.method)) {
+    } else if (const auto method = method_of(body)) {
       code.frame = method->frame;
       code.named = method->named;
       if (lines && method->named && method->metadata) add_line(code.frame, *method, body, address);
     }
     return code;
+  }
+
+  // A sampling clock finds ever new addresses in the same methods.
+  std::optional<NamedMethod> method_of(const CodeBody& body) {
+    constexpr size_t max_lasting_names = 8192;
+    if (body.collectible) return name_method(*managed, body.method);
+    if (const auto known = lasting_names.find(body.method); known != lasting_names.end())
+      return known->second;
+    if (lasting_names.size() == max_lasting_names) lasting_names.clear();
+    auto method = name_method(*managed, body.method);
+    const bool may_move = method && method->metadata && method->metadata->tables().is_editable_form();
+    if (method && method->named && !may_move) lasting_names[body.method] = *method;
+    return method;
   }
 
   void add_line(Frame& frame, const NamedMethod& method, const CodeBody& body, uint64_t address) {

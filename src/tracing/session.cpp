@@ -40,7 +40,7 @@ void ask_for_prompt_wake_ups() {
 Session::Session(Target& target, ProfileKind kind, const BpfOptions& options)
     : target_(target),
       bpf_(target.process(), options),
-      walker_(target.symbolizer(), bpf_.rules()),
+      walker_(target.process(), target.symbolizer(), bpf_.rules()),
       code_(target.symbolizer(), walker_, profile_),
       stacks_(code_, profile_),
       types_(target.symbolizer(), profile_),
@@ -121,7 +121,7 @@ void Session::deliver(Bytes record) {
     sample.walk_end = walker_.finish(*header, frames_);
     sample.frames = frames_;
   } else if (sample.walk_end == WALK_LEFT_TO_READER) {
-    sample.walk_end = walker_.walk_in(target_.process(), *header, frames_);
+    sample.walk_end = walker_.walk_in(*header, frames_);
     sample.frames = frames_;
     sample.walked_ns = monotonic_ns();
   }

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "base/bytes.h"
+#include "binary/return_path.h"
 
 namespace clrprobe {
 namespace {
@@ -64,11 +65,11 @@ WalkEnd StackWalker::finish(const SampleRecord& sample, std::vector<uint64_t>& f
   }
 }
 
-WalkEnd StackWalker::walk_in(const Memory& memory, SampleRecord sample, std::vector<uint64_t>& frames) {
+WalkEnd StackWalker::walk_in(SampleRecord sample, std::vector<uint64_t>& frames) {
   StackPageRecord page{.workspace = sample.workspace, .address = first_stack_page(&sample.position)};
   for (int i = 0; i < MAX_STACK_PAGES && page.address <= sample.stack_top;
        ++i, page.address += STACK_PAGE_BYTES) {
-    if (memory.read_some(page.address, page.bytes) != STACK_PAGE_BYTES) continue;
+    if (memory_.read_some(page.address, page.bytes) != STACK_PAGE_BYTES) continue;
     keep(page);
     ++sample.page_count;
   }
@@ -100,6 +101,8 @@ std::optional<UnwindRule> StackWalker::guess(std::span<const uint64_t> frames, u
       symbolizer_.code_at(code_address_of(frames[frames.size() - 2])).frame.module != code.frame.module) {
     return UnwindRule{.kind = UnwindRule::Kind::Root};
   }
+  const CodeAddress at = code_address_of(frames.back());
+  if (const auto rule = rule_by_return_path(memory_, at.address, at.is_return_address)) return rule;
   return UnwindRule{.kind = UnwindRule::Kind::FromFramePointer, .cfa_offset = 16, .saved_frame_pointer = 16};
 }
 

@@ -22,8 +22,8 @@ def assert_samples_are_in_the_loop_of_the_division(listing):
     assert sum(row["samples"] for row in code) == listing["samples"] > 20
     labels = {row["label"]: index for index, row in enumerate(code) if "label" in row}
     loops = [code[labels[row["jumps_to"]]:index + 1] for index, row in enumerate(code) if "jumps_to" in row]
-    assert any(any("div " in row["text"] for row in loop) and sum(row["samples"] for row in loop) > 0.9 * listing["samples"]
-               for loop in loops), code
+    dividing = [loop for loop in loops if any("div " in row["text"] for row in loop)]
+    assert max(sum(row["samples"] for row in loop) for loop in dividing) > 0.9 * listing["samples"], code
 
 
 def callees(listing):
@@ -59,7 +59,8 @@ def test_every_format_after_the_target_has_exited(clrprobe, start, tmp_path):
 
     text = (tmp_path / "a.txt").read_text()
     assert re.search(rf"^{DIVIDE}\n  [\d.]+% of all samples; tier 1, on-stack replacement; ", text, re.MULTILINE)
-    assert re.search(r"call .*; Scenarios.Divisions.Seed$", text, re.MULTILINE) and "// ProcessorTime.cs:" in text
+    assert re.search(r"call .*; Scenarios.Divisions.Seed$", text, re.MULTILINE)
+    assert "// ProcessorTime.cs:" in text
     assert re.search(r"L(\d+): .*j\w+ L\1 ↑", text, re.DOTALL)
     page = (tmp_path / "a.html").read_text()
     assert "Divide&#60;b&#62;Emitted" in page and EMITTED not in page
@@ -70,7 +71,8 @@ def test_every_format_after_the_target_has_exited(clrprobe, start, tmp_path):
 
 def test_only_the_named_method_is_listed(clrprobe, start):
     target = start("Divisions", env=OPTIMISED)
-    recordings = [clrprobe.attach("annotate", target, name, "--format", "json") for name in ("divisions::divide", "Absent")]
+    recordings = [clrprobe.attach("annotate", target, name, "--format", "json")
+                  for name in ("divisions::divide", "Absent")]
     target.go(steps=STEPS)
     assert list(by_name(recordings[0].stop().json)) == [DIVIDE]
     assert "samples fell in a method named Absent" in recordings[1].stop(status=3).stderr

@@ -9,6 +9,7 @@ from harness import MAJORS, on_runtimes
 
 OPTIMISED = {"COMPlus_TieredCompilation": 0}
 CLASS = "Scenarios.CountedCalls."
+MISSED = "calls may have been missed"
 FOLDED = ("--format", "folded", "--max-overhead", "off")
 
 
@@ -16,7 +17,8 @@ FOLDED = ("--format", "folded", "--max-overhead", "off")
 def test_counts_are_exact_by_caller_and_on_new_threads(clrprobe, start, runtime):
     target = start("CountedCalls", runtime, env=OPTIMISED)
     target.go(method="Precompiled")
-    recording = clrprobe.attach("calls", target, "CountedCalls.Counted", "Emitted", "Environment.GetCommandLineArgs", *FOLDED)
+    methods = ("CountedCalls.Counted", "Emitted", "Environment.GetCommandLineArgs")
+    recording = clrprobe.attach("calls", target, *methods, *FOLDED)
     target.go(method="Counted", count=2000)
     target.go(method="Emitted", count=77)
     target.go(method="Precompiled", count=55)
@@ -35,7 +37,7 @@ def test_method_is_followed_to_its_last_tier(clrprobe, start, runtime):
     target = start("CountedCalls", runtime)
     recording = clrprobe.attach("calls", target, "Often", *FOLDED)
     with target.repeating(count=80, pause=5) as before:
-        while not re.search(r"Often \((tier 1, )?\d+ bytes", recording.expect(recording.stderr, "calls may have been missed")):
+        while not re.search(r"Often \((tier 1, )?\d+ bytes", recording.expect(recording.stderr, MISSED)):
             pass
     target.go(method="Counted", count=8000, pause=0)
     assert 6000 < recording.stop().folded.total <= 6000 + before["calls"] * 3 // 4
@@ -57,7 +59,7 @@ def test_method_without_code_is_waited_for(clrprobe, start):
     recording = clrprobe.attach("calls", target, "CountedCalls.Late", *FOLDED)
     assert "has no code yet" in recording.stderr.so_far()
     target.go(method="Late", count=1)
-    recording.expect(recording.stderr, "calls may have been missed")
+    recording.expect(recording.stderr, MISSED)
     target.go(method="Late", count=100)
     assert recording.stop().folded.total in (100, 101)
 
@@ -110,7 +112,8 @@ def test_too_hot_a_method_ends_the_count(clrprobe, start):
 def test_target_in_another_pid_namespace_beside_a_twin(clrprobe, start):
     """Without address randomisation the twin has its code at the same addresses, and must not be counted."""
     under = ["setarch", "-R", "unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
-    target, twin = (start("CountedCalls", env=OPTIMISED | {"DOTNET_EnableDiagnostics": 0}, under=under) for _ in range(2))
+    env = OPTIMISED | {"DOTNET_EnableDiagnostics": 0}
+    target, twin = (start("CountedCalls", env=env, under=under) for _ in range(2))
     target.follow_child()
     recording = clrprobe.attach("calls", target, "Counted", *FOLDED)
     twin.go(count=800)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import CURRENT, MAJORS, on_runtimes
+from harness.deployments import MUSL, musl_environment
 
 OPTIMISED = {"COMPlus_TieredCompilation": 0}
 FAST = ("-F", 4999)
@@ -23,13 +24,14 @@ def mentioning(stacks, text):
     return stacks.where(lambda stack: any(text in frame for frame in stack))
 
 
-@on_runtimes(2, 6, 10)
+@on_runtimes(2, 8, 10)
 def test_split_is_true_and_sleepers_get_nothing(clrprobe, start, runtime):
-    stacks = record(clrprobe, start("SplitTime", runtime, env=OPTIMISED), rounds=2000)
+    """With tiering as it comes, so that the loop passes through every tier and is replaced on the stack."""
+    stacks = record(clrprobe, start("SplitTime", runtime), rounds=2000)
     assert stacks.total > 1500
     for method, share in (("Larger", 70), ("Smaller", 30)):
-        through = stacks.through("Scenarios.SplitTime.Work", f"Scenarios.SplitTime.{method}", "Scenarios.SplitTime.Spin")
-        assert through.percent_of(stacks) == pytest.approx(share, abs=3)
+        part = stacks.through("Scenarios.SplitTime.Work", f"Scenarios.SplitTime.{method}", "Scenarios.SplitTime.Spin")
+        assert part.percent_of(stacks) == pytest.approx(share, abs=3)
     assert "Scenarios.SplitTime.Doze" not in stacks.frames
 
 
@@ -97,3 +99,13 @@ def test_hidden_kernel_names_are_one_frame_and_a_note(clrprobe, start):
     report = recording.stop().json
     assert [frame["name"] for frame in report["frames"] if frame["kind"] == "kernel"] == ["[kernel]"]
     assert "CAP_SYSLOG" in report["notes"][0]
+
+
+def test_musl_has_no_unwind_information_and_is_walked_all_the_same(clrprobe, start, tmp_path):
+    target = start("Shares", launcher=[MUSL.executable], env=musl_environment(tmp_path))
+    stacks = record(clrprobe, target, "--native", megabytes=1000)
+    below_main = mentioning(stacks, "Scenarios.Program.Main")
+    assert stacks.through("[incomplete]").percent_of(stacks) < 2, stacks.through("[incomplete]")
+    assert below_main.where(lambda stack: "memset" in stack[-1]).total > 0
+    waits = clrprobe.run("offcpu", "-p", target.pid, "-d", 0.05, "--idle", "--format", "folded").folded
+    assert "Scenarios.Program.Main" in waits.frames and "[incomplete]" not in waits.frames, waits

@@ -1,13 +1,12 @@
 """Every way of shipping a program gives the same report. docs/compatibility.md lists what is here."""
 
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import CURRENT, LATEST, Runtime, apps, need, on_runtimes
-from harness.deployments import MUSL, SINGLE_FILE, TRACEABLE
+from harness import CURRENT, LATEST, Runtime, apps, on_runtimes
+from harness.deployments import MUSL, SINGLE_FILE, TRACEABLE, musl_environment
 from harness.shares import EVERY_SAMPLE, check_shares, record_all
 
 FIRST = ("Plugin.FirstFactory.Produce", "Plugin.FirstWidget")
@@ -33,13 +32,7 @@ def test_single_file_under_server_gc(clrprobe, start, route):
 
 @pytest.mark.parametrize("route", ["tick", "heap"])
 def test_musl(clrprobe, start, tmp_path, route, gc):
-    need(Path("/lib/ld-musl-x86_64.so.1").exists(), "the musl package; scripts/setup installs it")
-    apps.run_tool("gcc", "-shared", "-fPIC", "-nostdlib", apps.APPS / "musl" / "glibc_shim.c",
-                  "-o", tmp_path / "ld-linux-x86-64.so.2")
-    for library in ("libstdc++.so.6", "libgcc_s.so.1"):
-        path = subprocess.check_output(["gcc", f"-print-file-name={library}"], text=True).strip()
-        (tmp_path / library).symlink_to(path)
-    target = start("Shares", launcher=[MUSL.executable], gc=gc, env={"LD_LIBRARY_PATH": tmp_path})
+    target = start("Shares", launcher=[MUSL.executable], gc=gc, env=musl_environment(tmp_path))
     maps = Path(f"/proc/{target.pid}/maps").read_text()
     assert "musl/libc.so" in maps and "libc.so.6" not in maps
     check_shares(clrprobe, target, "--route", route)

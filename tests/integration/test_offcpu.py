@@ -1,7 +1,5 @@
 """`clrprobe offcpu`, against waits that the target times itself."""
 
-import pytest
-
 from harness import CURRENT, MAJORS, Folded, on_runtimes, wait_until
 
 NAP, PAUSE, STUCK = (f"Scenarios.Blocking.{method}" for method in ("Nap", "Pause", "Stuck"))

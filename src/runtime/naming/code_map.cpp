@@ -6,10 +6,22 @@
 namespace clrprobe {
 
 std::optional<CodeBody> CodeMap::body_at(uint64_t address) {
+  constexpr size_t max_lasting = 50'000;
+  if (const auto known = lasting_.upper_bound(address); known != lasting_.end()) {
+    const CodeBody& body = known->second;
+    if (body.function && address >= body.base + body.function->begin) return body;
+  }
   const auto range = find_code_range(runtime_, ranges_root_, address);
   if (!range) return std::nullopt;
   // A gap may be code that was freed or is still being written, so it is treated as collectible.
-  return body_in(*range, address).value_or(CodeBody{.collectible = true});
+  const CodeBody body = body_in(*range, address).value_or(CodeBody{.collectible = true});
+  // The JIT hands over debug information last. Precompiled code gets its method when it is first prepared.
+  const bool is_settled = body.precompiled ? !body.funclet : !body.debug_info.empty();
+  if (!body.collectible && body.method != 0 && body.function && is_settled) {
+    if (lasting_.size() == max_lasting) lasting_.clear();
+    lasting_[body.base + body.function->end] = body;
+  }
+  return body;
 }
 
 std::optional<CodeBody> CodeMap::body_in(const CodeRange& range, uint64_t address) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -11,7 +12,7 @@
 namespace clrprobe {
 
 // From an address to the method whose code holds it, by the structures that the runtime's own stack
-// walker uses. They change as the target runs, so every answer is read afresh.
+// walker uses. They change as the target runs, so only code that is never freed is remembered.
 class CodeMap {
  public:
   CodeMap(const RuntimeMemory& runtime, uint64_t ranges_root)
@@ -29,6 +30,7 @@ class CodeMap {
   const RuntimeMemory& runtime_;
   uint64_t ranges_root_;
   PrecompiledCode precompiled_;
+  std::map<uint64_t, CodeBody> lasting_;  // By the end of the part that was asked for.
 };
 
 }  // namespace clrprobe

@@ -27,6 +27,10 @@ StubTarget decode_stub(const Memory& memory, uint64_t address) {
     const auto base = memory.read<uint64_t>(address + 8 * (bytes[7] + 1));
     return {.method = base ? *base + 8 * bytes[6] : 0};
   }
+  // A call counting stub loads a counter's address, counts down, and goes on to the code while it is not
+  // zero.
+  if (loads(0, Register::Rax) && code.size() > 3 && code[1].mnemonic == "dec")
+    return {.next = value_of(code[code[2].mnemonic == "jnz" ? 2 : 3].operands[0])};
   if (starts_with_jump) return {.next = value_of(code[0].operands[0])};
   if (loads(0, Register::Rax) && code.size() > 1 && code[1].operation == Operation::Jump &&
       code[1].operands[0].is_register(Register::Rax)) {

@@ -64,7 +64,8 @@ void Disassembler::add_places(std::vector<ListedInstruction>& listed, uint64_t s
   std::string previous;
   for (ListedInstruction& instruction : listed) {
     const Frame frame = target_.symbolizer().code_at({start + instruction.offset}).frame;
-    if (frame.kind != FrameKind::Application && frame.kind != FrameKind::Framework) return;
+    const bool has_il = frame.kind == FrameKind::Application || frame.kind == FrameKind::Framework;
+    if (!has_il && instruction.offset == 0) return;
     if (frame.line == 0 && frame.il_offset < 0) continue;
     const std::string place = frame.line != 0 ? fmt::format("{}:{}", base_name(frame.file), frame.line)
                                               : fmt::format("IL_{:04x}", frame.il_offset);

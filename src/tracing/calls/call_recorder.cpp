@@ -44,13 +44,15 @@ CallRecorder::CallRecorder(Target& target, CallOptions options)
 }
 
 void CallRecorder::count(const Sample& sample) {
+  const uint64_t start = code_address_of(sample.frames[0]).address;
   // Until a freed method's breakpoint is taken away, it fires for the next one at its address.
-  const auto transient = transient_names_.find(code_address_of(sample.frames[0]).address);
+  const auto transient = transient_names_.find(start);
   if (transient != transient_names_.end() &&
       session_.profile().frame(session_.code().at(sample.frames[0], sample.time_ns).frame).name !=
           transient->second) {
     return;
   }
+  called_starts_.insert(start);
   session_.profile().add({session_.stack_of(sample, options_.view), session_.thread_of(sample)},
                          {.value = 1, .count = 1});
 }
@@ -74,8 +76,10 @@ void CallRecorder::note_caveats_of(const MethodEntry& entry) {
 }
 
 void CallRecorder::start() {
-  looked_ns_ = monotonic_ns();
   std::vector<MethodEntry> entries = finder_.find_first();
+  // Naming every method of a large process takes long enough for more to be compiled.
+  looked_ns_ = monotonic_ns();
+  std::ranges::move(finder_.find_new(), std::back_inserter(entries));
   std::ranges::stable_sort(entries, {}, generation_of);
   std::map<uint64_t, MethodEntry> newest;
   for (const MethodEntry& entry : entries) newest[entry.method] = entry;
@@ -154,6 +158,7 @@ uint64_t CallRecorder::on_wake_up(uint64_t now_ns) {
 }
 
 void CallRecorder::stop() {
+  is_stopped_ = true;
   if (!too_hot_) follow_new_code();
   breakpoints_.clear();
   for (const std::string& name : finder_.names_without_code()) session_.note(no_code_yet(name));
@@ -161,6 +166,15 @@ void CallRecorder::stop() {
   if (breakpoints_.hits() > hits_)
     warn(fmt::format("{} calls may have been missed while the kernel ran other BPF programs",
                      breakpoints_.hits() - hits_));
+}
+
+void CallRecorder::complete_profile() {
+  if (!is_stopped_) return;
+  for (const MethodEntry& entry : breakpoints_.newest_bodies()) {
+    if (!called_starts_.contains(entry.start))
+      session_.note(
+          fmt::format("no call arrived at {}; where it is inlined, none is seen", entry.description()));
+  }
 }
 
 Error CallRecorder::why_empty() const {

@@ -29,6 +29,7 @@ class CallRecorder : public Recorder {
   void stop() override;
   uint64_t on_wake_up(uint64_t now_ns) override;
   bool is_done() const override { return too_hot_.has_value(); }
+  void complete_profile() override;
   Error why_empty() const override;
 
  private:
@@ -46,7 +47,9 @@ class CallRecorder : public Recorder {
   double hit_ns_ = 0;
   std::optional<Error> too_hot_;
   std::map<uint64_t, std::string> transient_names_;  // By start.
+  std::set<uint64_t> called_starts_;
   std::set<std::string> warnings_;
+  bool is_stopped_ = false;
   double spare_ns_ = 0;
   uint64_t charged_hits_ = 0;
   uint64_t charged_ns_ = 0;

@@ -7,7 +7,8 @@ constexpr std::string_view unnamed_kernel_code = "[kernel]";
 
 }  // namespace
 
-MixedStacks::MixedStacks(Session& session, StackView view) : session_(session), view_(view) {
+MixedStacks::MixedStacks(Session& session, StackView view)
+    : session_(session), view_(session.target().has_runtime() ? view : StackView::Everything) {
   if (symbols_.are_hidden()) {
     session.note(
         "kernel frames have no names: /proc/kallsyms needs CAP_SYSLOG, and kernel.kptr_restrict below 2");

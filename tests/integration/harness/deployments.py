@@ -4,13 +4,14 @@ Run as a module, this publishes them all.
 """
 
 import shutil
+import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from .apps import cached, run_tool
 from .paths import APPS, DEPS
-from .requirements import need_program
+from .requirements import need, need_program
 
 PROJECT = APPS / "published" / "Scenarios.csproj"
 SOURCES = [PROJECT, APPS / "scenarios" / "Shares.cs", *(APPS / "scenarios" / "host").glob("*.cs")]
@@ -66,6 +67,18 @@ TRACEABLE = [
     # Trimming first spares the compiler most of the framework.
     Deployment("composite", "net10.0", (TRIMMED, READY_TO_RUN, "PublishReadyToRunComposite=true")),
 ]
+
+
+def musl_environment(folder: Path) -> dict[str, object]:
+    """Lets MUSL run on a glibc system, with libraries that are put in the folder."""
+    need(Path("/lib/ld-musl-x86_64.so.1").exists(), "the musl package; scripts/setup installs it")
+    run_tool("gcc", "-shared", "-fPIC", "-nostdlib", APPS / "musl" / "glibc_shim.c",
+             "-o", folder / "ld-linux-x86-64.so.2")
+    for library in ("libstdc++.so.6", "libgcc_s.so.1"):
+        path = subprocess.check_output(["gcc", f"-print-file-name={library}"], text=True).strip()
+        (folder / library).symlink_to(path)
+    return {"LD_LIBRARY_PATH": folder}
+
 
 if __name__ == "__main__":
     for deployment in [MUSL, *TRACEABLE, NATIVE_AOT]:
