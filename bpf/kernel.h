@@ -42,6 +42,7 @@ struct task_struct {
   unsigned int on_cpu;
   int pid;
   unsigned long nvcsw;
+  __u64 start_time;
   char comm[16];
   struct task_struct* group_leader;
   struct pid* thread_pid;

@@ -111,7 +111,8 @@ int find_sleepers(struct bpf_iter__task* context) {
   struct task_struct* task = context->task;
   if (!task) return 0;
   const __u64 switches = *(volatile unsigned long*)&task->nvcsw;
-  if (!is_asleep(task) || inner_id_of(task->group_leader) != settings.inner_pid) return 0;
+  if (!is_asleep(task) || inner_id_of(task->group_leader) != settings.inner_pid || is_successor(task))
+    return 0;
 
   const __u32 key = task->pid;
   const __u64 now_ns = bpf_ktime_get_ns();

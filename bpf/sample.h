@@ -31,12 +31,16 @@ struct {
   __type(value, struct Workspace);
 } workspaces SEC(".maps");
 
+static __always_inline int is_successor(const struct task_struct* task) {
+  return task->group_leader->start_time > settings.alive_at_ns;
+}
+
 // The current thread's id in the target's PID namespace, or 0 if it is not one of the target's.
 static __always_inline __u32 target_thread(void) {
   struct bpf_pidns_info ids;
   if (bpf_get_ns_current_pid_tgid(settings.namespace_device, settings.namespace_inode, &ids, sizeof ids))
     return 0;
-  return ids.tgid == settings.inner_pid ? ids.pid : 0;
+  return ids.tgid == settings.inner_pid && !is_successor(bpf_get_current_task_btf()) ? ids.pid : 0;
 }
 
 static __always_inline void count_lost_sample(void) {

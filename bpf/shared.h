@@ -29,11 +29,12 @@ struct Settings {
   // The target's PID namespace and its PID there, which mean the same wherever clrprobe runs.
   __u64 namespace_device;
   __u64 namespace_inode;
+  __u64 alive_at_ns;  // A process that started later has only inherited the target's PID.
   __u64 ring_bytes;
   __u32 inner_pid;
   __u32 workspace_count;
 };
-ASSERT_SIZE(Settings, 32);
+ASSERT_SIZE(Settings, 40);
 
 // ---- Records, in the ring buffer
 

@@ -54,3 +54,8 @@ build() {
     fi
     cmake --build "$folder" --target "$target" --parallel "$(nproc)"
 }
+
+# run_module NAME [ARGUMENT]...: runs the Python package tests/NAME as root, with the tests' harness in reach.
+run_module() {
+    as_root env PATH="$PATH" PYTHONDONTWRITEBYTECODE=1 PYTHONPATH="$root/tests:$root/tests/integration" "$python" -m "$@"
+}

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdarg>
 
+#include "base/clock.h"
 #include "tracing/kernel_support.h"
 #include "tracing/skeleton.h"
 
@@ -37,6 +38,7 @@ BpfObject::BpfObject(const Process& target, const BpfOptions& options)
       ring_(nullptr, ring_buffer__free) {
   libbpf_set_print(std::getenv("CLRPROBE_BPF_LOG") ? print_libbpf_message : nullptr);
   require_kernel_support();
+  const uint64_t alive_at_ns = monotonic_ns();
   const auto pid_namespace = target.stat_proc_file("ns/pid");
   if (!pid_namespace) throw Error(fmt::format("process {} exited before it could be traced", target.pid()));
   skeleton_.reset(clrprobe_bpf__open());
@@ -47,6 +49,7 @@ BpfObject::BpfObject(const Process& target, const BpfOptions& options)
   skeleton_->rodata->settings = {
       .namespace_device = major(pid_namespace->st_dev) << 20 | minor(pid_namespace->st_dev),
       .namespace_inode = pid_namespace->st_ino,
+      .alive_at_ns = alive_at_ns,
       .ring_bytes = options.ring_bytes,
       .inner_pid = static_cast<uint32_t>(target.inner_pid()),
       .workspace_count = workspace_count};

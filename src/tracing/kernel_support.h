@@ -10,7 +10,7 @@ namespace clrprobe {
 // Throws, with the cure, if the kernel has no BTF or does not let this process load tracing programs.
 void require_kernel_support();
 
-// Whether one link can hold many uprobes and filter them by process (Linux 6.10, or a backport).
+// Whether one link can hold many uprobes and filter them by process (Linux 6.10, and 6.6.35).
 // Found by trying. CLRPROBE_PERF_UPROBES=1 forces the older way, a perf event per probe.
 bool has_multi_uprobes();
 

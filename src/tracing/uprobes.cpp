@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "tracing/kernel_support.h"
+#include "tracing/steppable.h"
 
 namespace clrprobe {
 namespace {
@@ -36,8 +37,8 @@ bool is_safe_probe_site(const Process& process, const Module& module, uint64_t a
   if (!module.code().is_instruction_boundary(address) && !is_function_symbol(module, address)) return false;
   const Bytes in_file = module.file().bytes_at(address);
   const auto instruction = decode_instruction(in_file, address);
-  // Kernels before 6.16 take some AVX instructions for jumps and emulate them wrongly.
-  if (!instruction || instruction->operation == Operation::Trap || instruction->mnemonic.starts_with('v'))
+  if (!instruction || instruction->operation == Operation::Trap ||
+      !is_steppable(in_file.first(instruction->length)))
     return false;
   std::vector<uint8_t> in_memory = process.read_bytes(module.bias() + address, instruction->length);
   // Another tracer's breakpoint may be there already.

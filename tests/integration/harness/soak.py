@@ -1,0 +1,123 @@
+"""A busy target that clrprobe attaches to again and again, and is killed or stopped on. scripts/soak is the long form."""
+
+import contextlib
+import random
+import signal
+import tempfile
+import time
+from pathlib import Path
+from typing import Callable, Sequence
+
+from . import apps
+from .child import wait_until
+from .clrprobe import Clrprobe, Recording
+from .leftovers import BpfObject, bpf_objects_in_kernel, bpf_objects_of, changed_code, sockets_of
+from .runtimes import Runtime
+from .target import Target, clean_environment
+
+Command = Sequence[str]
+
+# Between the target's rounds, so that it leaves clrprobe some of a small machine.
+PAUSE_MS = 10
+
+COMMANDS: list[Command] = [
+    ["alloc"],
+    ["alloc", "--max-overhead", "off"],
+    ["alloc", "--route", "heap", "--lines"],
+    ["exceptions"],
+    ["locks"],
+    ["cpu", "--frequency", "999"],
+    ["offcpu"],
+    ["gc"],
+    ["trace", "--stacks", "*"],
+    ["trace", "--enable-events", "GC*", "Exception*"],
+    ["stackcount", "c:malloc"],
+]
+
+
+class Soak:
+    """Each of the three ways to end a recording is one cycle. The target checks its own results."""
+
+    def __init__(self, cleanup: contextlib.ExitStack, runtime: Runtime, gc: str | None = None, seed: int = 0) -> None:
+        self._random = random.Random(seed)
+        self._bpf_objects: set[BpfObject] = set()
+        self._attach_seconds: dict[str, float] = {}
+        self._folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="clrprobe-soak-")))
+        self.target = cleanup.enter_context(Target([runtime.dotnet, apps.scenarios_dll(), "Churn"], cwd=self._folder,
+                                                   env=clean_environment({"TMPDIR": self._folder}, gc)))
+        self.target.wait_until_ready()
+        self._files = set(self._folder.iterdir())
+        self._sockets = sockets_of(self.target.pid)
+
+    def _start(self, cleanup: contextlib.ExitStack, command: Command) -> Recording:
+        """Whatever clrprobe writes, it writes beside the target's files, where it will be noticed."""
+        name, *options = command
+        if name not in ("stackcount", "annotate"):
+            options += ["-o", "report.txt"]
+        return Clrprobe(cleanup).start(name, "-p", self.target.pid, *options, cwd=self._folder,
+                                       env=clean_environment({"TMPDIR": self._folder}))
+
+    def _at_a_random_moment(self, command: Command, recording: Recording) -> None:
+        """While it starts, while it records, or while it ends."""
+        phase = self._random.choice(["starting", "recording", "ending"])
+        if phase != "starting":
+            recording.wait_until_attached()
+        time.sleep(self._random.uniform(0, self._attach_seconds.get(command[0], 0.3) if phase == "starting" else 0.1))
+        self._bpf_objects |= bpf_objects_of(recording.pid)
+        if phase == "ending":
+            recording.signal(signal.SIGINT)
+            time.sleep(self._random.uniform(0, 0.05))
+
+    @staticmethod
+    def _end(recording: Recording, by: int) -> None:
+        result = recording.stop(status=None, by=by)
+        # So short a recording may be empty.
+        assert result.status in (0, 3), f"{recording.command}: exit status {result.status}\n{result.stderr}"
+
+    def finish(self, command: Command) -> None:
+        with contextlib.ExitStack() as cleanup:
+            start = time.monotonic()
+            recording = self._start(cleanup, command)
+            with self.target.repeating(pause_ms=PAUSE_MS):
+                recording.wait_until_attached()
+                self._attach_seconds[command[0]] = time.monotonic() - start
+                self._bpf_objects |= bpf_objects_of(recording.pid)
+                time.sleep(self._random.uniform(0, 0.1))
+                self._end(recording, self._random.choice([signal.SIGINT, signal.SIGTERM, signal.SIGHUP]))
+
+    def kill(self, command: Command) -> None:
+        with contextlib.ExitStack() as cleanup:
+            recording = self._start(cleanup, command)
+            with self.target.repeating(pause_ms=PAUSE_MS):
+                self._at_a_random_moment(command, recording)
+                recording.stop(status=None, by=signal.SIGKILL)
+
+    def suspend(self, command: Command) -> None:
+        """The target must get on with its work while clrprobe stands still."""
+        with contextlib.ExitStack() as cleanup:
+            recording = self._start(cleanup, command)
+            with self.target.repeating(pause_ms=PAUSE_MS):
+                self._at_a_random_moment(command, recording)
+                recording.signal(signal.SIGSTOP)
+            for _ in range(5):
+                self.target.go()
+            recording.signal(signal.SIGCONT)
+            wait_until(lambda: "clrprobe: recording" in recording.stderr.so_far() or not recording.is_alive(),
+                       "clrprobe to attach")
+            self._end(recording, signal.SIGINT)
+
+    @property
+    def endings(self) -> list[Callable[[Command], None]]:
+        return [self.finish, self.kill, self.suspend]
+
+    def assert_target_is_untouched(self) -> None:
+        assert changed_code(self.target.pid) == []
+        assert set(self._folder.iterdir()) - {self._folder / "report.txt"} == self._files
+
+    def assert_nothing_is_left(self) -> None:
+        """The kernel frees BPF objects a moment late, and the runtime notices a lost session when it next writes."""
+        self.assert_target_is_untouched()
+        assert self._bpf_objects
+        wait_until(lambda: not self._bpf_objects & bpf_objects_in_kernel(), "BPF objects to be freed")
+        wait_until(lambda: self.target.go() and sockets_of(self.target.pid) == self._sockets, "event sessions to end")
+        assert self.target.exit() == 0

@@ -1,0 +1,93 @@
+"""Loads and attaches every BPF program, with work small enough for an emulated machine. scripts/old-kernel runs it."""
+
+import contextlib
+import signal
+
+import pytest
+
+from harness import LATEST, Clrprobe, Target, apps, clean_environment, wait_until
+from harness.leftovers import changed_code
+
+# Of a round of Churn, three quarters happen on threads that did not exist when clrprobe attached.
+THROWS_PER_ROUND = 4 * 5
+ROUNDS = 4
+STEP = "Scenarios.Churn.Step"
+
+
+@pytest.fixture(scope="module")
+def target():
+    """One for all tests, since under emulation a runtime takes long to start."""
+    with Target([LATEST.dotnet, apps.scenarios_dll(), "Churn"], env=clean_environment()) as churn:
+        churn.wait_until_ready()
+        yield churn
+        assert churn.exit() == 0
+
+
+@pytest.fixture
+def clrprobe(target):
+    with contextlib.ExitStack() as cleanup:
+        yield Clrprobe(cleanup)
+    assert not changed_code(target.pid)
+
+
+@pytest.fixture
+def record(clrprobe, target):
+    """Gives clrprobe's result, and the bytes that the target allocated meanwhile."""
+    def record_rounds(command, *options, rounds=ROUNDS):
+        recording = clrprobe.attach(command, target, *options)
+        allocated = sum(target.go()["allocated_bytes"] for _ in range(rounds))
+        return recording.stop(), allocated
+
+    return record_rounds
+
+
+def test_doctor(clrprobe, target):
+    print(clrprobe.run("doctor", "-p", target.pid).stdout)
+
+
+@pytest.mark.parametrize("options", ["", "--max-overhead off", "--max-overhead off --route heap"])
+def test_alloc(record, options):
+    result, allocated = record("alloc", "--format", "folded", *options.split(), rounds=20)
+    print(result.folded.total / allocated, result.stderr)
+    assert result.folded.total == pytest.approx(allocated, rel=0.15)
+    arrays = result.folded.ending(STEP, "System.Int64[]")
+    assert arrays.percent_of(result.folded) > 60
+    assert arrays.through("System.Threading.Thread.StartCallback").percent_of(arrays) == pytest.approx(72, abs=20)
+
+
+def test_exceptions(record):
+    stacks = record("exceptions", "--format", "folded")[0].folded
+    assert stacks.ending(STEP, "System.InvalidOperationException").total == 4 * stacks.ending(
+        STEP, "System.NullReferenceException").total
+    assert stacks.total >= ROUNDS * THROWS_PER_ROUND
+
+
+@pytest.mark.parametrize("command", ["locks", "cpu -F 499", "offcpu --max-overhead off"])
+def test_time_is_blamed_on_the_method(record, command):
+    assert record(*command.split(), "--format", "folded", rounds=20)[0].folded.through(STEP).total > 0
+
+
+def test_offcpu_finds_threads_that_were_asleep_before(clrprobe, target):
+    stacks = clrprobe.run("offcpu", "-p", target.pid, "-d", 1, "--format", "folded").folded
+    assert stacks.through("Scenarios.Program.Main").total > 500_000
+
+
+def test_gc(record):
+    assert record("gc", "--format", "json", rounds=5)[0].json["pauses"]
+
+
+def test_trace_with_an_event_session(record):
+    result, _ = record("trace", "--enable-events", "ExceptionThrown_V1")
+    assert result.stdout.count("System.InvalidOperationException") >= ROUNDS * 16
+
+
+def test_stackcount(clrprobe, target):
+    recording = clrprobe.attach("stackcount", target, "-f", "c:pthread_create")
+    target.go()
+    assert recording.stop().folded.through("Scenarios.Churn.Run").total == 3
+
+
+def test_killed_clrprobe_leaves_no_breakpoint(clrprobe, target):
+    recording = clrprobe.attach("alloc", target, "--max-overhead", "off")
+    wait_until(lambda: changed_code(target.pid), "a breakpoint")
+    recording.stop(status=-signal.SIGKILL, by=signal.SIGKILL)
