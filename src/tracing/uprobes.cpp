@@ -97,14 +97,7 @@ void Uprobes::attach_perf_event(uint64_t file_offset, uint64_t cookie) {
 }
 
 void Uprobes::detach() {
-  closings_.remove_if([](const auto& closing) {
-    return closing.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
-  });
-  // Each close waits for grace periods of the kernel; in parallel they share them.
-  for (FileDescriptor& link : links_) {
-    closings_.push_back(std::async(
-        std::launch::async, [](FileDescriptor closed) { closed = {}; }, std::move(link)));
-  }
+  for (FileDescriptor& link : links_) closer_->close(std::move(link));
   links_.clear();
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <future>
-#include <list>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "runtime/module.h"
+#include "tracing/background_closer.h"
 #include "tracing/probe.h"
 
 namespace clrprobe {
@@ -34,7 +34,7 @@ class Uprobes {
   std::vector<uint64_t> file_offsets_;
   std::vector<uint64_t> cookies_;
   std::vector<FileDescriptor> links_;
-  std::list<std::future<void>> closings_;
+  std::unique_ptr<BackgroundCloser> closer_ = std::make_unique<BackgroundCloser>();
 };
 
 // Whether a uprobe may be put at this address of the module's file.

@@ -9,7 +9,7 @@ namespace {
 
 // What a hit does in BPF and to the target's caches, beyond the bare trap that can be measured.
 constexpr double hit_cost_factor = 1.2;
-constexpr double hit_work_ns = 100;
+constexpr double hit_work_ns = 200;
 // With both routes, the part of the budget that goes to the ticks.
 constexpr double part_for_ticks = 0.5;
 

@@ -20,6 +20,8 @@ constexpr uint64_t shortest_poll_ns = 1 * ns_per_ms;
 constexpr double part_not_waited_for = 0.03;
 // Putting a breakpoint in and out copies a page of the target's and flushes its TLB.
 constexpr double toggle_ns = 30'000;
+// The hit that ends a window wakes clrprobe, which takes two interrupts.
+constexpr double wake_up_ns = 5'000;
 // The large-object site is not an instruction that the kernel emulates, so a hit is two traps and a step.
 constexpr double large_probe_traps = 4;
 
@@ -114,7 +116,7 @@ void BlockScheduler::end_block(const Reading& now, bool as_planned) {
   plan_ = budget_.next_plan({.duration_ns = static_cast<double>(now.time_ns - block_start_.time_ns),
                              .bytes = bytes,
                              .window_bytes = phase_ == Phase::BeforeWindow ? 0 : window_bytes,
-                             .trap_ns = traps * parts_.hit_ns + (block_has_gap_ ? toggle_ns : 0),
+                             .trap_ns = traps * parts_.hit_ns + (block_has_gap_ ? toggle_ns : 0) + wake_up_ns,
                              .sampling_ns = static_cast<double>(now.sampling_ns - block_start_.sampling_ns),
                              .samples = static_cast<double>(now.samples - block_start_.samples)});
   if (!as_planned) settle_account();

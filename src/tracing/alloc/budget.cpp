@@ -9,18 +9,19 @@ namespace {
 
 // The parts of the budget for steady spending and for savings. The rest is margin for what cannot be
 // measured from here, such as the target's colder caches.
-constexpr double steady_part = 0.55;
-constexpr double savings_part = 0.3;
+constexpr double steady_part = 0.45;
+constexpr double savings_part = 0.22;
 constexpr double least_savings_seconds = 3;
 constexpr double max_savings_seconds = 8;
 constexpr double savings_spent_over_ns = 1e9;
 // Of what is spent, the most that goes on stacks rather than on seeing more of the bytes.
 constexpr double sampling_part = 0.5;
-// Per second and per whole core of budget: 4,000 at 2%. It bounds clrprobe's own work.
-constexpr double samples_per_second_per_core = 200'000;
+// Per second and per whole core of budget: 3,000 at 2%. It bounds clrprobe's own work.
+constexpr double samples_per_second_per_core = 150'000;
 constexpr double rate_memory_ns = 100e6;
-// With the probe staying in, plan again after this many bytes.
+// With the probe staying in, plan again after this many bytes, or in a fast program after this long.
 constexpr double review_bytes = 4e6;
+constexpr double review_ns = 4e6;
 constexpr double least_window_bytes = 256e3;
 
 double blend(double old_value, double new_value, double weight) {
@@ -66,7 +67,8 @@ BlockPlan OverheadBudget::next_plan(const BlockUsage& last) {
       is_rich || !period_ns_ ? 1 : std::min(1.0, for_traps / std::max(rate * trap_ns_per_byte_, 1e-12));
 
   const double stride = watched * rate / samples_per_ns;
-  BlockPlan plan{.window_bytes = review_bytes, .stride_bytes = stride > int{ALLOCATION_QUANTUM} ? stride : 0};
+  BlockPlan plan{.window_bytes = std::max(review_bytes, last_rate * review_ns),
+                 .stride_bytes = stride > int{ALLOCATION_QUANTUM} ? stride : 0};
   if (period_ns_ && watched < 1) {
     plan.window_bytes = std::max(watched * rate * *period_ns_, least_window_bytes);
     plan.gap_bytes = plan.window_bytes * (1 / watched - 1);

@@ -1,0 +1,34 @@
+#include "tracing/background_closer.h"
+
+namespace clrprobe {
+
+BackgroundCloser::~BackgroundCloser() {
+  const std::lock_guard lock(mutex_);
+  ending_ = true;
+  changed_.notify_all();
+}
+
+void BackgroundCloser::close(FileDescriptor file) {
+  {
+    const std::lock_guard lock(mutex_);
+    waiting_.push_back(std::move(file));
+    if (busy_threads_ + waiting_.size() > threads_.size()) threads_.emplace_back([this] { work(); });
+  }
+  changed_.notify_one();
+}
+
+void BackgroundCloser::work() {
+  for (std::unique_lock lock(mutex_);;) {
+    changed_.wait(lock, [this] { return ending_ || !waiting_.empty(); });
+    if (waiting_.empty()) return;
+    FileDescriptor file = std::move(waiting_.back());
+    waiting_.pop_back();
+    ++busy_threads_;
+    lock.unlock();
+    file = {};
+    lock.lock();
+    --busy_threads_;
+  }
+}
+
+}  // namespace clrprobe
