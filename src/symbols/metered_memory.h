@@ -18,6 +18,8 @@ class MeteredMemory : public Memory {
   explicit MeteredMemory(const Memory& memory) : memory_(memory) {}
 
   void begin_lookup() { reads_left_ = std::min(reads_left_ + reads_per_lookup, max_saved_reads); }
+  // A walk of all code has to read more than any lookup.
+  void begin_listing() { reads_left_ = max_saved_reads; }
   bool has_refused() const { return has_refused_; }
 
   size_t read_some(uint64_t address, std::span<uint8_t> into) const override {

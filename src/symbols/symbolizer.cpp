@@ -259,7 +259,7 @@ std::vector<CompiledBody> Symbolizer::compiled_bodies() {
     if (!body.frame.name.empty()) bodies.push_back(std::move(body));
   };
   if (ManagedState* managed = sources_->managed.get()) {
-    for (const uint64_t start : managed->code.starts()) {
+    for (const uint64_t start : body_starts()) {
       const CodeBody body = sources_->body_at(start).value_or(CodeBody());
       add({body.start, body.size, body.method,
            name_method(*managed, body.method).value_or(NamedMethod()).frame, body.collectible});
@@ -273,6 +273,7 @@ std::vector<CompiledBody> Symbolizer::compiled_bodies() {
 }
 
 std::vector<uint64_t> Symbolizer::body_starts() {
+  sources_->memory.begin_listing();
   return sources_->managed ? sources_->managed->code.starts() : std::vector<uint64_t>();
 }
 
