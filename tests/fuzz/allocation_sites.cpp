@@ -11,11 +11,14 @@ namespace clrprobe {
 const FuzzedParser allocation_sites_parser("allocation_sites", [](Bytes input) {
   constexpr uint64_t heap_address = 0x2000'0000;
   constexpr uint64_t base = 0x1000'0000;
+  // Any other input would have all our own libraries searched, which is slow.
+  const auto file = ElfFile::open(file_holding(input));
+  if (!file || file->exported_symbols().empty()) return;
   // NOLINTBEGIN(performance-no-int-to-ptr)
   static void* const heap = mmap(reinterpret_cast<void*>(heap_address), 4096, PROT_READ | PROT_WRITE,
                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
   void* const mapped = mmap(reinterpret_cast<void*>(base), input.size(), PROT_READ | PROT_EXEC,
-                            MAP_PRIVATE | MAP_FIXED_NOREPLACE, file_holding(input).get(), 0);
+                            MAP_PRIVATE | MAP_FIXED_NOREPLACE, file->file().get(), 0);
   // NOLINTEND(performance-no-int-to-ptr)
   if (mapped == MAP_FAILED) return;
   const std::shared_ptr<void> owner(mapped, [&input](void* address) { munmap(address, input.size()); });

@@ -37,9 +37,10 @@ def live_runtimes(scratch: str) -> Seeds:
 
 def native_files(scratch: str) -> Seeds:
     tiny = Path(scratch, "tiny_runtime.so")
-    # With -N, addresses equal file offsets, so one mapping of the file is a loaded library.
-    subprocess.run(["g++", "-shared", "-nostdlib", "-Wl,-N,--build-id,--eh-frame-hdr,-e,heap_methods", "-o", tiny,
-                    Path(__file__).with_name("tiny_runtime.s")], check=True, stderr=subprocess.PIPE)
+    # With such small pages, addresses equal file offsets, so one mapping of the file is a loaded library.
+    layout = "-Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=8,-z,common-page-size=8,-e,heap_methods"
+    subprocess.run(["g++", "-shared", "-nostdlib", layout, "-o", tiny, Path(__file__).with_name("tiny_runtime.s")],
+                   check=True)
     yield "allocation_sites", tiny.read_bytes()
     yield "elf", tiny.read_bytes()
     yield "elf", (BUILD / "tests" / "liblttng_fixture.so").read_bytes()
