@@ -17,8 +17,9 @@ def findings(result):
 
 
 def build_id_of(path):
-    found = re.search(r"Build ID: (\w+)", subprocess.check_output(["readelf", "-n", path], text=True))
-    return found[1] if found else "none"
+    # As bytes, since `readelf -n` refuses the misaligned note of 2.1. The first row is the note's header.
+    dump = subprocess.check_output(["readelf", "-x", ".note.gnu.build-id", path], text=True)
+    return "".join(re.findall(r"0x\w+ (.{35})", dump)[1:]).replace(" ", "") or "none"
 
 
 def after_mounting(folder, then="true"):
