@@ -16,7 +16,8 @@ struct ExceptionsOptions {
 ExitStatus record_exceptions(const ExceptionsOptions& options, const std::vector<std::string>& program) {
   Outputs outputs(options.output, options.recording.interval_seconds.has_value());
   Recording recording(options.recording, program);
-  Session session(recording.target(), ProfileKind::Exceptions, {.programs = {"on_probe"}, .max_probes = 32});
+  Session session(recording.target(), ProfileKind::Exceptions,
+                  {.programs = {"on_probe"}, .ring_bytes = ring_bytes_for_stacks, .max_probes = 32});
   ExceptionRecorder recorder(session, options.recording.view(StackView::Cause));
   return recording.run(session, recorder, [&](const Profile& profile) { outputs.write(profile); });
 }

@@ -37,7 +37,7 @@ struct BccOptions {
 struct CountedProcess {
   CountedProcess(const RecordingOptions& options, const BccOptions& bcc, const BccPattern& pattern,
                  const std::vector<std::string>& program)
-      : recording(options, program, pattern.library == "coreclr" || pattern.library == "libcoreclr.so"),
+      : recording(options, program, !program.empty() || pattern.means_runtime()),
         counter(recording.target(), pattern, bcc.counting, !program.empty()) {}
 
   Recording recording;
@@ -165,6 +165,7 @@ ExitStatus count_stacks(BccOptions options, const std::vector<std::string>& prog
   if (options.kernel_only) notify("a probe in user space has no kernel stack, so -K leaves only the count");
   // BCC's folded layout has neither.
   if (options.folded) options.counting.with_addresses = options.counting.with_offsets = false;
+  options.counting.is_one_of_many = !options.recording.pid && program.empty();
   OutputFile out("-");
   std::list<CountedProcess> processes = choose_processes(options, program);
   size_t functions = 0;

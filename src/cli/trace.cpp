@@ -93,7 +93,7 @@ ExitStatus trace_events(const TraceOptions& options, const std::vector<std::stri
   Recording recording(options.recording, program);
   const EventIndex index(recording.target().runtime());
   EventPlan plan = plan_events(index, index.routes_matching(options.patterns), {options.enable_events});
-  Session session(recording.target(), ProfileKind::Events, bpf_options_for(plan));
+  Session session(recording.target(), ProfileKind::Events, bpf_options_for(plan, options.stacks));
 
   const auto print = options.output.is_json() ? print_event_as_json : print_event_as_text;
   const uint64_t unix_offset_ns = unix_offset_of_samples_ns();

@@ -43,7 +43,13 @@ def native_files(scratch: str) -> Seeds:
                    check=True)
     yield "allocation_sites", tiny.read_bytes()
     yield "elf", tiny.read_bytes()
-    yield "elf", (BUILD / "tests" / "liblttng_fixture.so").read_bytes()
+    for parser in ("elf", "event_catalogue"):
+        yield parser, (BUILD / "tests" / "liblttng_fixture.so").read_bytes()
+
+
+def diagnostics_replies() -> Seeds:
+    yield "diagnostics", b"DOTNET_IPC_V1\0\x1c\0\xff\0\0\0" + bytes(8)
+    yield "diagnostics", b"DOTNET_IPC_V1\0\x18\0\xff\xff\0\0" + bytes(4)
 
 
 def recordings() -> Seeds:
@@ -54,7 +60,8 @@ def recordings() -> Seeds:
 
 def write_seeds(folder: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        seeds = [*assemblies(), *live_runtimes(scratch), *native_files(scratch), *recordings()]
+        seeds = [*assemblies(), *live_runtimes(scratch), *native_files(scratch), *recordings(),
+                 *diagnostics_replies()]
     for number, (parser, content) in enumerate(seeds):
         (folder / parser).mkdir(parents=True, exist_ok=True)
         (folder / parser / f"seed-{number}").write_bytes(content)

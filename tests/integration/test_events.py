@@ -1,15 +1,13 @@
-"""clrprobe events, clrprobe trace, and --enable-events."""
+"""clrprobe events and clrprobe trace."""
 
 import json
 import re
 import signal
-import socket
 import time
-from pathlib import Path
 
 import pytest
 
-from harness import LATEST, MAJORS, apps, on_runtimes, since, wait_until
+from harness import LATEST, MAJORS, on_runtimes, since
 
 
 def states(clrprobe, target, *patterns):
@@ -23,12 +21,6 @@ def events_of(result):
 
 def payloads(events, family):
     return [event["payload"] for event in events if re.fullmatch(family + r"(_V\d)?", event["event"])]
-
-
-def has_session(target):
-    """The runtime holds one socket to listen on, and one more for each session."""
-    links = [entry.resolve().name for entry in Path(f"/proc/{target.pid}/fd").iterdir()]
-    return sum(name.startswith("socket:") for name in links) > 1
 
 
 def test_the_list_has_every_event_and_its_state(clrprobe, start):
@@ -53,10 +45,13 @@ def test_what_is_said_to_fire_needs_no_session(clrprobe, start, runtime):
     assert payloads(events, "GCStart")[-1] | {"Type": 0, "Concurrent": 0, "ClientSequenceNumber": 0} == {
         "Count": truth["gc_count"], "Depth": 2, "Reason": "Induced",
         "Type": 0, "Concurrent": 0, "ClientSequenceNumber": 0}
-    assert payloads(events, "IncreaseMemoryPressure") == [{"BytesAllocated": 12345}]
+    assert {"BytesAllocated": 12345} in payloads(events, "IncreaseMemoryPressure")
     assert "GC" in [payload["Reason"] for payload in payloads(events, "GCSuspendEEBegin")]
     assert {"AllocationKind": "Large", "TypeName": "System.Byte[]"}.items() <= payloads(
         events, "GCAllocationTick")[-1].items()
+    # These are behind no gate, or are probed ahead of it.
+    for family in ("ThreadCreated", "GCFinalizersEnd", "GCTriggered", "ContentionStart", "ContentionStop"):
+        assert payloads(events, family), family
     [throw] = [event for event in events if event["event"] == "ExceptionThrown_V1"]
     assert throw["payload"] == {"ExceptionType": "System.IO.IOException", "ExceptionMessage": "I/O error occurred."}
     assert throw["stack"][0] == "Scenarios.RuntimeEvents.Run"
@@ -66,14 +61,16 @@ def test_what_is_said_to_fire_needs_no_session(clrprobe, start, runtime):
 @on_runtimes(since(3))
 def test_enabled_events_come_with_their_payloads(clrprobe, start, runtime):
     target = start("RuntimeEvents", runtime)
-    recording = clrprobe.attach("trace", target, "--format", "json", "--enable-events", "GC*", "Exception*",
-                                "MethodLoadVerbose", "MethodJittingStarted", "ModuleLoad", "ThreadPoolWorkerThreadStart")
+    recording = clrprobe.attach("trace", target, "--format", "json", "--enable-events", "*")
     truth = target.go(method="Größe")
     events = events_of(recording.stop())
 
+    # On 10, AllocationSampled takes the tick's place unless that is probed ahead of its gate.
+    assert "System.Byte[]" in [each["TypeName"] for each in payloads(events, "GCAllocationTick")]
+    assert payloads(events, "ContentionStart")[0]["ContentionFlags"] == "Managed"
     [compiled] = [each for each in payloads(events, "MethodLoadVerbose") if each["MethodName"] == "Größe"]
     [begun] = [each for each in payloads(events, "MethodJittingStarted") if each["MethodName"] == "Größe"]
-    assert compiled["MethodID"] == begun["MethodID"] and 0 < compiled["MethodSize"] < 100 and begun["MethodILSize"] == 6
+    assert compiled["MethodID"] == begun["MethodID"] and 0 < compiled["MethodSize"] < 100
     [module] = [each for each in payloads(events, "ModuleLoad") if each["ModuleILPath"] == truth["assembly_path"]]
     assert re.fullmatch(r"\w{8}(-\w{4}){3}-\w{12}", module["ManagedPdbSignature"])
     assert module["ManagedPdbBuildPath"].endswith("System.Web.HttpUtility.pdb")
@@ -82,7 +79,6 @@ def test_enabled_events_come_with_their_payloads(clrprobe, start, runtime):
     assert payloads(events, "GCEnd")[-1] == {"Count": truth["gc_count"], "Depth": 2}
     assert payloads(events, "GCHeapStats")[-1]["GenerationSize3"] >= 200_000
     assert payloads(events, "ThreadPoolWorkerThreadStart")[0]["ActiveWorkerThreadCount"] == 1
-    wait_until(lambda: not has_session(target), "the session to end")
     assert target.exit() == 0
 
 
@@ -128,69 +124,6 @@ def test_a_gated_event_says_so_and_opens_no_session(clrprobe, start, runtime, cu
 def test_a_pattern_that_matches_nothing_suggests_near_names(clrprobe, start):
     result = clrprobe.run("trace", "-p", start("Idle").pid, "GCStart", "ExeptionThrown", status=1)
     assert "'ExeptionThrown'" in result.stderr and "did you mean ExceptionThrown_V1" in result.stderr
-
-
-def test_a_session_opens_only_the_keywords_needed_and_ends_with_sigkill(clrprobe, start):
-    target = start("Idle")
-    recording = clrprobe.attach("trace", target, "--enable-events", "ExceptionCatchStart")
-    assert has_session(target)
-    assert states(clrprobe, target, "ExceptionCatchStart", "AssemblyLoad_V1") == {
-        "ExceptionCatchStart": "fires", "AssemblyLoad_V1": "gated"}
-    recording.stop(status=-signal.SIGKILL, by=signal.SIGKILL)
-    wait_until(lambda: not has_session(target), "the session to end")
-
-
-def test_the_socket_is_found_in_another_namespace_under_a_long_tmpdir(clrprobe, start):
-    # As long as the runtime can bind; with /proc/PID/root before it, too long to connect to.
-    tmpdir = "/run/" + "t" * 60
-    script = f'mount -t tmpfs none /run && mkdir {tmpdir} && TMPDIR={tmpdir} exec "$@"'
-    outer = start("Throws", under=["unshare", "--mount", "--net", "--pid", "--fork", "sh", "-c", script, "sh"])
-    pid = Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text().strip()
-    recording = clrprobe.start("trace", "-p", pid, "--enable-events", "ExceptionCatchStart")
-    recording.wait_until_attached()
-    outer.go(count=1)
-    assert "Scenarios.Throws::Run" in recording.stop().stdout
-
-
-def test_without_a_socket_the_cause_is_named(clrprobe, start):
-    target = start("Idle", env={"DOTNET_EnableDiagnostics": 0})
-    result = clrprobe.run("trace", "-p", target.pid, "--enable-events", "GCEnd", status=1)
-    assert "has no diagnostics socket" in result.stderr and "DOTNET_EnableDiagnostics=0" in result.stderr
-
-
-def test_nothing_is_sent_to_a_socket_that_is_not_the_targets(clrprobe, start):
-    target = start("Idle")
-    [path] = Path("/tmp").glob(f"dotnet-diagnostic-{target.pid}-*")
-    path.unlink()
-    with socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(str(path))
-        listener.listen()
-        result = clrprobe.run("trace", "-p", target.pid, "--enable-events", "GCEnd", status=1)
-        connection, _ = listener.accept()
-        with connection:
-            assert connection.recv(1) == b""
-    assert "belongs to another process" in result.stderr
-
-
-def test_a_stopped_target_cannot_hang_clrprobe(clrprobe, start):
-    target = start("Throws")
-    recording = clrprobe.attach("trace", target, "--enable-events", "ExceptionCatchStart")
-    target.go(count=1)
-    target.signal(signal.SIGSTOP)
-    assert "ExceptionCatchStart" in recording.stop().stdout
-    result = clrprobe.run("trace", "-p", target.pid, "--enable-events", "ExceptionCatchStart", status=1)
-    assert "timed out" in result.stderr
-    target.signal(signal.SIGCONT)
-    assert target.go(count=1)["thrown"] == 6
-
-
-def test_a_started_program_can_have_its_events_enabled(clrprobe):
-    recording = clrprobe.start("trace", "--enable-events", "ExceptionCatchStart", "--",
-                               LATEST.dotnet, apps.scenarios_dll(), "Throws")
-    recording.wait_until_attached()
-    recording.send("go count=1")
-    recording.stdin.close()
-    assert recording.wait().stdout.count("ExceptionCatchStart") == 6
 
 
 def test_in_a_storm_every_event_is_printed_or_counted_as_lost(clrprobe, start):

@@ -1,4 +1,4 @@
-from harness import ALL, on_runtimes
+from harness import ALL, LATEST, apps, on_runtimes, since
 
 THROWS = "Scenarios.Throws"
 
@@ -31,6 +31,21 @@ def test_every_throw_is_counted_by_stack_and_type(clrprobe, start, runtime):
 
 def test_in_a_single_file_app(clrprobe, start_single_file):
     assert_every_throw_is_counted(clrprobe, start_single_file("Throws"))
+
+
+def test_with_the_older_dispatcher_of_version_9(clrprobe, start):
+    assert_every_throw_is_counted(clrprobe, start("Throws", since(9)[0], env={"DOTNET_LegacyExceptionHandling": 1}))
+
+
+def test_a_started_program_with_a_filter_and_a_saved_profile(clrprobe, tmp_path):
+    saved = tmp_path / "throws.pb.gz"
+    recording = clrprobe.start("exceptions", "--include", "Wrap", "-o", saved, "--",
+                               LATEST.dotnet, apps.scenarios_dll(), "Throws")
+    recording.wait_until_attached()
+    recording.send("go count=3")
+    recording.stdin.close()
+    recording.wait()
+    assert clrprobe.run("report", saved, "--format", "folded").folded.total == 6
 
 
 def test_no_throw_is_an_empty_result_with_its_cause(clrprobe, start):

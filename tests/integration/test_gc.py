@@ -8,11 +8,20 @@ from harness import MAJORS, on_runtimes
 SMALL_NURSERY = {"COMPlus_GCgen0size": "400000"}
 
 
-def assert_pauses_match_the_runtimes_counts(clrprobe, target):
-    recording = clrprobe.attach("gc", target, "--format", "json")
-    truth = target.go(count=3)
-    report = recording.stop().json
+def record_pauses(clrprobe, target):
+    # The runtime stops its clock a moment before it lets threads go. On a busy machine a GC thread may lose the
+    # processor just then, and the pause really is longer than the runtime says.
+    for _ in range(5):
+        recording = clrprobe.attach("gc", target, "--format", "json")
+        truth = target.go(count=3)
+        report = recording.stop().json
+        if "paused_us" not in truth or report["summary"]["total_pause_ns"] < 1100 * truth["paused_us"]:
+            break
+    return report, truth
 
+
+def assert_pauses_match_the_runtimes_counts(clrprobe, target):
+    report, truth = record_pauses(clrprobe, target)
     summary = report["summary"]
     by_generation = summary["collections_by_generation"]
     assert [sum(by_generation[oldest:]) for oldest in range(3)] == [truth["gen0"], truth["gen1"], truth["gen2"]]

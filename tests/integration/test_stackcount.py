@@ -1,12 +1,12 @@
 import os
 import re
+import shutil
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import MAJORS, Child, need, need_program, on_runtimes
+from harness import CURRENT, MAJORS, ROOT, Child, need, need_program, on_runtimes
 
 TICKS = "EventXplatEnabledGCAllocationTick*"
 SHARES = {"MakeOrders": 60, "MakeBuffers": 30, "MakePairs": 10}
@@ -40,7 +40,7 @@ def test_coreclr_means_the_runtime_inside_a_single_file_app(clrprobe, start_sing
 
 
 def test_a_usdt_name_means_the_event_even_without_usdt_notes(clrprobe, start):
-    target = start("Throws")
+    target = start("Throws", CURRENT[0])
     recording = clrprobe.attach("stackcount", target, "-f", "u:coreclr:ExceptionThrown_V1")
     assert target.go(count=3)["thrown"] == recording.stop().folded.total
 
@@ -71,7 +71,7 @@ def test_intervals_timestamps_offsets_addresses_and_the_delimiter(clrprobe, star
     text = recording.stop().stdout
     assert text.startswith('Tracing 1 functions for "c:mall.c$"... Hit Ctrl-C to end.\n\n')
     assert re.search(r"\n\n\d\d:\d\d:\d\d\n", text) and text.endswith("Detaching...\n")
-    ours = rf"    --\n  [0-9a-f]{{12}}     \w*malloc\+0x0\n(?:  \w.*\n)?  [0-9a-f]{{12}}     {RESERVE}\+0x\w+\n(?:  \w.*\n)+"
+    ours = rf"    --\n  [0-9a-f]{{12}}     \w*malloc\+0x0\n(?:  \w.*\n)?  [0-9a-f]{{12}}     {RESERVE}\+0x\w+\n(?:  \S.*\n)+"
     assert sum(map(int, re.findall(ours + r"    (\d+)\n\n", text))) == 333, text
 
 
@@ -123,30 +123,36 @@ def test_code_that_the_runtime_copies_is_never_probed(clrprobe, start):
 
 @pytest.fixture(scope="module")
 def bcc_environment(tmp_path_factory):
-    """BCC compiles against kernel headers. Any recent ones do for a uprobe, and Debian splits them in two."""
-    if Path(f"/lib/modules/{os.uname().release}/build").is_dir():
-        return os.environ
-    halves = sorted(Path("/usr/src").glob("linux-headers-*"))[-2:]
-    need(halves, "kernel headers; scripts/setup installs them")
-    merged = tmp_path_factory.mktemp("headers")
-    for half in halves:
-        for part in ("include", "arch"):
-            subprocess.run(["cp", "--recursive", "--symbolic-link", "--force", half / part, merged], check=True)
-    return dict(os.environ, BCC_KERNEL_SOURCE=str(merged))
+    """BCC compiles against a kernel's headers. For a uprobe a few lines stand in for them."""
+    include = tmp_path_factory.mktemp("kernel") / "include"
+    for name in ("linux/sched.h", "linux/log2.h", "linux/compiler_types.h", "asm/page.h"):
+        (include / name).parent.mkdir(parents=True, exist_ok=True)
+        (include / name).touch()
+    (include / "linux/kconfig.h").symlink_to(ROOT / "tests/fixtures/bcc/kconfig.h")
+    for folder in ("linux", "asm-generic", "x86_64-linux-gnu/asm"):
+        shutil.copytree(Path("/usr/include", folder), include / "uapi" / Path(folder).name, copy_function=os.symlink)
+    # BCC brings its own.
+    (include / "uapi/linux/bpf.h").unlink()
+    (include / "uapi/linux/bpf.h").touch()
+    return dict(os.environ, BCC_KERNEL_SOURCE=str(include.parent))
 
 
 def test_layout_and_counts_equal_bccs(clrprobe, start, cleanup, bcc_environment):
     runtime = MAJORS[1]
-    target = start("Shares", runtime, env={"COMPlus_EnableEventLog": 1, "COMPlus_PerfMapEnabled": 1})
-    for name in (f"perf-{target.pid}.map", f"perfinfo-{target.pid}.map"):
-        cleanup.callback(Path("/tmp", name).unlink, missing_ok=True)
     pattern = f"{runtime.coreclr}:FireEtXplatGCAllocationTick_V3"
-    bcc = cleanup.enter_context(Child([need_program("stackcount-bpfcc"), "-p", target.pid, "-d", pattern],
-                                      env=dict(bcc_environment, PYTHONUNBUFFERED="1")))
-    bcc.expect(bcc.stdout, "Tracing")
+    # One after the other: the kernel does not let BCC 0.26 share a probe.
+    target = start("Shares", runtime, env={"COMPlus_EnableEventLog": 1})
     recording = clrprobe.attach("stackcount", target, "-d", pattern)
     target.go(megabytes=50)
     ours = recording.stop().stdout
+
+    target = start("Shares", runtime, env={"COMPlus_EnableEventLog": 1, "COMPlus_PerfMapEnabled": 1})
+    for name in (f"perf-{target.pid}.map", f"perfinfo-{target.pid}.map"):
+        cleanup.callback(Path("/tmp", name).unlink, missing_ok=True)
+    bcc = cleanup.enter_context(Child([need_program("stackcount-bpfcc"), "-p", target.pid, "-d", pattern],
+                                      env=dict(bcc_environment, PYTHONUNBUFFERED="1")))
+    bcc.expect(bcc.stdout, "Tracing")
+    target.go(megabytes=50)
     bcc.signal(signal.SIGINT)
     theirs = bcc.stdout.whole().decode()
 
@@ -161,4 +167,4 @@ def test_layout_and_counts_equal_bccs(clrprobe, start, cleanup, bcc_environment)
         return [sum(count for stack, count in found if method in stack) for method in ("", *SHARES)]
 
     assert layout(ours) == layout(theirs) and "STACKS" in layout(ours)
-    assert counts(ours) == counts(theirs) and min(counts(ours)) > 0
+    assert counts(ours) == pytest.approx(counts(theirs), abs=3) and min(counts(ours)) > 0

@@ -1,10 +1,11 @@
 #include "runtime/events/diagnostics_protocol.h"
 
+#include <algorithm>
+#include <cstring>
+
 namespace clrprobe {
 namespace {
 
-constexpr std::string_view ipc_magic{"DOTNET_IPC_V1\0", 14};
-constexpr size_t ipc_header_size = 20;
 constexpr uint8_t event_pipe_commands = 2;
 constexpr uint8_t stop_tracing = 1;
 constexpr uint8_t collect_tracing_2 = 3;  // Can do without a rundown; from 3.1.
@@ -16,64 +17,67 @@ constexpr uint32_t session_buffer_mb = 4;
 constexpr uint32_t nettrace_format = 1;
 
 template <typename T>
-void append_number(std::string& message, T value) {
+void append_value(std::string& message, T value) {
   message.append(reinterpret_cast<const char*>(&value), sizeof value);
 }
 
 void append_utf16(std::string& message, std::string_view ascii) {
-  append_number<uint32_t>(message, ascii.size() + 1);
-  for (const char c : ascii) append_number<char16_t>(message, c);
-  append_number<char16_t>(message, 0);
+  append_value<uint32_t>(message, ascii.size() + 1);
+  for (const char c : ascii) append_value<char16_t>(message, c);
+  append_value<char16_t>(message, 0);
 }
 
-std::string event_pipe_request(uint8_t command, const std::string& payload) {
-  std::string message(ipc_magic);
-  append_number<uint16_t>(message, ipc_header_size + payload.size());
-  append_number(message, event_pipe_commands);
-  append_number(message, command);
-  append_number<uint16_t>(message, 0);
-  return message + payload;
-}
+struct IpcHeader {
+  std::array<char, 14> magic = std::to_array("DOTNET_IPC_V1");
+  uint16_t size = 0;  // With the header.
+  uint8_t commands = event_pipe_commands;
+  uint8_t command = 0;
+  uint16_t reserved = 0;
+};
+static_assert(sizeof(IpcHeader) == 20);
 
 }  // namespace
 
 std::string start_session_request(int runtime_major, const ProviderFilters& filters) {
   const bool can_skip_stacks = runtime_major >= 9;
   std::string payload;
-  append_number(payload, session_buffer_mb);
-  append_number(payload, nettrace_format);
-  append_number(payload, false);  // Rundown.
-  if (can_skip_stacks) append_number(payload, false);
-  append_number<uint32_t>(payload, filters.size());
+  append_value(payload, session_buffer_mb);
+  append_value(payload, nettrace_format);
+  append_value(payload, false);  // Rundown.
+  if (can_skip_stacks) append_value(payload, false);
+  append_value<uint32_t>(payload, filters.size());
   for (const auto& [provider, filter] : filters) {
-    append_number(payload, filter.keywords);
-    append_number<uint32_t>(payload, filter.level);
+    append_value(payload, filter.keywords);
+    append_value<uint32_t>(payload, filter.level);
     append_utf16(payload, "Microsoft-Windows-" + provider);
-    append_number<uint32_t>(payload, 0);  // No arguments for the provider.
+    append_value<uint32_t>(payload, 0);  // No arguments for the provider.
   }
-  return event_pipe_request(can_skip_stacks ? collect_tracing_3 : collect_tracing_2, payload);
+  std::string message;
+  append_value(message, IpcHeader{.size = static_cast<uint16_t>(sizeof(IpcHeader) + payload.size()),
+                                  .command = can_skip_stacks ? collect_tracing_3 : collect_tracing_2});
+  return message + payload;
 }
 
-std::string stop_session_request(uint64_t session_id) {
-  std::string payload;
-  append_number(payload, session_id);
-  return event_pipe_request(stop_tracing, payload);
+std::array<uint8_t, 28> stop_session_request(uint64_t session_id) {
+  std::array<uint8_t, sizeof(IpcHeader) + sizeof session_id> message{};
+  const IpcHeader header{.size = sizeof message, .command = stop_tracing};
+  std::memcpy(message.data(), &header, sizeof header);
+  std::memcpy(message.data() + sizeof header, &session_id, sizeof session_id);
+  return message;
 }
 
 DiagnosticsReply parse_diagnostics_reply(Bytes received) {
   using enum DiagnosticsReply::Kind;
-  if (!ipc_magic.starts_with(as_text(received).substr(0, ipc_magic.size()))) return {Malformed};
+  constexpr auto magic = IpcHeader().magic;
+  if (!std::equal(magic.begin(), magic.begin() + std::min(magic.size(), received.size()), received.begin()))
+    return {Malformed};
   ByteReader reader(received);
-  reader.take(ipc_magic.size());
-  const auto size = reader.read<uint16_t>();
-  const auto commands = reader.read<uint8_t>();
-  const auto command = reader.read<uint8_t>();
-  reader.read<uint16_t>();
+  const auto header = reader.read<IpcHeader>();
   if (!reader.ok()) return {Incomplete};
 
-  const bool is_session = command == server_ok && size == ipc_header_size + sizeof(uint64_t);
-  const bool is_refusal = command == server_error && size == ipc_header_size + sizeof(uint32_t);
-  if (commands != server_commands || (!is_session && !is_refusal)) return {Malformed};
+  const bool is_session = header.command == server_ok && header.size == sizeof header + sizeof(uint64_t);
+  const bool is_refusal = header.command == server_error && header.size == sizeof header + sizeof(uint32_t);
+  if (header.commands != server_commands || (!is_session && !is_refusal)) return {Malformed};
   const uint64_t value = is_session ? reader.read<uint64_t>() : reader.read<uint32_t>();
   if (!reader.ok()) return {Incomplete};
   return {is_session ? Session : Refusal, value};

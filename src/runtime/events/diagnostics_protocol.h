@@ -2,6 +2,7 @@
 // documentation/design-docs/ipc-protocol.md in dotnet/diagnostics.
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
 
@@ -15,7 +16,8 @@ using ProviderFilters = std::map<std::string, EventFilter>;
 
 // With no rundown and, where the runtime can do without, no stack walks of its own.
 std::string start_session_request(int runtime_major, const ProviderFilters& filters);
-std::string stop_session_request(uint64_t session_id);
+// Does not allocate.
+std::array<uint8_t, 28> stop_session_request(uint64_t session_id);
 
 struct DiagnosticsReply {
   enum class Kind : uint8_t { Incomplete, Session, Refusal, Malformed };

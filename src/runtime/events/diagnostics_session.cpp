@@ -32,20 +32,26 @@ ssize_t receive_by(int connection, std::span<uint8_t> into, uint64_t deadline_ns
   return -1;
 }
 
-uint64_t receive_session_id(const FileDescriptor& connection, pid_t pid) {
-  using enum DiagnosticsReply::Kind;
-  const uint64_t deadline_ns = monotonic_ns() + session_start_limit_ns;
+// Incomplete, with errno set, if the connection ends or the time runs out.
+DiagnosticsReply receive_reply(const FileDescriptor& connection, uint64_t deadline_ns) {
   std::array<uint8_t, max_diagnostics_reply_bytes> bytes{};
   DiagnosticsReply reply;
-  for (size_t size = 0; reply.kind == Incomplete;) {
+  for (size_t size = 0; reply.kind == DiagnosticsReply::Kind::Incomplete;) {
     const ssize_t count = receive_by(connection.get(), std::span(bytes).subspan(size), deadline_ns);
-    if (count <= 0) {
-      throw system_error(fmt::format("waiting for process {} to start an event session", pid),
-                         count == 0 ? ECONNRESET : errno,
-                         "a frozen or hung process cannot answer; check its state");
-    }
+    if (count == 0) errno = ECONNRESET;
+    if (count <= 0) break;
     size += count;
     reply = parse_diagnostics_reply(std::span(bytes).first(size));
+  }
+  return reply;
+}
+
+uint64_t receive_session_id(const FileDescriptor& connection, pid_t pid) {
+  using enum DiagnosticsReply::Kind;
+  const DiagnosticsReply reply = receive_reply(connection, monotonic_ns() + session_start_limit_ns);
+  if (reply.kind == Incomplete) {
+    throw system_error(fmt::format("waiting for process {} to start an event session", pid), errno,
+                       "a frozen or hung process cannot answer; check its state");
   }
   if (reply.kind == Session) return reply.value;
   if (reply.kind == Malformed) {
@@ -66,29 +72,49 @@ void close_all_but(std::array<int, 3> kept) {
   syscall(SYS_close_range, first, ~0U, 0);
 }
 
-// Runs in a child of a process with threads, so it makes system calls only.
-[[noreturn]] void keep_session(int stream, int lifeline, const DiagnosticsSocket& socket,
-                               std::string_view stop_request) {
+using DropBuffer = std::array<uint8_t, 1 << 16>;
+
+// Returns whether the runtime confirmed it.
+bool stop_session(const DiagnosticsSocket& socket, int stream, uint64_t id) {
+  const uint64_t deadline_ns = monotonic_ns() + session_stop_limit_ns;
+  const FileDescriptor request = socket.send(as_text(stop_session_request(id)), session_stop_limit_ns);
+  if (!request) return false;
+  // The runtime writes out its buffers before it ends the stream and replies.
+  for (DropBuffer dropped{}; receive_by(stream, dropped, deadline_ns) > 0;) continue;
+  return receive_reply(request, deadline_ns).kind == DiagnosticsReply::Kind::Session;
+}
+
+// Runs in a child of a process with threads, so it must not allocate.
+[[noreturn]] void keep_session(const DiagnosticsSocket& socket, int stream, uint64_t id, int lifeline,
+                               std::string_view empty_session_request) {
   sigset_t all;
   sigfillset(&all);
   sigprocmask(SIG_BLOCK, &all, nullptr);
   setsid();
   close_all_but({stream, lifeline, socket.descriptor()});
 
-  std::array<uint8_t, 1 << 16> dropped{};
   std::array waits = {pollfd{stream, POLLIN}, pollfd{lifeline, POLLIN}};
-  while (waits[1].revents == 0) {
+  for (DropBuffer dropped{}; waits[1].revents == 0;) {
     poll(waits.data(), waits.size(), -1);
     // Once the runtime has ended the session, its id may come to mean another tool's.
     if (waits[0].revents != 0 && recv(stream, dropped.data(), dropped.size(), MSG_DONTWAIT) <= 0) _exit(0);
   }
-  // The runtime writes out its buffers before it ends the stream and replies.
-  const uint64_t deadline_ns = monotonic_ns() + session_stop_limit_ns;
-  if (const FileDescriptor request = socket.send(stop_request, session_stop_limit_ns)) {
-    while (receive_by(stream, dropped, deadline_ns) > 0) continue;
-    receive_by(request.get(), dropped, deadline_ns);
-  }
+  if (!stop_session(socket, stream, id)) _exit(0);
+
+  // The GC, and on 3.1 all of the runtime, keeps the keywords of a session that has ended, and would go on
+  // preparing events for nobody. Any new session makes it count again who listens, even one that asks for
+  // nothing.
+  const FileDescriptor empty = socket.send(empty_session_request, session_stop_limit_ns);
+  if (!empty) _exit(0);
+  const DiagnosticsReply reply = receive_reply(empty, monotonic_ns() + session_stop_limit_ns);
+  if (reply.kind == DiagnosticsReply::Kind::Session) stop_session(socket, empty.get(), reply.value);
   _exit(0);
+}
+
+ProviderFilters asking_for_nothing(ProviderFilters filters) {
+  // Level 0 would mean every level.
+  for (auto& [provider, filter] : filters) filter = {.keywords = 0, .level = 1};
+  return filters;
 }
 
 }  // namespace
@@ -113,7 +139,8 @@ DiagnosticsSession::DiagnosticsSession(const Process& process, int runtime_major
     throw system_error(fmt::format("connecting to the diagnostics socket of process {}", process.pid()),
                        errno);
   }
-  const std::string stop_request = stop_session_request(receive_session_id(stream, process.pid()));
+  const uint64_t id = receive_session_id(stream, process.pid());
+  const std::string empty_request = start_session_request(runtime_major, asking_for_nothing(filters));
 
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw system_error("making a pipe", errno);
@@ -121,7 +148,7 @@ DiagnosticsSession::DiagnosticsSession(const Process& process, int runtime_major
   lifeline_ = FileDescriptor(ends[1]);
   keeper_ = fork();
   if (keeper_ < 0) throw system_error("starting the process that keeps the event session", errno);
-  if (keeper_ == 0) keep_session(stream.get(), far_end.get(), socket, stop_request);
+  if (keeper_ == 0) keep_session(socket, stream.get(), id, far_end.get(), empty_request);
 }
 
 DiagnosticsSession::~DiagnosticsSession() {

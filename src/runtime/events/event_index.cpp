@@ -28,7 +28,7 @@ bool event_matches(const RuntimeEvent& event, const std::string& pattern) {
 std::vector<EventSite> contention_sites(const Runtime& runtime, const EventCatalogue& catalogue,
                                         bool at_start) {
   std::vector<EventSite> sites;
-  if (const auto wait = find_monitor_wait(runtime, catalogue)) {
+  if (const auto wait = find_monitor_wait(runtime.code(), catalogue)) {
     for (const uint64_t address : at_start ? std::vector{wait->entry} : wait->exits) {
       sites.push_back({&runtime.module(), address});
     }
@@ -88,7 +88,7 @@ bool EventIndex::is_displaced(const RuntimeEvent& event) const {
 EventState EventIndex::state_of(const RuntimeEvent& event) const {
   if (event.calls.empty() || is_superseded(event)) return EventState::Unused;
   if (event.provider == "DotNETRuntimeRundown") return EventState::RundownOnly;
-  if (getenv("ALLFIRE") || (gates_.is_open(event) && !is_displaced(event))) return EventState::Fires;
+  if (gates_.is_open(event) && !is_displaced(event)) return EventState::Fires;
   if (!sites_ahead_of_gate(event).empty()) return EventState::AheadOfGate;
   if (gates_.gate_of(event) == Gate::EventLog) return EventState::NeedsEventLog;
   // On 2.1 nothing that a user can set opens the GC's gate.
@@ -146,20 +146,23 @@ EventPlan plan_events(const EventIndex& index, const std::vector<EventRoute>& ro
   std::vector<const RuntimeEvent*> gated;
   std::vector<const RuntimeEvent*> need_event_log;
   std::vector<const RuntimeEvent*> unused;
+  std::vector<const RuntimeEvent*> borrowed;
   for (const auto& [event, state] : routes) {
     const auto filter = event_filter(*event);
-    // The event itself has a fuller payload than a site ahead of its gate.
-    const bool can_do_better = state == EventState::AheadOfGate && runtime.version().major > 2 &&
-                               !(wants_sampling && event->family() == allocation_tick) &&
-                               !index.is_displaced(*event);
+    const bool is_displaced =
+        index.is_displaced(*event) || (wants_sampling && event->family() == allocation_tick);
+    // Another tool's session may end at any time, and the event has a fuller payload than a site ahead of it.
+    const bool gains_from_session = (state == EventState::Fires || state == EventState::AheadOfGate) &&
+                                    index.gates().follows_sessions(*event) && !is_displaced;
     std::vector<EventSite> sites;
     bool is_ahead_of_gate = false;
-    if (options.enable_events && filter && (state == EventState::Gated || can_do_better)) {
+    if (options.enable_events && filter && (state == EventState::Gated || gains_from_session)) {
       EventFilter& session = plan.session[event->provider];
       session = {session.keywords | filter->keywords, std::max(session.level, filter->level)};
       sites = fire_sites(runtime.module(), *event);
     } else if (state == EventState::Fires) {
       sites = fire_sites(runtime.module(), *event);
+      if (index.gates().follows_sessions(*event)) borrowed.push_back(event);
     } else if (state == EventState::AheadOfGate) {
       sites = index.sites_ahead_of_gate(*event);
       is_ahead_of_gate = true;
@@ -177,6 +180,11 @@ EventPlan plan_events(const EventIndex& index, const std::vector<EventRoute>& ro
       throw Error(problem, next_step, ExitStatus::NothingRecorded);
     notify(fmt::format("{}; {}", problem, next_step));
   };
+  if (!borrowed.empty()) {
+    notify(fmt::format(
+        "{} will fire only while another session keeps the gate open; --enable-events opens one too",
+        list_of_events(borrowed)));
+  }
   if (!gated.empty()) {
     report(fmt::format("{} cannot fire: the runtime's gate is shut", list_of_events(gated)),
            "add --enable-events, which opens an event session over the process's diagnostics socket while "

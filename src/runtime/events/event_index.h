@@ -36,7 +36,7 @@ class EventIndex {
 
   const Runtime& runtime() const { return runtime_; }
   const EventCatalogue& catalogue() const { return catalogue_; }
-  const GcSites& gc() const { return gc_; }
+  const EventGates& gates() const { return gates_; }
 
   std::vector<EventRoute> routes(const std::function<bool(const RuntimeEvent&)>& is_wanted) const;
   // Those that match a pattern with * and ?: by name, by name without its version, or as provider:name.

@@ -47,9 +47,10 @@ struct TraceContext {
 constexpr uint64_t lttng_context_offset = sizeof(TraceContext);
 constexpr uint64_t max_data_section_bytes = 8 << 20;
 
-bool context_passes(const Memory& memory, uint64_t address, const EventFilter& filter) {
+bool context_passes(const Memory& memory, uint64_t address, const EventFilter& filter, bool has_flag = true) {
   const TraceContext context = memory.read<TraceContext>(address).value_or(TraceContext());
-  return context.is_enabled != 0 && (context.level == 0 || context.level >= filter.level) &&
+  return (has_flag ? context.is_enabled != 0 : context.keywords != 0) &&
+         (context.level == 0 || context.level >= filter.level) &&
          (filter.keywords == 0 || (context.keywords & filter.keywords) != 0);
 }
 
@@ -105,6 +106,12 @@ bool EventGates::has_event_log() const {
          (runtime_.version().major >= 6 && process.environment_variable("DOTNET_EnableEventLog") == "1");
 }
 
+bool EventGates::follows_sessions(const RuntimeEvent& event) const {
+  const Gate gate = gate_of(event);
+  return runtime_.version().major > 2 && !has_event_log() &&
+         (gate == Gate::Provider || gate == Gate::Collector);
+}
+
 bool EventGates::is_open(const RuntimeEvent& event) const {
   const Gate gate = gate_of(event);
   if (gate == Gate::None) return true;
@@ -120,7 +127,8 @@ bool EventGates::is_open(const RuntimeEvent& event) const {
   }
   const auto context = contexts_.find(event.provider);
   if (context == contexts_.end()) return false;
-  if (context_passes(process, context->second, *filter)) return true;
+  // 3.1 never sets EventPipe's is_enabled.
+  if (context_passes(process, context->second, *filter, runtime_.version().major > 3)) return true;
   const auto lttng_context = process.read<uint64_t>(context->second + lttng_context_offset);
   return lttng_context && context_passes(process, *lttng_context, *filter);
 }

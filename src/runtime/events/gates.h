@@ -23,6 +23,8 @@ class EventGates {
 
   Gate gate_of(const RuntimeEvent& event) const;
   bool is_open(const RuntimeEvent& event) const;
+  // Whether the gate is open only for as long as some session wants the event.
+  bool follows_sessions(const RuntimeEvent& event) const;
 
  private:
   bool has_event_log() const;

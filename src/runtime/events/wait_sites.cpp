@@ -31,22 +31,20 @@ std::optional<Function> function_beside_name(const CodeIndex& code, const std::s
 
 }  // namespace
 
-std::optional<WaitSites> find_monitor_wait(const Runtime& runtime, const EventCatalogue& catalogue) {
+std::optional<WaitSites> find_monitor_wait(const CodeIndex& code, const EventCatalogue& catalogue) {
   const RuntimeEvent* start = catalogue.newest_called("ContentionStart");
   const RuntimeEvent* stop = catalogue.newest_called("ContentionStop");
   if (!start || !stop) return std::nullopt;
   // The other callers, from 8 on, fire one event each on behalf of managed code.
   for (const CodeReference& start_call : start->calls) {
     for (const CodeReference& stop_call : stop->calls) {
-      if (start_call.function == stop_call.function)
-        return entry_and_exits(runtime.code(), start_call.function);
+      if (start_call.function == stop_call.function) return entry_and_exits(code, start_call.function);
     }
   }
   return std::nullopt;
 }
 
-std::optional<WaitSites> find_wait_handle_wait(const Runtime& runtime) {
-  const CodeIndex& code = runtime.code();
+std::optional<WaitSites> find_wait_handle_wait(const CodeIndex& code) {
   // From 10 it is in the table of QCalls (vm/qcallentrypoints.cpp), where a function follows its name.
   // In 9's table of FCalls (vm/ecalllist.h) the function comes first.
   auto function = function_beside_name(code, "WaitHandle_WaitOneCore", 8);

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "runtime/events/catalogue.h"
-#include "runtime/runtime.h"
 
 namespace clrprobe {
 
@@ -16,10 +15,10 @@ struct WaitSites {
 };
 
 // AwareLock::EnterEpilogHelper (vm/syncblk.cpp): where `lock` and Monitor.Enter sleep once spinning fails.
-std::optional<WaitSites> find_monitor_wait(const Runtime& runtime, const EventCatalogue& catalogue);
+std::optional<WaitSites> find_monitor_wait(const CodeIndex& code, const EventCatalogue& catalogue);
 
 // WaitHandle_WaitOneCore (vm/comwaithandle.cpp): where System.Threading.Lock sleeps, as every WaitHandle
 // does.
-std::optional<WaitSites> find_wait_handle_wait(const Runtime& runtime);
+std::optional<WaitSites> find_wait_handle_wait(const CodeIndex& code);
 
 }  // namespace clrprobe

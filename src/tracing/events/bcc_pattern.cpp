@@ -194,6 +194,10 @@ BccPattern::BccPattern(const std::string& text, bool is_regex) {
   }
 }
 
+bool BccPattern::means_runtime() const {
+  return names_runtime(base_name(library));
+}
+
 size_t MatchedSites::count() const {
   std::set<const RuntimeEvent*> distinct;
   for (const EventPlan::Probe& probe : events.probes) distinct.insert(probe.event);

@@ -15,6 +15,9 @@ struct BccPattern {
   // Throws a usage error for a kernel probe or a bad regular expression.
   BccPattern(const std::string& text, bool is_regex);
 
+  // Whether the library is libcoreclr.so, by any spelling or path.
+  bool means_runtime() const;
+
   std::string library;
   std::string name;
   bool is_usdt = false;

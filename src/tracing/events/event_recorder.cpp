@@ -6,8 +6,10 @@
 
 namespace clrprobe {
 
-BpfOptions bpf_options_for(const EventPlan& plan) {
-  return {.programs = {"on_probe"}, .max_probes = static_cast<uint32_t>(plan.probes.size() + 1)};
+BpfOptions bpf_options_for(const EventPlan& plan, bool has_large_ring) {
+  BpfOptions options{.programs = {"on_probe"}, .max_probes = static_cast<uint32_t>(plan.probes.size() + 1)};
+  if (has_large_ring) options.ring_bytes = ring_bytes_for_stacks;
+  return options;
 }
 
 EventRecorder::EventRecorder(Session& session, EventPlan plan, bool wants_stacks, bool is_held,

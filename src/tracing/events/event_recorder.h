@@ -34,6 +34,6 @@ class EventRecorder : public Recorder {
 };
 
 // What a session needs for this plan.
-BpfOptions bpf_options_for(const EventPlan& plan);
+BpfOptions bpf_options_for(const EventPlan& plan, bool has_large_ring);
 
 }  // namespace clrprobe

@@ -24,9 +24,9 @@ bool is_part_of_waiting(const Frame& frame) {
 }  // namespace
 
 LockSites require_lock_sites(const Runtime& runtime) {
-  const auto monitor = find_monitor_wait(runtime, EventCatalogue(runtime.code()));
+  const auto monitor = find_monitor_wait(runtime.code(), EventCatalogue(runtime.code()));
   const bool has_managed_lock = runtime.version().major >= first_major_with_managed_lock;
-  const auto wait_handle = has_managed_lock ? find_wait_handle_wait(runtime) : std::nullopt;
+  const auto wait_handle = has_managed_lock ? find_wait_handle_wait(runtime.code()) : std::nullopt;
   if (monitor && wait_handle.has_value() == has_managed_lock) return {*monitor, wait_handle};
   throw Error(
       fmt::format("cannot find where this build of .NET {} waits for a lock", runtime.version().text()),

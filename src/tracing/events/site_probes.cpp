@@ -115,6 +115,12 @@ void SiteProbes::attach() {
   // Every site is checked before any is probed.
   uprobes_.reserve(sites_.size());
   for (const auto& [module, sites] : sites_) uprobes_.push_back(session_.uprobes(*module, sites));
+  // Reading a module's symbols and unwind tables takes a while, and until then every stack is sent whole.
+  for (const auto& [module, sites] : sites_) {
+    const CodeAddress site{module->bias() + sites.front().address};
+    session_.target().symbolizer().code_at(site);
+    session_.target().symbolizer().rule_at(site);
+  }
   for (Uprobes& each : uprobes_) each.attach();
 }
 

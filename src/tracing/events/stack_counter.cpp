@@ -18,7 +18,7 @@ StackCounter::StackCounter(Target& target, const BccPattern& pattern, const Stac
                            bool is_held)
     : options_(options),
       sites_(match_sites(target, pattern, options.enable_events)),
-      session_(target, ProfileKind::Events, bpf_options_for(sites_.events)),
+      session_(target, ProfileKind::Events, bpf_options_for(sites_.events, !options.is_one_of_many)),
       recorder_(session_, without_payloads(sites_.events), true, is_held,
                 [this](const EventPlan::Probe& event, const Sample& sample) { count(sample, &event); }) {
   const ProbeId probe = session_.define(

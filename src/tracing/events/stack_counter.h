@@ -12,6 +12,7 @@ struct StackCountOptions {
   bool enable_events = false;
   bool with_addresses = false;
   bool with_offsets = false;
+  bool is_one_of_many = false;  // Several processes are counted, so each gets less memory.
 };
 
 // Counts the stacks that reach what a BCC pattern names, in one process. A sample's thread has only a name.

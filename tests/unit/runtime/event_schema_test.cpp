@@ -64,7 +64,8 @@ TEST(DiagnosticsRequest, AsksForNoRundownAndFromVersion9ForNoStacks) {
 }
 
 TEST(DiagnosticsRequest, StopsASessionByItsId) {
-  EXPECT_EQ(stop_session_request(0x0807060504030201), "DOTNET_IPC_V1\0\x1c\0\2\1\0\0\1\2\3\4\5\6\7\x08"s);
+  EXPECT_EQ(as_text(stop_session_request(0x0807060504030201)),
+            "DOTNET_IPC_V1\0\x1c\0\2\1\0\0\1\2\3\4\5\6\7\x08"s);
 }
 
 TEST(DiagnosticsReply, IsASessionARefusalOrNeither) {
