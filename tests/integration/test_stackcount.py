@@ -140,7 +140,7 @@ def bcc_environment(tmp_path_factory):
 def test_layout_and_counts_equal_bccs(clrprobe, start, cleanup, bcc_environment):
     runtime = MAJORS[1]
     pattern = f"{runtime.coreclr}:FireEtXplatGCAllocationTick_V3"
-    # One after the other: the kernel does not let BCC 0.26 share a probe.
+    # One after the other: while BCC 0.26 has a probe there, the kernel refuses ours.
     target = start("Shares", runtime, env={"COMPlus_EnableEventLog": 1})
     recording = clrprobe.attach("stackcount", target, "-d", pattern)
     target.go(megabytes=50)
