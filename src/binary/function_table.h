@@ -13,7 +13,7 @@ struct Function {
   uint64_t end = 0;
 
   bool contains(uint64_t address) const { return address >= start && address < end; }
-  auto operator<=>(const Function&) const = default;
+  auto operator<=>(const Function&) const = default;  // NOLINT(modernize-use-nullptr): it compares with 0.
 };
 
 // What .eh_frame knows, and stripping leaves: each function's bounds and how to unwind through it.

@@ -7,9 +7,11 @@ import subprocess
 import pytest
 
 from harness import LATEST, MAJORS, apps, need_program, on_runtimes
+from harness.deployments import TRACEABLE
 from harness.line_apps import SOURCE, lines_dll, precompiled
+from harness.paths import APPS
 from harness.sandbox import LINKS_OUT_AND_A_FIFO, never_opened, sandbox
-from harness.shares import EVERY_SAMPLE
+from harness.shares import EVERY_SAMPLE, record_all
 from harness.symbolize import bodies_of
 
 LINES = {match[1]: number for number, line in enumerate(SOURCE.read_text().splitlines(), 1)
@@ -68,6 +70,15 @@ def test_precompiled_code(clrprobe, start, runtime):
     check_lines(clrprobe, target)
     assert {body.tier for body in bodies_of(target).values()
             if re.match(r"Scenarios\.Lines\.(Allocate|Fail)$", body.name)} == {"ReadyToRun"}
+
+
+@pytest.mark.parametrize("deployment", [each for each in TRACEABLE if each.framework == "net10.0" and each.name in (
+    "single-file", "compressed-single-file", "composite")], ids=str)
+def test_bundles_and_composite_images(clrprobe, start, deployment):
+    source = (APPS / "scenarios" / "Shares.cs").read_text()
+    line = source[:source.index("new Order {")].count("\n") + 1
+    stacks = record_all(clrprobe, start("Shares", launcher=[deployment.executable]), "--lines", megabytes=20)
+    assert stacks.ending(f"Scenarios.Shares.MakeOrders (Shares.cs:{line})", "Scenarios.Order").total > 0, stacks
 
 
 def test_a_pdb_is_taken_only_if_its_id_matches(clrprobe, start, app):
