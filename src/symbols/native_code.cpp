@@ -100,7 +100,8 @@ bool NativeCode::is_full() const {
 }
 
 FrameKind NativeCode::kind_of(const Module& module) const {
-  if (runtime_ && &module == &runtime_->module()) return FrameKind::Runtime;
+  // Up to .NET 6 the write barrier is patched in place, which splits the code into several mappings.
+  if (runtime_ && module.mapping().same_file(runtime_->module().mapping())) return FrameKind::Runtime;
   const std::string_view name = base_name(module.mapping().path);
   const bool is_part = name.starts_with("libclrjit") || name.starts_with("libclrgc") ||
                        name.starts_with("libhostfxr") || name.starts_with("libhostpolicy") ||

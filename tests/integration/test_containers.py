@@ -73,6 +73,16 @@ def test_from_a_sidecar_with_the_least_capabilities(service, sidecar, how):
     assert_true_shares(recording.stop().folded, truth)
 
 
+@pytest.mark.parametrize("command", [["cpu", "-F", 4999], ["offcpu"], ["annotate"], ["calls", "Shares.MakeOrders"]],
+                         ids=lambda command: command[0])
+def test_time_and_calls_from_a_sidecar(service, sidecar, command):
+    service.go()
+    recording = sidecar(*command, "-p", 1, "--format", "folded")
+    recording.wait_until_attached()
+    service.go(megabytes=MEGABYTES)
+    assert any(frame.startswith("Scenarios.") for frame in recording.stop().folded.frames)
+
+
 def test_sidecar_reports_thread_ids_of_its_own_namespace(service, sidecar):
     recording = sidecar("alloc", "-p", 1, "--format", "json", "--by", "thread")
     recording.wait_until_attached()

@@ -55,6 +55,7 @@ def test_process(clrprobe, start, runtime):
     has_symbols = b".symtab" in subprocess.check_output(["readelf", "--sections", runtime.coreclr])
     assert found["symbols"][1] == ("in the file" if has_symbols else "stripped")
     assert found["attach"][0] == found["alloc"][0] == "ok"
+    assert [found[command][0] for command in ("cpu", "offcpu", "annotate", "calls")] == ["ok"] * 4
 
 
 def test_route_is_the_one_that_alloc_takes(clrprobe, start):

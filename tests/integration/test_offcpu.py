@@ -1,5 +1,11 @@
 """`clrprobe offcpu`, against waits that the target times itself."""
 
+import json
+import re
+from pathlib import Path
+
+import pytest
+
 from harness import CURRENT, MAJORS, Folded, on_runtimes, wait_until
 
 NAP, PAUSE, STUCK = (f"Scenarios.Blocking.{method}" for method in ("Nap", "Pause", "Stuck"))
@@ -37,9 +43,21 @@ def test_idle_web_service_shows_only_its_main_thread(clrprobe, start_shop, runti
 
 def test_a_storm_of_waits_is_sampled_and_a_long_one_in_it_is_exact(clrprobe, start, tmp_path):
     target = start("PingPong")
-    recording = clrprobe.attach("offcpu", target, "--max-overhead", 0.1, "-o", tmp_path / "waits.folded", "-o", "-")
+
+    def times_blocked():
+        return sum(int(re.search(r"^voluntary_ctxt_switches:\s*(\d+)", status.read_text(), re.MULTILINE)[1])
+                   for status in Path(f"/proc/{target.pid}/task").glob("*/status"))
+
+    recording = clrprobe.attach("offcpu", target, "--max-overhead", 0.2, "-o", tmp_path / "waits.folded",
+                                "-o", tmp_path / "waits.json")
+    before = times_blocked()
     truth = target.go()
-    assert "under 60 ms were sampled" in recording.stop().stdout
+    waits = times_blocked() - before
+    recording.stop()
+    report = json.loads((tmp_path / "waits.json").read_text())
+    assert "under 60 ms were sampled" in report["notes"][-1]
+    assert report["quality"]["samples"] < waits / 2
+    assert report["total"]["count"] == pytest.approx(waits, rel=0.3)
     assert_blocked_for(Folded.parse((tmp_path / "waits.folded").read_text()).through(NAP), truth["napped_us"])
 
 

@@ -45,6 +45,12 @@ void track_constants(const Instruction& instruction, std::map<Register, uint64_t
   }
 }
 
+// The runtime copies it to where no symbol is. It begins with the store that it stands for.
+bool is_write_barrier(const Memory& memory, uint64_t address) {
+  constexpr std::array<uint8_t, 3> store_rsi_at_rdi = {0x48, 0x89, 0x37};
+  return memory.read<std::array<uint8_t, 3>>(address) == store_rsi_at_rdi;
+}
+
 }  // namespace
 
 std::string Disassembler::callee_of(const Instruction& transfer, const Constants& constants) {
@@ -57,7 +63,8 @@ std::string Disassembler::callee_of(const Instruction& transfer, const Constants
   }
   if (operand.index != Register::None || operand.thread_relative) return "";
   if (operand.is_memory()) address = target_.process().read<uint64_t>(address).value_or(0);
-  return target_.symbolizer().call_target_name(address).value_or("");
+  const std::string name = target_.symbolizer().call_target_name(address).value_or("");
+  return name == "[stub]" && is_write_barrier(target_.process(), address) ? "[write barrier]" : name;
 }
 
 void Disassembler::add_places(std::vector<ListedInstruction>& listed, uint64_t start) {

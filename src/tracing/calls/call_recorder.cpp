@@ -18,12 +18,14 @@ constexpr double burst_ns = 10 * ns_per_second;
 constexpr uint64_t budget_check_ns = 5 * ns_per_ms;
 constexpr size_t max_call_warnings = 20;
 
+constexpr int last_generation = 4;
+
 // Of a method's bodies, the one made last is the highest.
 int generation_of(const MethodEntry& entry) {
   if (entry.tier == "ReadyToRun" || entry.tier == "NGEN") return 0;
   if (entry.tier.ends_with("instrumented")) return 2;
   if (entry.tier.starts_with("tier 0")) return 1;
-  return entry.tier == "tier 1" ? 4 : 3;
+  return entry.tier.empty() ? 3 : last_generation;
 }
 
 std::string no_code_yet(const std::string& name) {
@@ -52,7 +54,7 @@ void CallRecorder::count(const Sample& sample) {
           transient->second) {
     return;
   }
-  called_starts_.insert(start);
+  if (called_starts_.insert(start).second) first_called_ns_ = sample.time_ns;
   session_.profile().add({session_.stack_of(sample, options_.view), session_.thread_of(sample)},
                          {.value = 1, .count = 1});
 }
@@ -106,8 +108,8 @@ void CallRecorder::start() {
 }
 
 void CallRecorder::follow_new_code() {
-  const uint64_t previous_look_ns = std::exchange(looked_ns_, monotonic_ns());
   if (session_.target().process().memory_is_gone()) return;
+  const uint64_t previous_look_ns = std::exchange(looked_ns_, monotonic_ns());
   breakpoints_.remove_if([&](const MethodEntry& entry) { return !finder_.is_still_there(entry); });
   std::vector<MethodEntry> entries = finder_.find_new();
   std::ranges::stable_sort(entries, {}, generation_of);
@@ -145,14 +147,14 @@ void CallRecorder::keep_within_budget(uint64_t now_ns) {
 
 uint64_t CallRecorder::on_wake_up(uint64_t now_ns) {
   if (options_.budget && !too_hot_) keep_within_budget(now_ns);
-  if (now_ns >= next_look_ns_ && !too_hot_) {
-    // A look reads the runtime's maps of all code, so in a large process looks are rarer.
-    constexpr uint64_t rest_factor = 50;
-    constexpr uint64_t max_rest_ns = 500 * ns_per_ms;
+  // A look reads the runtime's maps of all code, so in a large process looks are rarer. A body that has just
+  // begun to be called is the likeliest to get a successor.
+  constexpr uint64_t max_rest_ns = 500 * ns_per_ms;
+  const uint64_t rest_factor = now_ns < first_called_ns_ + ns_per_second ? 4 : 50;
+  if (!too_hot_ && now_ns >= looked_ns_ + std::min(max_rest_ns, rest_factor * look_cost_ns_)) {
     const uint64_t used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     follow_new_code();
-    next_look_ns_ =
-        monotonic_ns() + std::min(max_rest_ns, rest_factor * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns));
+    look_cost_ns_ = clock_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns;
   }
   return now_ns + budget_check_ns;
 }
@@ -161,6 +163,12 @@ void CallRecorder::stop() {
   is_stopped_ = true;
   if (!too_hot_) follow_new_code();
   breakpoints_.clear();
+  for (const MethodEntry& entry : breakpoints_.newest_bodies()) {
+    if (session_.target().process().memory_is_gone() && generation_of(entry) < last_generation) {
+      warn(fmt::format("calls may have been missed if {} was compiled again in the process's last {} ms",
+                       entry.name, (monotonic_ns() - looked_ns_) / ns_per_ms + 1));
+    }
+  }
   for (const std::string& name : finder_.names_without_code()) session_.note(no_code_yet(name));
   // The kernel skips a perf event's program on a processor where another is running or was preempted.
   if (breakpoints_.hits() > hits_)

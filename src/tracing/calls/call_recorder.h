@@ -56,7 +56,8 @@ class CallRecorder : public Recorder {
   uint64_t full_hits_ = 0;  // These two: when the spare time was last at its most.
   uint64_t full_ns_ = 0;
   uint64_t looked_ns_ = 0;
-  uint64_t next_look_ns_ = 0;
+  uint64_t look_cost_ns_ = 0;
+  uint64_t first_called_ns_ = 0;  // Of the body whose first call is the latest.
 };
 
 // For doctor.

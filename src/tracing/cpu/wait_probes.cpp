@@ -17,11 +17,12 @@ WaitProbes::WaitProbes(const BpfObject& bpf, const Process& target) {
   if (tracepoint < 0) throw kernel_refusal("cannot attach to the scheduler's tracepoint", -tracepoint);
   tracepoint_ = FileDescriptor(tracepoint);
 
-  // Kernels before 6.1 ignore this and visit every task, which is why the program filters too.
+  // Kernels before 6.1 cannot keep to one process, which is why the program filters too.
   bpf_iter_link_info tasks{};
   tasks.task.pid = target.pid();
   bpf_link_create_opts options{.sz = sizeof options, .iter_info = &tasks, .iter_info_len = sizeof tasks};
-  const int iterator = bpf_link_create(bpf.program("find_sleepers"), 0, BPF_TRACE_ITER, &options);
+  int iterator = bpf_link_create(bpf.program("find_sleepers"), 0, BPF_TRACE_ITER, &options);
+  if (iterator < 0) iterator = bpf_link_create(bpf.program("find_sleepers"), 0, BPF_TRACE_ITER, nullptr);
   if (iterator < 0) throw kernel_refusal("cannot attach a task iterator", -iterator);
   iterator_ = FileDescriptor(iterator);
 }

@@ -85,7 +85,8 @@ namespace Scenarios
 
         void Rally()
         {
-            for (var watch = Stopwatch.StartNew(); watch.ElapsedMilliseconds < 300;)
+            var watch = Stopwatch.StartNew();
+            for (int i = 0; i < 10_000 || watch.ElapsedMilliseconds < 300; i++)
             {
                 ping.Set();
                 pong.WaitOne();
