@@ -97,8 +97,10 @@ int on_switch(__u64* arguments) {
 
 // As target_thread(), for any task. The target's namespace is its innermost one.
 static __always_inline __u32 inner_id_of(struct task_struct* task) {
-  const struct pid* pid = task->thread_pid;
-  const struct upid* id = (const void*)pid->numbers + (__u64)pid->level * bpf_core_type_size(struct upid);
+  // Read as a plain number: Linux 6.1 allows no variable offset from a pointer that it tracks.
+  const struct pid* pid = BPF_CORE_READ(task, thread_pid);
+  const __u64 level = BPF_CORE_READ(pid, level);
+  const struct upid* id = (const void*)pid->numbers + level * bpf_core_type_size(struct upid);
   return BPF_CORE_READ(id, ns, ns.inum) == settings.namespace_inode ? BPF_CORE_READ(id, nr) : 0;
 }
 

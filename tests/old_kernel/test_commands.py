@@ -41,14 +41,13 @@ def record(clrprobe, target):
     return record_rounds
 
 
-def test_doctor(clrprobe, target):
-    print(clrprobe.run("doctor", "-p", target.pid).stdout)
+def test_doctor(clrprobe):
+    assert "This machine is ready" in clrprobe.run("doctor").stdout
 
 
 @pytest.mark.parametrize("options", ["", "--max-overhead off", "--max-overhead off --route heap"])
 def test_alloc(record, options):
     result, allocated = record("alloc", "--format", "folded", *options.split(), rounds=20)
-    print(result.folded.total / allocated, result.stderr)
     assert result.folded.total == pytest.approx(allocated, rel=0.15)
     arrays = result.folded.ending(STEP, "System.Int64[]")
     assert arrays.percent_of(result.folded) > 60
@@ -70,6 +69,15 @@ def test_time_is_blamed_on_the_method(record, command):
 def test_offcpu_finds_threads_that_were_asleep_before(clrprobe, target):
     stacks = clrprobe.run("offcpu", "-p", target.pid, "-d", 1, "--format", "folded").folded
     assert stacks.through("Scenarios.Program.Main").total > 500_000
+
+
+def test_annotate(record):
+    assert STEP in record("annotate", "-F", 999, STEP, rounds=20)[0].stdout
+
+
+def test_calls(record):
+    stacks = record("calls", "--max-overhead", "off", "--format", "folded", "Scenarios.Churn.Check")[0].folded
+    assert stacks.total in (4 * ROUNDS, 4 * ROUNDS + 1)
 
 
 def test_gc(record):

@@ -87,7 +87,7 @@ def service(cleanup: contextlib.ExitStack, folder: Path) -> Program:
                                       env=environment(folder), cwd=apps.shop_dll().parent))
     shop.wait_until_ready()
     shop.load(seconds=2)
-    return Program(shop.pid, lambda: shop.load(seconds=8), "Shop.Checkout.*")
+    return Program(shop.pid, lambda: shop.load(seconds=8), "Shop.Checkout.Place*")
 
 
 PROGRAMS = {"PowerShell": powershell, "C# compiler": compiler, "MSBuild": msbuild, "ASP.NET Core": service}

@@ -41,6 +41,7 @@ namespace Scenarios
             Thread.Sleep(Arguments.Int("pause_ms", 0));
         }
 
+        [MethodImpl(MethodImplOptions.NoInlining)]
         static void Check(Func<int, long> work)
         {
             if (work(Steps) != Steps * (Steps - 1) / 2)

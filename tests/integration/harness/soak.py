@@ -28,6 +28,8 @@ COMMANDS: list[Command] = [
     ["locks"],
     ["cpu", "--frequency", "999"],
     ["offcpu"],
+    ["annotate"],
+    ["calls", "Scenarios.Churn.Step"],
     ["gc"],
     ["trace", "--stacks", "*"],
     ["trace", "--enable-events", "GC*", "Exception*"],
