@@ -37,6 +37,10 @@ AllocRecorder::AllocRecorder(Target& target, const AllocOptions& options)
   } else if (ticks_) {
     totals_.emplace(ticks_->control());
   }
+  if (!refills_) {
+    session_.note(
+        "the tick alone can lock on to a periodic program, and its intervals do not allow for that");
+  }
   if (options.budget) share_budget(*options.budget, options.duration_seconds);
 }
 
