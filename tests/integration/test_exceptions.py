@@ -43,8 +43,8 @@ def test_a_started_program_with_a_filter_and_a_saved_profile(clrprobe, tmp_path)
                                LATEST.dotnet, apps.scenarios_dll(), "Throws")
     recording.wait_until_attached()
     recording.send("go count=3")
-    recording.stdin.close()
-    recording.wait()
+    recording.expect(recording.stdout, "done ")
+    recording.stop(status=None)
     assert clrprobe.run("report", saved, "--format", "folded").folded.total == 6
 
 

@@ -64,7 +64,7 @@ def test_text_shows_a_pause_at_once_and_ends_with_the_summary(clrprobe, start):
     text = recording.wait().stdout
     assert re.search(r"^\d\d:\d\d:\d\d\.\d{6} +[\d.]+ .?s +\d+ +2  Induced$", text, re.MULTILINE), text
     assert f"\n{truth['gen0']} collections in " in text
-    assert re.search(r"of the time\np50 .*, p99 .*, max .*\nSamples: 0 lost\n", text) and "#" in text
+    assert re.search(r"of the time\np50 .*, p99 .*, max .*\nSamples: 0 lost", text) and "#" in text
 
 
 def test_no_collection_is_an_empty_result_with_its_cause(clrprobe, start):

@@ -149,8 +149,9 @@ def test_layout_and_counts_equal_bccs(clrprobe, start, cleanup, bcc_environment)
     target = start("Shares", runtime, env={"COMPlus_EnableEventLog": 1, "COMPlus_PerfMapEnabled": 1})
     for name in (f"perf-{target.pid}.map", f"perfinfo-{target.pid}.map"):
         cleanup.callback(Path("/tmp", name).unlink, missing_ok=True)
-    bcc = cleanup.enter_context(Child([need_program("stackcount-bpfcc"), "-p", target.pid, "-d", pattern],
-                                      env=dict(bcc_environment, PYTHONUNBUFFERED="1")))
+    # A shell's background job would pass on an ignored SIGINT.
+    command = ["env", "--default-signal=INT", need_program("stackcount-bpfcc"), "-p", target.pid, "-d", pattern]
+    bcc = cleanup.enter_context(Child(command, env=dict(bcc_environment, PYTHONUNBUFFERED="1")))
     bcc.expect(bcc.stdout, "Tracing")
     target.go(megabytes=50)
     bcc.signal(signal.SIGINT)

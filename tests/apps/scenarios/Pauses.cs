@@ -26,8 +26,9 @@ namespace Scenarios
             Churn(Arguments.Int("natural", 2));
             for (int i = Arguments.Int("count", 3); i > 0; i--)
             {
-                CollectYoung();
+                // In this order the young collection has no reason to grow into a full one.
                 CollectAll();
+                CollectYoung();
             }
             // None is under way now, so this starts one; the last call waits for its end.
             CollectInBackground();
