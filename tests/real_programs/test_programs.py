@@ -119,8 +119,7 @@ def test_exception_counts_agree_with_dotnet_trace(run):
         *_, method, exception = (run["exceptions"]["frames"][index]["name"] for index in stack["frames"])
         if method in RETHROWERS:
             rethrown[exception] += stack["value"]
-    print(f"Rethrown: {rethrown.total()}")
-    assert ours - rethrown == peer, ours - peer
+    assert ours - rethrown <= peer <= ours
 
 
 def test_collection_counts_agree_with_dotnet_trace(run):

@@ -29,7 +29,7 @@ COMMANDS: list[Command] = [
     ["cpu", "--frequency", "999"],
     ["offcpu"],
     ["annotate"],
-    ["calls", "Scenarios.Churn.Step"],
+    ["calls", "Scenarios.Churn.Check"],
     ["gc"],
     ["trace", "--stacks", "*"],
     ["trace", "--enable-events", "GC*", "Exception*"],
