@@ -78,6 +78,15 @@ def test_only_the_named_method_is_listed(clrprobe, start):
     assert "samples fell in a method named Absent" in recordings[1].stop(status=3).stderr
 
 
+def test_sources_from_a_folder_as_windows_saves_them(clrprobe, start, tmp_path):
+    text = (APPS / "scenarios" / "ProcessorTime.cs").read_text().replace("The hot line", "The copy's line")
+    (tmp_path / "ProcessorTime.cs").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    target = start("Divisions", env=OPTIMISED)
+    recording = clrprobe.attach("annotate", target, DIVIDE, "--source-path", tmp_path)
+    target.go(steps=STEPS // 2)
+    assert "/ steps; // The copy's line.\n" in recording.stop().stdout
+
+
 @pytest.fixture
 def emitter(cleanup, tmp_path):
     program = BUILD / "tests" / "emitter"

@@ -106,6 +106,6 @@ def test_musl_has_no_unwind_information_and_is_walked_all_the_same(clrprobe, sta
     stacks = record(clrprobe, target, "--native", megabytes=1000)
     below_main = mentioning(stacks, "Scenarios.Program.Main")
     assert stacks.through("[incomplete]").percent_of(stacks) < 2, stacks.through("[incomplete]")
-    assert below_main.where(lambda stack: "memset" in stack[-1]).total > 0
+    assert below_main.where(lambda stack: stack[-1].startswith(("libc.so+", "memset"))).percent_of(stacks) > 2
     waits = clrprobe.run("offcpu", "-p", target.pid, "-d", 0.05, "--idle", "--format", "folded").folded
     assert "Scenarios.Program.Main" in waits.frames and "[incomplete]" not in waits.frames, waits

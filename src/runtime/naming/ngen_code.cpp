@@ -59,6 +59,16 @@ class NgenImage {
                     .funclet = first != *index};
   }
 
+  void add_entry_points(size_t group, std::vector<uint64_t>& starts) const {
+    constexpr uint32_t max_functions = 1 << 17;
+    const uint32_t count = std::min(layout_.function_counts[group], max_functions);
+    const auto table = runtime_.array<RuntimeFunction>(layout_.functions[group], count);
+    const auto owners = runtime_.array<uint32_t>(layout_.method_rvas[group], table.size());
+    for (size_t index = 0; index < owners.size(); ++index) {
+      if ((owners[index] & ~1U) != 0) starts.push_back(base_ + table[index].begin);
+    }
+  }
+
  private:
   uint64_t method_of(size_t group, uint32_t owner) const {
     if (owner == 0) return 0;
@@ -87,14 +97,10 @@ std::optional<CodeBody> ngen_body_at(const RuntimeMemory& runtime, const CodeRan
 }
 
 std::vector<uint64_t> ngen_entry_points(const RuntimeMemory& runtime, const CodeRange& range) {
-  constexpr uint32_t max_functions = 1 << 17;
   const NgenImage image(runtime, range);
   std::vector<uint64_t> starts;
   for (size_t group = 0; group < cold_group; ++group) {
-    const RuntimeFunctions table = image.functions(group);
-    for (uint32_t index = 0; index < std::min(table.count(), max_functions); ++index) {
-      if (image.owner_rva(group, index) != 0) starts.push_back(range.begin + table.at(index).begin);
-    }
+    image.add_entry_points(group, starts);
   }
   return starts;
 }

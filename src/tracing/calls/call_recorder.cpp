@@ -87,6 +87,7 @@ void CallRecorder::start() {
   for (const MethodEntry& entry : entries) newest[entry.method] = entry;
   const auto refuse = [&] {
     std::vector<MethodEntry> bodies;
+    bodies.reserve(newest.size());
     for (const auto& [method, entry] : newest) bodies.push_back(entry);
     const size_t taken = Breakpoints::max_count - breakpoints_.available();
     return Error(
@@ -193,8 +194,9 @@ Error CallRecorder::why_empty() const {
                  "check the name against a report of `clrprobe cpu`, and make the program run it",
                  ExitStatus::NothingRecorded);
   }
-  return Error(fmt::format("nothing was recorded: no call arrived at {}",
-                           describe_entries(breakpoints_.newest_bodies())),
+  const std::vector<MethodEntry> bodies = breakpoints_.newest_bodies();
+  return Error("nothing was recorded: no call arrived " +
+                   (bodies.empty() ? "before the code was freed" : "at " + describe_entries(bodies)),
                "make the program call it; where it was inlined, count its caller",
                ExitStatus::NothingRecorded);
 }
