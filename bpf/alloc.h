@@ -63,7 +63,7 @@ static __always_inline void count_progress(struct AllocControl* control, __u64 b
 // estimate unbiased where lost ones would not.
 static __always_inline __u64 stride_under_load(__u64 stride) {
   const __u64 eighths_full = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) * 8 / settings.ring_bytes;
-  const __u64 least = eighths_full ? (__u64)ALLOCATION_QUANTUM << (1 + 2 * eighths_full) : 0;
+  const __u64 least = eighths_full >= 2 ? (__u64)ALLOCATION_QUANTUM << 2 * eighths_full : 0;
   return stride > least ? stride : least;
 }
 

@@ -14,7 +14,7 @@ constexpr double hit_work_ns = 200;
 constexpr double part_for_ticks = 0.5;
 
 BpfOptions bpf_options_for(const AllocRoutes& routes, const AllocOptions& options) {
-  BpfOptions bpf{.ring_bytes = size_t{options.budget ? 4U : 16U} << 20};
+  BpfOptions bpf{.ring_bytes = size_t{options.budget ? 4U : 8U} << 20};
   if (!routes.refills.empty()) bpf.programs.push_back(AllocStream::program(AllocStream::Kind::Refills));
   if (!routes.ticks.empty()) bpf.programs.push_back(AllocStream::program(AllocStream::Kind::Ticks));
   if (!routes.large_objects.empty() && options.budget) bpf.programs.emplace_back("on_large_object");
