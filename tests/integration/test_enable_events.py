@@ -21,7 +21,8 @@ def has_session(target):
 
 
 def open_gates(clrprobe, target):
-    listed = clrprobe.run("events", "-p", target.pid, "--format", "json", "ExceptionCatchStart", "GCEnd", "AssemblyLoad")
+    patterns = ("ExceptionCatchStart", "GCEnd", "AssemblyLoad")
+    listed = clrprobe.run("events", "-p", target.pid, "--format", "json", *patterns)
     return {event["name"] for event in listed.json if event["state"] == "fires"}
 
 

@@ -71,7 +71,8 @@ def test_intervals_timestamps_offsets_addresses_and_the_delimiter(clrprobe, star
     text = recording.stop().stdout
     assert text.startswith('Tracing 1 functions for "c:mall.c$"... Hit Ctrl-C to end.\n\n')
     assert re.search(r"\n\n\d\d:\d\d:\d\d\n", text) and text.endswith("Detaching...\n")
-    ours = rf"    --\n  [0-9a-f]{{12}}     \w*malloc\+0x0\n(?:  \w.*\n)?  [0-9a-f]{{12}}     {RESERVE}\+0x\w+\n(?:  \S.*\n)+"
+    address = "  [0-9a-f]{12}     "
+    ours = rf"    --\n{address}\w*malloc\+0x0\n(?:  \w.*\n)?{address}{RESERVE}\+0x\w+\n(?:  \S.*\n)+"
     assert sum(map(int, re.findall(ours + r"    (\d+)\n\n", text))) == 333, text
 
 

@@ -27,9 +27,13 @@ namespace Scenarios
             Assembly loaded = Assembly.Load(Arguments.Text("assembly", "System.Web.HttpUtility"));
             Truth.Set("assembly_path", loaded.Location);
 
-            var done = new ManualResetEvent(false);
-            ThreadPool.QueueUserWorkItem(state => done.Set());
-            done.WaitOne();
+            // More at once than the pool can have started for the runtime's own work.
+            const int Workers = 4;
+            ThreadPool.SetMinThreads(2 * Workers, Workers);
+            var together = new CountdownEvent(Workers);
+            for (int i = 0; i < Workers; i++)
+                ThreadPool.QueueUserWorkItem(state => { together.Signal(); together.Wait(); });
+            together.Wait();
             var thread = new Thread(() => { lock (this) Sink = new Finalized(); });
             lock (this)
             {
