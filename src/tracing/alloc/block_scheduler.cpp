@@ -8,10 +8,10 @@
 namespace clrprobe {
 namespace {
 
-// Each window costs clrprobe an attach and a detach. Perf events take turns at a lock that a detach holds for
-// long.
-constexpr uint64_t period_with_multi_uprobes_ns = 50 * ns_per_ms;
-constexpr uint64_t period_with_perf_events_ns = 250 * ns_per_ms;
+// Each window costs clrprobe an attach and a detach. Closing a perf event waits for a grace period before it
+// takes the breakpoint out: 35 to 150 ms were measured.
+constexpr Toggling with_multi_uprobes{.least_period_ns = 50e6};
+constexpr Toggling with_perf_events{.least_period_ns = 250e6, .linger_ns = 100e6};
 // A window or a block that takes this many periods shows that allocation has slowed down.
 constexpr uint64_t window_patience = 2;
 constexpr uint64_t block_patience = 3;
@@ -29,8 +29,8 @@ constexpr double large_probe_traps = 4;
 
 BlockScheduler::BlockScheduler(Parts parts, BudgetTerms terms)
     : parts_(parts),
-      period_ns_(has_multi_uprobes() ? period_with_multi_uprobes_ns : period_with_perf_events_ns),
-      budget_(terms, parts_.totals ? std::optional<double>(period_ns_) : std::nullopt) {}
+      toggling_(has_multi_uprobes() ? with_multi_uprobes : with_perf_events),
+      budget_(terms, parts_.totals ? std::optional(toggling_) : std::nullopt) {}
 
 BlockScheduler::Reading BlockScheduler::read(uint64_t now_ns) {
   const volatile AllocControl& control = parts_.control;
@@ -81,7 +81,7 @@ void BlockScheduler::open_window(uint64_t now_ns) {
   parts_.probes.attach();
   control.is_open = 1;
   phase_ = Phase::InWindow;
-  window_end_ns_ = now_ns + window_patience * period_ns_;
+  window_end_ns_ = now_ns + window_patience * static_cast<uint64_t>(toggling_.least_period_ns);
 }
 
 void BlockScheduler::settle_account() {
@@ -144,13 +144,12 @@ uint64_t BlockScheduler::on_wake_up(uint64_t now_ns) {
     const double left = goal_bytes() - block_bytes(now);
     if (left <= part_not_waited_for * plan_.gap_bytes) {
       phase_ == Phase::BeforeWindow ? open_window(now_ns) : end_block(now, true);
-    } else if (now_ns - block_start_.time_ns >= block_patience * period_ns_) {
+    } else if (now_ns - block_start_.time_ns >= block_patience * static_cast<uint64_t>(plan_.period_ns)) {
       cut_block(now_ns);
     } else {
-      // The plan took the block to last one period.
-      const auto period = static_cast<double>(period_ns_);
-      const double left_ns = left / (plan_.window_bytes + plan_.gap_bytes) * period;
-      return now_ns + static_cast<uint64_t>(std::clamp<double>(left_ns, shortest_poll_ns, period / 4));
+      const double left_ns = left / (plan_.window_bytes + plan_.gap_bytes) * plan_.period_ns;
+      return now_ns + static_cast<uint64_t>(
+                          std::clamp<double>(left_ns, shortest_poll_ns, toggling_.least_period_ns / 4));
     }
   }
   return window_end_ns_;

@@ -65,7 +65,7 @@ class BlockScheduler {
   void settle_account();
 
   Parts parts_;
-  uint64_t period_ns_;
+  Toggling toggling_;
   OverheadBudget budget_;
   BlockPlan plan_ = OverheadBudget::first_plan();
   Phase phase_ = Phase::InWindow;

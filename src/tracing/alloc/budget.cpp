@@ -30,9 +30,9 @@ double blend(double old_value, double new_value, double weight) {
 
 }  // namespace
 
-OverheadBudget::OverheadBudget(BudgetTerms terms, std::optional<double> period_ns)
+OverheadBudget::OverheadBudget(BudgetTerms terms, std::optional<Toggling> toggling)
     : share_(terms.share),
-      period_ns_(period_ns),
+      toggling_(toggling),
       max_savings_ns_(share_ * savings_part *
                       std::clamp(terms.duration_seconds.value_or(max_savings_seconds), least_savings_seconds,
                                  max_savings_seconds) *
@@ -46,13 +46,16 @@ BlockPlan OverheadBudget::first_plan() {
 BlockPlan OverheadBudget::next_plan(const BlockUsage& last) {
   const double duration_ns = std::max(last.duration_ns, 1.0);
   const double steady = share_ * steady_part;
-  savings_ns_ =
-      std::min(savings_ns_ + steady * duration_ns - last.trap_ns - last.sampling_ns, max_savings_ns_);
+  const double last_rate = last.bytes / duration_ns;
+  if (last.window_bytes > 0) trap_ns_per_byte_ = last.trap_ns / last.window_bytes;
+  const double linger_ns = toggling_ ? toggling_->linger_ns : 0;
+  const double lingered_bytes =
+      last.window_bytes > 0 ? std::min(last.bytes - last.window_bytes, last_rate * linger_ns) : 0;
+  const double spent_ns = last.trap_ns + last.sampling_ns + lingered_bytes * trap_ns_per_byte_;
+  savings_ns_ = std::min(savings_ns_ + steady * duration_ns - spent_ns, max_savings_ns_);
   // A debt run up while clrprobe could not act, stopped or starved, is not worth a long blindness.
   savings_ns_ = std::max(savings_ns_, -steady * savings_spent_over_ns);
-  const double last_rate = last.bytes / duration_ns;
   bytes_per_ns_ = blend(bytes_per_ns_, last_rate, duration_ns / (duration_ns + rate_memory_ns));
-  if (last.window_bytes > 0) trap_ns_per_byte_ = last.trap_ns / last.window_bytes;
   if (last.samples > 0)
     ns_per_sample_ =
         blend(ns_per_sample_, last.sampling_ns / last.samples, last.samples / (last.samples + 100));
@@ -63,16 +66,19 @@ BlockPlan OverheadBudget::next_plan(const BlockUsage& last) {
   const double samples_per_ns = std::min(share_ * samples_per_second_per_core / 1e9 * allowance / steady,
                                          allowance * sampling_part / std::max(ns_per_sample_, 1.0));
   const double for_traps = allowance - samples_per_ns * ns_per_sample_;
-  const double watched =
-      is_rich || !period_ns_ ? 1 : std::min(1.0, for_traps / std::max(rate * trap_ns_per_byte_, 1e-12));
+  double watched =
+      is_rich || !toggling_ ? 1 : std::min(1.0, for_traps / std::max(rate * trap_ns_per_byte_, 1e-12));
 
-  const double stride = watched * rate / samples_per_ns;
-  BlockPlan plan{.window_bytes = std::max(review_bytes, last_rate * review_ns),
-                 .stride_bytes = stride > int{ALLOCATION_QUANTUM} ? stride : 0};
-  if (period_ns_ && watched < 1) {
-    plan.window_bytes = std::max(watched * rate * *period_ns_, least_window_bytes);
+  BlockPlan plan{.window_bytes = std::max(review_bytes, last_rate * review_ns)};
+  if (toggling_ && watched < 1) {
+    // A window is at least as long as the lingering that it has to pay for.
+    plan.period_ns = std::max(toggling_->least_period_ns, 2 * linger_ns / watched);
+    watched -= linger_ns / plan.period_ns;
+    plan.window_bytes = std::max(watched * rate * plan.period_ns, least_window_bytes);
     plan.gap_bytes = plan.window_bytes * (1 / watched - 1);
   }
+  const double stride = watched * rate / samples_per_ns;
+  plan.stride_bytes = stride > int{ALLOCATION_QUANTUM} ? stride : 0;
   return plan;
 }
 

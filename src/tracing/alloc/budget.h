@@ -10,6 +10,12 @@ struct BudgetTerms {
   std::optional<double> duration_seconds;
 };
 
+// What it takes to put the probe in and out.
+struct Toggling {
+  double least_period_ns = 0;  // For a window and its gap together.
+  double linger_ns = 0;        // How long a breakpoint stays, unseen but not free, after it was told to go.
+};
+
 // What happened during one block: a window with the probe in, and the gap after it, if any.
 struct BlockUsage {
   double duration_ns = 0;
@@ -24,6 +30,7 @@ struct BlockPlan {
   double window_bytes = 0;
   double gap_bytes = 0;  // 0: the probe stays in.
   double stride_bytes = 0;
+  double period_ns = 0;  // How long the block should take, if it has a gap.
 };
 
 // Decides how much of the allocation to watch, so that the target loses at most a share of one core's time.
@@ -34,15 +41,15 @@ struct BlockPlan {
 // limit, so a burst after a quiet spell is watched whole.
 class OverheadBudget {
  public:
-  // `period_ns` is the aim for a window and its gap together; nothing if the probe cannot be taken away.
-  OverheadBudget(BudgetTerms terms, std::optional<double> period_ns);
+  // No `toggling` if the probe cannot be taken away.
+  OverheadBudget(BudgetTerms terms, std::optional<Toggling> toggling);
 
   static BlockPlan first_plan();
   BlockPlan next_plan(const BlockUsage& last);
 
  private:
   double share_;
-  std::optional<double> period_ns_;
+  std::optional<Toggling> toggling_;
   double max_savings_ns_;
   double savings_ns_;
   double bytes_per_ns_ = 0;

@@ -16,10 +16,10 @@ struct Outcome {
 };
 
 // Plays ten seconds of a steady allocator against the budget.
-Outcome play(double share, double bytes_per_second, double hit_ns, double sample_ns) {
+Outcome play(double share, double bytes_per_second, double hit_ns, double sample_ns, double linger_ns = 0) {
   constexpr double seconds = 10;
   constexpr double bytes_per_hit = 8192;
-  OverheadBudget budget({share, seconds}, 50e6);
+  OverheadBudget budget({share, seconds}, Toggling{50e6, linger_ns});
   BlockUsage all;
   for (BlockPlan plan = OverheadBudget::first_plan(); all.duration_ns < seconds * 1e9;) {
     BlockUsage block{.bytes = plan.window_bytes + plan.gap_bytes, .window_bytes = plan.window_bytes};
@@ -30,11 +30,13 @@ Outcome play(double share, double bytes_per_second, double hit_ns, double sample
     all.duration_ns += block.duration_ns;
     all.bytes += block.bytes;
     all.window_bytes += block.window_bytes;
-    all.trap_ns += block.trap_ns + block.sampling_ns;
+    const double lingered_bytes = std::min(plan.gap_bytes, linger_ns * bytes_per_second / 1e9);
+    all.trap_ns += block.trap_ns + block.sampling_ns + lingered_bytes / bytes_per_hit * hit_ns;
     all.samples += block.samples;
     plan = budget.next_plan(block);
   }
-  return {all.trap_ns / all.duration_ns, all.window_bytes / all.bytes, all.samples * bytes_per_hit / all.window_bytes};
+  return {all.trap_ns / all.duration_ns, all.window_bytes / all.bytes,
+          all.samples * bytes_per_hit / all.window_bytes};
 }
 
 TEST(OverheadBudget, HoldsAtAnyRateAndAnyCostAndIsPutToUse) {
@@ -49,6 +51,11 @@ TEST(OverheadBudget, HoldsAtAnyRateAndAnyCostAndIsPutToUse) {
       }
     }
   }
+}
+
+TEST(OverheadBudget, PaysForABreakpointThatLingers) {
+  for (const double rate : {3e8, 1e9, 1e10})
+    EXPECT_LT(play(0.02, rate, 1000, 2000, 100e6).lost_share, 0.02) << rate;
 }
 
 TEST(OverheadBudget, SlowAllocatorGetsEverySample) {
