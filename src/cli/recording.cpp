@@ -4,6 +4,7 @@
 #include <sys/signalfd.h>
 
 #include <csignal>
+#include <future>
 
 #include "base/clock.h"
 #include "report/numbers.h"
@@ -13,6 +14,7 @@ namespace clrprobe {
 namespace {
 
 constexpr uint64_t status_period_ns = 250 * ns_per_ms;
+constexpr uint64_t writer_poll_ns = 10 * ns_per_ms;
 
 uint64_t after_seconds(uint64_t start_ns, std::optional<double> seconds) {
   return seconds ? start_ns + static_cast<uint64_t>(*seconds * ns_per_second) : Recorder::never;
@@ -130,21 +132,22 @@ ExitStatus Recording::run(Session& session, Recorder& recorder,
   const uint64_t start_ns = monotonic_ns();
   const bool shows_status = with_status_line && isatty(STDERR_FILENO);
   bool recorded_anything = false;
-  const auto hand_over = [&](bool even_if_empty) {
-    const Profile profile = session.take_profile();
-    const bool has_result = recorder.has_result(profile);
-    recorded_anything |= has_result;
+  const auto take_profile = [&] {
+    Profile profile = session.take_profile();
+    recorded_anything |= recorder.has_result(profile);
     if (shows_status) std::fputs("\r\x1b[K", stderr);
     warn_of_losses(profile.info.quality);
     warn_of_missing_names();
-    if (has_result || even_if_empty) write(profile);
+    return profile;
   };
+  // A slow disk or a reader that has paused must not keep the recorder from taking its probes away.
+  std::future<void> writing;
 
   const std::array descriptors = {signals_.get()};
   for (uint64_t interval_end_ns = after_seconds(start_ns, options_.interval_seconds);;) {
     const uint64_t status_ns = shows_status ? monotonic_ns() + status_period_ns : Recorder::never;
-    const PauseReason reason =
-        session.run_until(std::min({end_ns_, interval_end_ns, status_ns}), descriptors);
+    const uint64_t report_ns = writing.valid() ? monotonic_ns() + writer_poll_ns : interval_end_ns;
+    const PauseReason reason = session.run_until(std::min({end_ns_, report_ns, status_ns}), descriptors);
     if (reason == PauseReason::TargetGone) {
       notify(fmt::format("process {} has exited or become another program", target_->process().pid()));
     }
@@ -152,15 +155,19 @@ ExitStatus Recording::run(Session& session, Recorder& recorder,
     if (reason == PauseReason::TargetGone || reason == PauseReason::RecorderDone || take_signals() ||
         now_ns >= end_ns_)
       break;
-    if (now_ns >= interval_end_ns) {
-      hand_over(true);
+    if (writing.valid()) {
+      if (writing.wait_for(std::chrono::seconds(0)) == std::future_status::ready) writing.get();
+    } else if (now_ns >= interval_end_ns) {
+      writing = std::async(std::launch::async, write, take_profile());
       while (interval_end_ns <= now_ns)
         interval_end_ns = after_seconds(interval_end_ns, options_.interval_seconds);
+    } else if (shows_status) {
+      show_status(session, now_ns - start_ns);
     }
-    if (shows_status) show_status(session, now_ns - start_ns);
   }
   session.stop();
-  hand_over(false);
+  if (writing.valid()) writing.get();
+  if (const Profile last = take_profile(); recorder.has_result(last)) write(last);
   if (!recorded_anything) {
     const Process& process = target_->process();
     if (status_field(process.read_proc_file("status"), "State").ends_with("(stopped)")) {

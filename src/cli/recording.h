@@ -41,6 +41,7 @@ class Recording {
   Target& target() { return *target_; }
 
   // Records to the end. `write` gets each interval's profile, or the only one unless it is empty.
+  // An interval's is written on another thread, while the session goes on.
   // A command that prints as it goes has no status line.
   ExitStatus run(Session& session, Recorder& recorder, const std::function<void(const Profile&)>& write,
                  bool with_status_line = true);

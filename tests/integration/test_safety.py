@@ -1,6 +1,8 @@
 """The target survives, and nothing is left in it. scripts/soak does the same at length."""
 
+import fcntl
 import os
+import select
 import signal
 from pathlib import Path
 
@@ -75,6 +77,18 @@ def test_forked_child_is_not_recorded_and_keeps_no_breakpoint(clrprobe, start, e
     assert changed_code(child) == changed_code(target.pid) == own_changes
     os.kill(child, signal.SIGCONT)
     assert os.waitstatus_to_exitcode(target.go(then="reap")["wait_status"]) == 7
+
+
+def test_probes_are_taken_away_while_a_report_waits_for_its_reader(clrprobe, start, cleanup, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    pipe = cleanup.enter_context(open(tmp_path / "pipe", "r+b", buffering=0))
+    fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 4096)
+    target = start("Shares")
+    clrprobe.attach("alloc", target, "-i", 0.1, "--max-overhead", 0.1, "--format", "html", "-o", tmp_path / "pipe")
+    wait_until(lambda: not select.select([], [pipe], [], 0)[1], "the pipe to fill")
+    all_probes = len(changed_code(target.pid))
+    with target.repeating(megabytes=20):
+        wait_until(lambda: len(changed_code(target.pid)) < all_probes, "a window to close")
 
 
 def test_exec_ends_the_recording(clrprobe, start):
