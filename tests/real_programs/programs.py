@@ -57,9 +57,9 @@ def compiler(cleanup: contextlib.ExitStack, folder: Path) -> Program:
     wait_until(Path("/tmp", pipe).exists, "the compiler's server")
 
     def compile_scenarios() -> None:
+        references = (f"-r:{path}" for path in (DEPS / "reference" / "scenarios").glob("*.dll"))
         apps.run_tool(dotnet, tools / "Roslyn/bincore/csc.dll", f"-shared:{pipe}", "-unsafe", "-optimize",
-                      f"-out:{folder}/out.dll", *(f"-r:{path}" for path in (DEPS / "reference/scenarios").glob("*.dll")),
-                      *(APPS / "scenarios").rglob("*.cs"))
+                      f"-out:{folder}/out.dll", *references, *(APPS / "scenarios").rglob("*.cs"))
 
     compile_scenarios()
     return Program(server.pid, lambda: [compile_scenarios() for _ in range(5)],

@@ -103,7 +103,8 @@ def test_top_types_agree_with_dotnet_trace(run):
     for name, row in shares.items():
         table.row(name[-90:], *(f"{share:.1%}" for share in row))
     for column, name in ((1, "every tick"), (2, "default")):
-        print(f"Largest difference, {name}: {100 * max(abs(row[column] - row[0]) for row in shares.values()):.1f} points")
+        largest = max(abs(row[column] - row[0]) for row in shares.values())
+        print(f"Largest difference, {name}: {100 * largest:.1f} points")
     assert [ticks.total(), default.total()] == pytest.approx([peer_total] * 2, rel=0.05)
     for name, (by_peer, by_ticks, by_default) in shares.items():
         assert by_ticks == pytest.approx(by_peer, abs=0.01) and by_default == pytest.approx(by_peer, abs=0.05), name

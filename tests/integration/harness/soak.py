@@ -1,4 +1,4 @@
-"""A busy target that clrprobe attaches to again and again, and is killed or stopped on. scripts/soak is the long form."""
+"""Attaching to a busy target again and again, with clrprobe killed or stopped. scripts/soak is the long form."""
 
 import contextlib
 import random
