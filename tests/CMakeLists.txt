@@ -10,6 +10,7 @@ foreach(stage ${folders})
     file(GLOB sources CONFIGURE_DEPENDS unit/${stage}/*.cpp)
     add_executable(${stage}_test ${sources})
     target_include_directories(${stage}_test PRIVATE unit)
+    target_compile_options(${stage}_test PRIVATE -O0)  # Optimising them takes far longer than running them.
     target_link_libraries(${stage}_test PRIVATE ${stage} GTest::gmock GTest::gtest_main)
     add_test(NAME ${stage} COMMAND ${stage}_test)
   endif()

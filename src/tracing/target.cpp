@@ -23,6 +23,12 @@ bool has_dotnet_host(const Process& process) {
       process.mappings(), [](const Mapping& mapping) { return base_name(mapping.path) == "libhostfxr.so"; });
 }
 
+// A stripped runtime before .NET 5 has neither.
+bool can_show_its_start(const Runtime& runtime) {
+  const RuntimeAnchors anchors = RuntimeAnchors::of(runtime);
+  return anchors.dac_table || anchors.contract_descriptor;
+}
+
 // The runtime loads System.String after it has set up its heap, and before it runs any managed code.
 bool has_started(const Runtime& runtime) {
   std::string failure;
@@ -55,7 +61,7 @@ void Target::wait_for_runtime(const TargetOptions& options) {
 
     const uint64_t age_ns = std::max(clock_ns(CLOCK_REALTIME), born_unix_ns) - born_unix_ns;
     const bool is_ours = options.on_runtime_up && options.needs_runtime;
-    const bool is_coming = runtime_ || has_dotnet_host(*process_);
+    const bool is_coming = runtime_ ? can_show_its_start(*runtime_) : has_dotnet_host(*process_);
     if (age_ns > (is_coming ? patience_for_host_ns : patience_for_exec_ns)) {
       if (!is_ours || runtime_) return;
       if (const auto other = Runtime::other_dotnet(*process_)) throw Error(*other);

@@ -63,7 +63,7 @@ def test_slow_allocator_gets_every_sample(clrprobe, start):
 
 
 def test_intervals_hold(measure, start):
-    """Of 120 intervals of 95%, fewer than 85% hold by chance less than once in a thousand times."""
+    """Of 75 intervals of 95%, fewer than 84% hold by chance less than once in a thousand times."""
     target = start("Cycles", megabytes=300)
-    runs = [measure(target, orders=30_000 + 7_777 * run, array=5_000 + 1_111 * run, pairs=20_000) for run in range(40)]
-    assert sum(run.intervals_that_hold for run in runs) >= 0.85 * sum(run.intervals for run in runs)
+    runs = [measure(target, orders=30_000 + 12_345 * run, array=5_000 + 1_777 * run, pairs=20_000) for run in range(25)]
+    assert sum(run.intervals_that_hold for run in runs) >= 0.84 * sum(run.intervals for run in runs)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <tuple>
 
 #include "profile/profile.h"
 
@@ -12,7 +13,10 @@ struct Stratum {
   uint8_t size_class = 0;
 
   static Stratum of(FrameId type, uint64_t size);
-  auto operator<=>(const Stratum&) const = default;
+  bool operator==(const Stratum&) const = default;
+  bool operator<(const Stratum& other) const {
+    return std::tie(type, size_class) < std::tie(other.type, other.size_class);
+  }
 };
 
 struct StratumBytes {

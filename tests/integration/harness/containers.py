@@ -41,7 +41,7 @@ class Container:
         self._bundle = root.parent / self.id
         self._bundle.mkdir()
         self._runc = [need_program("runc"), "--root", str(self._bundle / "state")]
-        cleanup.callback(subprocess.run, [*self._runc, "delete", "--force", self.id])
+        cleanup.callback(lambda: subprocess.run([*self._runc, "delete", "--force", self.id]))
 
         namespaces = [{"type": kind} for kind in ["mount", "network", "ipc", "uts"] + ["user"] * own_users]
         namespaces.append({"type": "pid", "path": f"/proc/{pids_of}/ns/pid"} if pids_of else {"type": "pid"})

@@ -83,7 +83,8 @@ class OwnCode : public testing::Test {
     return std::ranges::find(symbols, name, &ElfSymbol::name)->address;
   }
 
-  std::unique_ptr<ElfFile> file_ = ElfFile::open(FileDescriptor(open("/proc/self/exe", O_RDONLY | O_CLOEXEC)));
+  std::unique_ptr<ElfFile> file_ =
+      ElfFile::open(FileDescriptor(open("/proc/self/exe", O_RDONLY | O_CLOEXEC)));
   CodeIndex code_{*file_};
 };
 
