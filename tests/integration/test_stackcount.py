@@ -1,12 +1,12 @@
 import os
 import re
-import shutil
 import signal
 from pathlib import Path
 
 import pytest
 
-from harness import CURRENT, MAJORS, ROOT, Child, need, need_program, on_runtimes
+from harness import CURRENT, MAJORS, Child, need, need_program, on_runtimes
+from harness.bcc import bcc_environment
 
 TICKS = "EventXplatEnabledGCAllocationTick*"
 SHARES = {"MakeOrders": 60, "MakeBuffers": 30, "MakePairs": 10}
@@ -122,23 +122,7 @@ def test_code_that_the_runtime_copies_is_never_probed(clrprobe, start):
     assert "the runtime copies its code" in result.stderr
 
 
-@pytest.fixture(scope="module")
-def bcc_environment(tmp_path_factory):
-    """BCC compiles against a kernel's headers. For a uprobe a few lines stand in for them."""
-    include = tmp_path_factory.mktemp("kernel") / "include"
-    for name in ("linux/sched.h", "linux/log2.h", "linux/compiler_types.h", "asm/page.h"):
-        (include / name).parent.mkdir(parents=True, exist_ok=True)
-        (include / name).touch()
-    (include / "linux/kconfig.h").symlink_to(ROOT / "tests/fixtures/bcc/kconfig.h")
-    for folder in ("linux", "asm-generic", "x86_64-linux-gnu/asm"):
-        shutil.copytree(Path("/usr/include", folder), include / "uapi" / Path(folder).name, copy_function=os.symlink)
-    # BCC brings its own.
-    (include / "uapi/linux/bpf.h").unlink()
-    (include / "uapi/linux/bpf.h").touch()
-    return dict(os.environ, BCC_KERNEL_SOURCE=str(include.parent))
-
-
-def test_layout_and_counts_equal_bccs(clrprobe, start, cleanup, bcc_environment):
+def test_layout_and_counts_equal_bccs(clrprobe, start, cleanup):
     runtime = MAJORS[1]
     pattern = f"{runtime.coreclr}:FireEtXplatGCAllocationTick_V3"
     # One after the other: while BCC 0.26 has a probe there, the kernel refuses ours.
@@ -152,7 +136,7 @@ def test_layout_and_counts_equal_bccs(clrprobe, start, cleanup, bcc_environment)
         cleanup.callback(Path("/tmp", name).unlink, missing_ok=True)
     # A shell's background job would pass on an ignored SIGINT.
     command = ["env", "--default-signal=INT", need_program("stackcount-bpfcc"), "-p", target.pid, "-d", pattern]
-    bcc = cleanup.enter_context(Child(command, env=dict(bcc_environment, PYTHONUNBUFFERED="1")))
+    bcc = cleanup.enter_context(Child(command, env=bcc_environment()))
     bcc.expect(bcc.stdout, "Tracing")
     target.go(megabytes=50)
     bcc.signal(signal.SIGINT)
