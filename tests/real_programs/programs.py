@@ -56,14 +56,14 @@ def compiler(cleanup: contextlib.ExitStack, folder: Path) -> Program:
     cleanup.callback(Path("/tmp", pipe).unlink, missing_ok=True)
     wait_until(Path("/tmp", pipe).exists, "the compiler's server")
 
-    def compile_scenarios() -> None:
-        references = (f"-r:{path}" for path in (DEPS / "reference" / "scenarios").glob("*.dll"))
-        apps.run_tool(dotnet, tools / "Roslyn/bincore/csc.dll", f"-shared:{pipe}", "-unsafe", "-optimize",
-                      f"-out:{folder}/out.dll", *references, *(APPS / "scenarios").rglob("*.cs"))
+    def compile_scenarios(times: int = 5) -> None:
+        references = [f"-r:{path}" for path in (DEPS / "reference" / "scenarios").glob("*.dll")]
+        for _ in range(times):
+            apps.run_tool(dotnet, tools / "Roslyn/bincore/csc.dll", f"-shared:{pipe}", "-unsafe", "-optimize",
+                          f"-out:{folder}/out.dll", *references, *(APPS / "scenarios").rglob("*.cs"))
 
-    compile_scenarios()
-    return Program(server.pid, lambda: [compile_scenarios() for _ in range(5)],
-                   "Microsoft.CodeAnalysis.CSharp.CSharpSyntaxTree.ParseText")
+    compile_scenarios(times=1)
+    return Program(server.pid, compile_scenarios, "Microsoft.CodeAnalysis.CSharp.CSharpSyntaxTree.ParseText")
 
 
 def msbuild(cleanup: contextlib.ExitStack, folder: Path) -> Program:
