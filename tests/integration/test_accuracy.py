@@ -54,6 +54,11 @@ def test_unused_ends_of_contexts_are_not_counted(measure, start, runtime):
     assert abs(measure(start("Cycles", runtime, array=4200), *EVERY_SAMPLE).total) < 3
 
 
+@on_runtimes(2)
+def test_total_without_a_counter(measure, start, runtime):
+    assert abs(measure(start("Cycles", runtime, array=4200, megabytes=1000)).total) < 3
+
+
 def test_slow_allocator_gets_every_sample(clrprobe, start):
     target = start("TimedWork", megabytes_per_second=20)
     recording = clrprobe.attach("alloc", target, "--format", "json", "--route", "heap", "--max-overhead", 10)

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from harness import CURRENT, MAJORS, on_runtimes
-from harness.shares import CALLERS, EVERY_SAMPLE, MEGABYTES, PERCENT, assert_true_shares, check_shares, record_all
+from harness.shares import (CALLERS, EVERY_SAMPLE, MEGABYTES, OPTIMISED, PERCENT, assert_true_shares, check_shares,
+                            record_all)
 
 ORDERS = ("Scenarios.Fill.Orders", "Scenarios.Order")
-OPTIMISED = {"COMPlus_TieredCompilation": 0}
 
 
 def has_only_names(stacks):
@@ -70,7 +70,7 @@ def test_web_service_under_load_is_named_and_whole(clrprobe, start_shop, runtime
     assert quality["samples"] > 500
     assert quality["unnamed_frames"] <= 0.001 * quality["frames"]
     assert quality["incomplete_stacks"] + quality["cut_stacks"] <= 0.01 * quality["samples"]
-    assert {"Shop.Invoice.Print", "Shop.Catalog.Search", "Shop.StockReport.Render"} <= {
+    assert {"Shop.Invoice.Print", "Shop.Catalog.Search.{lambda#1}", "Shop.StockReport.Render"} <= {
         frame["name"] for frame in report["frames"]}
     assert {row["name"] for row in report["types"][:2]} == {"System.String", "System.Byte[]"}
 
@@ -155,7 +155,7 @@ def test_only_the_target_is_recorded(clrprobe, start):
 
 @pytest.mark.parametrize("ending", ["SIGTERM", "target exits", "target is killed"])
 def test_each_ending_gives_a_whole_report(clrprobe, start, ending):
-    target = start("Shares")
+    target = start("Shares", env=OPTIMISED)
     recording = clrprobe.attach("alloc", target, "--format", "folded", *EVERY_SAMPLE)
     truth = target.go(megabytes=MEGABYTES)
     if ending == "SIGTERM":

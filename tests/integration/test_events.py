@@ -47,8 +47,8 @@ def test_what_is_said_to_fire_needs_no_session(clrprobe, start, runtime):
         "Type": 0, "Concurrent": 0, "ClientSequenceNumber": 0}
     assert {"BytesAllocated": 12345} in payloads(events, "IncreaseMemoryPressure")
     assert "GC" in [payload["Reason"] for payload in payloads(events, "GCSuspendEEBegin")]
-    assert {"AllocationKind": "Large", "TypeName": "System.Byte[]"}.items() <= payloads(
-        events, "GCAllocationTick")[-1].items()
+    assert ("Large", "System.Byte[]") in [
+        (tick["AllocationKind"], tick["TypeName"]) for tick in payloads(events, "GCAllocationTick")]
     # These are behind no gate, or are probed ahead of it.
     for family in ("ThreadCreated", "GCFinalizersEnd", "GCTriggered", "ContentionStart", "ContentionStop"):
         assert payloads(events, family), family

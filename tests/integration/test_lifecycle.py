@@ -9,7 +9,7 @@ import pytest
 
 from harness import CLRPROBE, LATEST, Folded, apps, clean_environment, on_runtimes, wait_until
 from harness.deployments import SINGLE_FILE
-from harness.shares import EVERY_SAMPLE, MEGABYTES, assert_true_shares, check_shares
+from harness.shares import EVERY_SAMPLE, MEGABYTES, OPTIMISED, assert_true_shares, check_shares
 
 
 @pytest.fixture
@@ -17,7 +17,8 @@ def launch(clrprobe, start, tmp_path):
     """Starts Shares as `clrprobe alloc -- COMMAND`. The result speaks to the scenario and signals clrprobe."""
     def launch_shares(runtime=LATEST, *options, **how):
         under = [CLRPROBE, "alloc", "-o", tmp_path / "alloc.folded", *EVERY_SAMPLE, *options, "--"]
-        target = start("Shares", runtime, under=under, **how)
+        # With tiering, code would first run just before the exit.
+        target = start("Shares", runtime, under=under, env=OPTIMISED, **how)
         target.expect(target.stderr, "clrprobe: recording")
         return target
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "tracing/alloc/blend.h"
+#include "tracing/skeleton.h"
 
 namespace clrprobe {
 namespace {
@@ -25,18 +26,14 @@ BpfOptions bpf_options_for(const AllocRoutes& routes, const AllocOptions& option
 
 AllocRecorder::AllocRecorder(Target& target, const AllocOptions& options)
     : routes_(target.runtime(), options.route),
-      session_(target, ProfileKind::Alloc, bpf_options_for(routes_, options)) {
+      session_(target, ProfileKind::Alloc, bpf_options_for(routes_, options)),
+      totals_(AllocationCounter::find(target.runtime(), routes_.heap),
+              session_.bpf().skeleton().bss->tick_control, session_.bpf().skeleton().bss->refill_control) {
   session_.profile().info.route = routes_.description();
   if (!routes_.ticks.empty())
     streams_.push_back(&ticks_.emplace(session_, routes_, AllocStream::Kind::Ticks, options.view));
   if (!routes_.refills.empty())
     streams_.push_back(&refills_.emplace(session_, routes_, AllocStream::Kind::Refills, options.view));
-  if (auto counter = AllocationCounter::find(target.runtime(), routes_.heap)) {
-    totals_.emplace(std::move(*counter), streams_.back()->control());
-    if (ticks_) ticks_->calibrate_by(*totals_);
-  } else if (ticks_) {
-    totals_.emplace(ticks_->control());
-  }
   if (!refills_) {
     session_.note(
         "the tick alone can lock on to a periodic program, and its intervals do not allow for that");
@@ -49,12 +46,13 @@ void AllocRecorder::share_budget(double budget, std::optional<double> duration_s
   const TrapCost& trap = trap_cost_.emplace(session_.bpf().program(AllocStream::program(first_kind)));
   const double hit_ns = trap.nanoseconds() * hit_cost_factor + hit_work_ns;
 
-  const bool has_counter = totals_ && totals_->has_counter();
-  AllocationTotals* totals = totals_ ? &*totals_ : nullptr;
+  const bool has_counter = totals_.has_counter();
   const double tick_part = !ticks_ ? 0 : refills_ ? part_for_ticks : 1;
   if (ticks_)
-    ticks_->keep_within({budget * tick_part, duration_seconds}, has_counter ? totals : nullptr, hit_ns);
-  if (refills_) refills_->keep_within({budget * (1 - tick_part), duration_seconds}, totals, hit_ns);
+    ticks_->keep_within({budget * tick_part, duration_seconds}, has_counter ? &totals_ : nullptr, hit_ns);
+  if (refills_)
+    refills_->keep_within({budget * (1 - tick_part), duration_seconds},
+                          has_counter || ticks_ ? &totals_ : nullptr, hit_ns);
   if (!has_counter)
     session_.note(
         "this runtime keeps no total of allocated bytes, so one probe stays in whatever --max-overhead says");
@@ -62,29 +60,35 @@ void AllocRecorder::share_budget(double budget, std::optional<double> duration_s
 
 void AllocRecorder::start() {
   for (AllocStream* stream : streams_) stream->start();
+  totals_.calibrate_ticks();
 }
 
 void AllocRecorder::stop() {
+  totals_.calibrate_ticks();
   for (AllocStream* stream : streams_) stream->stop();
 }
 
 uint64_t AllocRecorder::on_wake_up(uint64_t now_ns) {
+  totals_.calibrate_ticks();
   uint64_t next_ns = never;
   for (AllocStream* stream : streams_) next_ns = std::min(next_ns, stream->on_wake_up(now_ns));
+  // The counter costs a system call, and its windows are long enough to do without this.
+  if (!totals_.has_counter()) totals_.calibrate_ticks();
   return next_ns;
 }
 
 void AllocRecorder::complete_profile() {
-  Estimate estimate = streams_.back()->complete();
+  const auto complete_ticks = [this] { return ticks_->complete(totals_.worth_of_tick_byte()); };
+  Estimate estimate = refills_ ? refills_->complete(1) : complete_ticks();
   if (estimate.by_census)
     session_.note("the program allocates in a short cycle, so small types were counted on the heap");
-  if (totals_ && totals_->was_refused()) {
+  if (totals_.was_refused()) {
     session_.note(
         "the GC's total of allocated bytes is not where it should be, so the probes stay in whatever "
         "--max-overhead says");
   }
   Profile& profile = session_.profile();
-  profile.samples() = refills_ && ticks_ ? blend_routes(profile, std::move(estimate), ticks_->complete())
+  profile.samples() = refills_ && ticks_ ? blend_routes(profile, std::move(estimate), complete_ticks())
                                          : std::move(estimate.rows);
 }
 

@@ -35,8 +35,8 @@ class AllocRecorder : public Recorder {
 
   AllocRoutes routes_;
   Session session_;
+  AllocationTotals totals_;
   std::optional<TrapCost> trap_cost_;
-  std::optional<AllocationTotals> totals_;
   std::optional<AllocStream> refills_;
   std::optional<AllocStream> ticks_;
   std::vector<AllocStream*> streams_;

@@ -48,35 +48,27 @@ void AllocStream::keep_within(BudgetTerms terms, AllocationTotals* totals, doubl
 void AllocStream::start() {
   if (scheduler_) scheduler_->start(monotonic_ns());
   probes_.attach();
-  calibrate();
-}
-
-void AllocStream::calibrate() {
-  if (!counter_ || !probes_.attached()) return;
-  calibration_.add(
-      {.window = control_.window, .by_ticks = control_.small_bytes, .by_counter = counter_->read().small});
+  control_.is_open = 1;
 }
 
 uint64_t AllocStream::on_wake_up(uint64_t now_ns) {
-  calibrate();
   return scheduler_ ? scheduler_->on_wake_up(now_ns) : Recorder::never;
 }
 
 void AllocStream::stop() {
-  calibrate();
   if (scheduler_) scheduler_->stop();
   probes_.detach();
   if (large_object_probe_) large_object_probe_->stop();
 }
 
-Estimate AllocStream::complete() {
+Estimate AllocStream::complete(double worth) {
   if (scheduler_) {
     scheduler_->cut_block(monotonic_ns());
   } else {
     const uint64_t seen = control_.small_bytes;
     estimator_.end_watched_block(seen - std::exchange(reported_small_bytes_, seen));
   }
-  return estimator_.complete(session_.profile(), calibration_.factor());
+  return estimator_.complete(session_.profile(), worth);
 }
 
 Heap AllocStream::heap_of(const Sample& sample) const {

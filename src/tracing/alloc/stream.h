@@ -4,7 +4,6 @@
 
 #include "tracing/alloc/block_scheduler.h"
 #include "tracing/alloc/routes.h"
-#include "tracing/alloc/tick_calibration.h"
 #include "tracing/session.h"
 
 namespace clrprobe {
@@ -19,25 +18,21 @@ class AllocStream {
   AllocStream& operator=(const AllocStream&) = delete;
 
   static std::string program(Kind kind) { return kind == Kind::Refills ? "on_refill" : "on_tick"; }
-  volatile AllocControl& control() const { return control_; }
 
   // Without this, every hit is taken. `totals` is null if the probe has to stay in.
   void keep_within(BudgetTerms terms, AllocationTotals* totals, double hit_ns);
 
-  // For ticks only.
-  void calibrate_by(AllocationTotals& counter) { counter_ = &counter; }
-
   void start();
   uint64_t on_wake_up(uint64_t now_ns);
   void stop();
-  Estimate complete();
+  // `worth` is that of a byte that the probe saw.
+  Estimate complete(double worth);
 
  private:
   Uprobes probes_at(const std::vector<AllocSite>& sites, const std::string& program, bool in_window);
   void on_sample(const Sample& sample, bool in_window);
   Heap heap_of(const Sample& sample) const;
   void take_census(const Sample& sample);
-  void calibrate();
 
   Session& session_;
   const AllocRoutes& routes_;
@@ -48,8 +43,6 @@ class AllocStream {
   Uprobes probes_;
   std::optional<LargeObjectProbe> large_object_probe_;
   std::optional<BlockScheduler> scheduler_;
-  AllocationTotals* counter_ = nullptr;
-  TickCalibration calibration_;
   uint64_t reported_small_bytes_ = 0;
 };
 

@@ -6,7 +6,7 @@
 namespace clrprobe {
 
 // A tick's amount is that of the contexts handed out since the last one, unused ends included. With objects
-// of a few kilobytes that is a quarter too much. This finds the factor from the GC's own total.
+// of a few kilobytes that is a quarter too much. This finds the factor from a true counter of the same bytes.
 class TickCalibration {
  public:
   struct Reading {

@@ -16,6 +16,9 @@ namespace Scenarios
             ~Finalized() => Sink = null;
         }
 
+        // Not in Sink, which the finalizer clears.
+        static volatile byte[] large;
+
         public override void Run()
         {
             var method = new DynamicMethod(Arguments.Text("method", "Answer"), typeof(int), Type.EmptyTypes);
@@ -47,7 +50,7 @@ namespace Scenarios
             GCHandle.Alloc(this).Free();
             GC.AddMemoryPressure(12345);
             GC.RemoveMemoryPressure(12345);
-            Sink = new byte[200_000];
+            large = new byte[200_000];
             GC.Collect(2, GCCollectionMode.Forced, blocking: false);
             GC.Collect();
             GC.WaitForPendingFinalizers();

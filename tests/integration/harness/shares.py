@@ -9,6 +9,7 @@ from .folded import Folded
 from .target import Target, Truth
 
 EVERY_SAMPLE = ("--max-overhead", "off")
+OPTIMISED = {"COMPlus_TieredCompilation": 0}
 # About 8,000 samples, which puts three points more than five standard deviations away.
 MEGABYTES = 800
 PERCENT = {
