@@ -134,6 +134,7 @@ int on_refill(struct pt_regs* context) {
   const __u64 flags = fetch(&hit.fetcher, &plan->fetches[ALLOC_HEAP]);
   if (refill_control.large_flags ? flags & refill_control.large_flags : size >= LARGE_OBJECT_BYTES) {
     hit.bytes = refill_control.large_has_probe ? 0 : size;
+    __sync_fetch_and_add(&refill_control.large_bytes, size);
     count_progress(&refill_control, size / LARGE_BYTES_DISCOUNT);
   } else {
     account_for_refill(&hit, fetch(&hit.fetcher, &plan->fetches[ALLOC_SOURCE]), size);

@@ -209,7 +209,7 @@ struct AllocControl {
   // Written by BPF.
   __u64 progress;
   __u64 small_bytes;
-  __u64 large_bytes;  // Of ticks only.
+  __u64 large_bytes;
   __u64 hits;
   __u64 large_probe_hits;
   __u64 sampling_ns;

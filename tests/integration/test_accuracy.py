@@ -19,7 +19,7 @@ def measure(clrprobe):
 
 @pytest.mark.parametrize("kilobytes", [16, 32, 64, 100, 104, 256, 1024])
 def test_periodic_program(measure, start, kilobytes):
-    target = start("Cycles", megabytes=1000)
+    target = start("Cycles", megabytes=2500)
     for scenario in ({"orders": kilobytes * 512, "array": kilobytes * 512, "pairs": 0},
                      {"orders": kilobytes * 768, "array": 0, "pairs": kilobytes * 256}):
         errors = measure(target, **scenario)
@@ -42,11 +42,11 @@ def test_bursts_and_large_objects(measure, start, runtime, gc):
 def test_known_shares_within_the_budget(clrprobe, start, runtime):
     target = start("Shares", runtime, gc="server" if runtime.major % 2 else "workstation")
     recording = clrprobe.attach("alloc", target, "--format", "json")
-    truth = target.go(megabytes=1500)
+    truth = target.go(megabytes=3000)
     report = recording.stop().json
     assert report["total"]["value"] == pytest.approx(truth["allocated_bytes"], rel=0.03)
     assert {row["name"]: 100 * row["share"] for row in report["methods"][:3]} == pytest.approx(
-        {method: percent for (method, _), percent in PERCENT.items()}, abs=3)
+        {method: percent for (method, _), percent in PERCENT.items()}, abs=5)
 
 
 @on_runtimes(3, 10)

@@ -10,8 +10,8 @@ namespace {
 
 // Each window costs clrprobe an attach and a detach. Closing a perf event waits for a grace period before it
 // takes the breakpoint out: 35 to 150 ms were measured.
-constexpr Toggling with_multi_uprobes{.least_period_ns = 50e6};
-constexpr Toggling with_perf_events{.least_period_ns = 250e6, .linger_ns = 100e6};
+constexpr Toggling with_multi_uprobes{.period_ns = 50e6};
+constexpr Toggling with_perf_events{.period_ns = 250e6, .linger_ns = 100e6};
 // A window or a block that takes this many periods shows that allocation has slowed down.
 constexpr uint64_t window_patience = 2;
 constexpr uint64_t block_patience = 3;
@@ -40,7 +40,7 @@ BlockScheduler::Reading BlockScheduler::read(uint64_t now_ns) {
   return {now_ns,
           allocated,
           control.progress,
-          control.small_bytes,
+          {control.small_bytes, control.large_bytes},
           control.hits,
           control.large_probe_hits,
           control.sampling_ns,
@@ -59,11 +59,11 @@ double BlockScheduler::goal_bytes() const {
 }
 
 void BlockScheduler::start(uint64_t now_ns) {
+  if (parts_.large_object_probe) parts_.large_object_probe->review(now_ns);
   begin_block(read(now_ns), false);
 }
 
 void BlockScheduler::begin_block(const Reading& now, bool may_wait) {
-  if (parts_.large_object_probe) parts_.large_object_probe->review(now.time_ns);
   block_start_ = now;
   if (plan_.gap_bytes > 0 && !parts_.totals->is_trusted()) plan_.gap_bytes = 0;
   block_has_gap_ = may_wait;
@@ -73,7 +73,6 @@ void BlockScheduler::begin_block(const Reading& now, bool may_wait) {
 }
 
 void BlockScheduler::open_window(uint64_t now_ns) {
-  settle_account();
   volatile AllocControl& control = parts_.control;
   control.stride_bytes = static_cast<uint64_t>(plan_.stride_bytes);
   control.wake_at_progress = control.progress + static_cast<uint64_t>(plan_.window_bytes);
@@ -81,33 +80,36 @@ void BlockScheduler::open_window(uint64_t now_ns) {
   parts_.probes.attach();
   control.is_open = 1;
   phase_ = Phase::InWindow;
-  window_end_ns_ = now_ns + window_patience * static_cast<uint64_t>(toggling_.least_period_ns);
+  window_end_ns_ = now_ns + window_patience * static_cast<uint64_t>(toggling_.period_ns);
 }
 
-void BlockScheduler::settle_account() {
-  if (!account_) return;
-  parts_.estimator.end_block_with_gap(account_->allocated,
-                                      account_->block_bytes / std::max(account_->window_bytes, 1.0));
-  account_.reset();
+// The difference of two totals, less what another probe accounts for.
+AllocatedBytes BlockScheduler::own_bytes(AllocatedBytes from, AllocatedBytes to) const {
+  return {to.small - std::min(from.small, to.small),
+          parts_.control.large_has_probe ? 0 : to.large - std::min(from.large, to.large)};
 }
 
 void BlockScheduler::end_block(const Reading& now, bool as_planned) {
   const double bytes = block_bytes(now);
   const auto window_bytes = static_cast<double>(now.progress - block_start_.progress);
+  const AllocatedBytes seen = own_bytes(block_start_.seen, now.seen);
+  AllocatedBytes allocated = own_bytes(block_start_.allocated, now.allocated);
   Reading next = now;
-  if (block_has_gap_) {
+  if (as_planned) {
     // A burst that began since the last poll has overshot the block, and is the next window's to explain.
-    const double overshoot = as_planned ? bytes - std::max(goal_bytes(), window_bytes) : 0;
-    next.allocated.small -= std::min(static_cast<uint64_t>(std::max(overshoot, 0.0)),
-                                     now.allocated.small - block_start_.allocated.small);
-    Account& account = account_ ? *account_ : account_.emplace(Account());
-    account.allocated.small += next.allocated.small - block_start_.allocated.small;
-    if (!parts_.control.large_has_probe)
-      account.allocated.large += now.allocated.large - block_start_.allocated.large;
-    account.block_bytes += block_bytes(next);
-    account.window_bytes += window_bytes;
+    const auto overshoot = static_cast<uint64_t>(std::max(bytes - std::max(goal_bytes(), window_bytes), 0.0));
+    next.allocated.small -= std::min(overshoot, allocated.small);
+    allocated.small -= std::min(overshoot, allocated.small);
+  }
+  const AllocatedBytes unseen = own_bytes(seen, allocated);
+  // At once, or large objects would be counted by both this block's rules and the next one's.
+  if (parts_.large_object_probe && !final_allocated_) parts_.large_object_probe->review(now.time_ns);
+  const bool window_filled = phase_ != Phase::BeforeWindow && now.progress >= parts_.control.wake_at_progress;
+  if (block_has_gap_ && window_filled) {
+    parts_.estimator.end_block_with_gap(allocated, block_bytes(next) / window_bytes);
   } else {
-    parts_.estimator.end_watched_block(now.small_bytes - block_start_.small_bytes);
+    if (block_has_gap_) parts_.estimator.add_to_last_gap(unseen);
+    parts_.estimator.end_watched_block(seen);
   }
 
   const double traps =
@@ -119,7 +121,6 @@ void BlockScheduler::end_block(const Reading& now, bool as_planned) {
                              .trap_ns = traps * parts_.hit_ns + (block_has_gap_ ? toggle_ns : 0) + wake_up_ns,
                              .sampling_ns = static_cast<double>(now.sampling_ns - block_start_.sampling_ns),
                              .samples = static_cast<double>(now.samples - block_start_.samples)});
-  if (!as_planned) settle_account();
   if (!final_allocated_) begin_block(next, as_planned);
 }
 
@@ -148,8 +149,8 @@ uint64_t BlockScheduler::on_wake_up(uint64_t now_ns) {
       cut_block(now_ns);
     } else {
       const double left_ns = left / (plan_.window_bytes + plan_.gap_bytes) * plan_.period_ns;
-      return now_ns + static_cast<uint64_t>(
-                          std::clamp<double>(left_ns, shortest_poll_ns, toggling_.least_period_ns / 4));
+      return now_ns +
+             static_cast<uint64_t>(std::clamp<double>(left_ns, shortest_poll_ns, toggling_.period_ns / 4));
     }
   }
   return window_end_ns_;

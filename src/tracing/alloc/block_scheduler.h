@@ -43,26 +43,20 @@ class BlockScheduler {
     uint64_t time_ns = 0;
     AllocatedBytes allocated;
     uint64_t progress = 0;
-    uint64_t small_bytes = 0;
+    AllocatedBytes seen;
     uint64_t hits = 0;
     uint64_t large_probe_hits = 0;
     uint64_t sampling_ns = 0;
     uint64_t samples = 0;
   };
-  // What the last window stands for. It stays open until the next one, since a block may end without any.
-  struct Account {
-    AllocatedBytes allocated;
-    double block_bytes = 0;
-    double window_bytes = 0;
-  };
 
   Reading read(uint64_t now_ns);
   double block_bytes(const Reading& now) const;
   double goal_bytes() const;
+  AllocatedBytes own_bytes(AllocatedBytes from, AllocatedBytes to) const;
   void begin_block(const Reading& now, bool may_wait);
   void open_window(uint64_t now_ns);
   void end_block(const Reading& now, bool as_planned);
-  void settle_account();
 
   Parts parts_;
   Toggling toggling_;
@@ -73,7 +67,6 @@ class BlockScheduler {
   double bytes_before_window_ = 0;
   uint64_t window_end_ns_ = 0;
   Reading block_start_;
-  std::optional<Account> account_;
   std::optional<AllocatedBytes> final_allocated_;
   std::minstd_rand random_{std::random_device()()};
   uint64_t samples_ = 0;

@@ -13,7 +13,8 @@ constexpr double steady_part = 0.45;
 constexpr double savings_part = 0.22;
 constexpr double least_savings_seconds = 3;
 constexpr double max_savings_seconds = 8;
-constexpr double savings_spent_over_ns = 1e9;
+constexpr double savings_spent_over_ns = 0.5e9;
+constexpr double max_debt_ns = 1e9;
 // Of what is spent, the most that goes on stacks rather than on seeing more of the bytes.
 constexpr double sampling_part = 0.5;
 // Per second and per whole core of budget: 3,000 at 2%. It bounds clrprobe's own work.
@@ -23,6 +24,7 @@ constexpr double rate_memory_ns = 100e6;
 constexpr double review_bytes = 4e6;
 constexpr double review_ns = 4e6;
 constexpr double least_window_bytes = 256e3;
+constexpr double max_window_speedup = 5;
 
 double blend(double old_value, double new_value, double weight) {
   return old_value + (new_value - old_value) * weight;
@@ -54,7 +56,7 @@ BlockPlan OverheadBudget::next_plan(const BlockUsage& last) {
   const double spent_ns = last.trap_ns + last.sampling_ns + lingered_bytes * trap_ns_per_byte_;
   savings_ns_ = std::min(savings_ns_ + steady * duration_ns - spent_ns, max_savings_ns_);
   // A debt run up while clrprobe could not act, stopped or starved, is not worth a long blindness.
-  savings_ns_ = std::max(savings_ns_, -steady * savings_spent_over_ns);
+  savings_ns_ = std::max(savings_ns_, -steady * max_debt_ns);
   bytes_per_ns_ = blend(bytes_per_ns_, last_rate, duration_ns / (duration_ns + rate_memory_ns));
   if (last.samples > 0)
     ns_per_sample_ =
@@ -71,8 +73,9 @@ BlockPlan OverheadBudget::next_plan(const BlockUsage& last) {
 
   BlockPlan plan{.window_bytes = std::max(review_bytes, last_rate * review_ns)};
   if (toggling_ && watched < 1) {
-    // A window is at least as long as the lingering that it has to pay for.
-    plan.period_ns = std::max(toggling_->least_period_ns, 2 * linger_ns / watched);
+    // Savings buy more windows too. A window is at least as long as the lingering that it has to pay for.
+    const double period_ns = toggling_->period_ns / std::clamp(allowance / steady, 1.0, max_window_speedup);
+    plan.period_ns = std::max(period_ns, 2 * linger_ns / watched);
     watched -= linger_ns / plan.period_ns;
     plan.window_bytes = std::max(watched * rate * plan.period_ns, least_window_bytes);
     plan.gap_bytes = plan.window_bytes * (1 / watched - 1);

@@ -12,8 +12,8 @@ struct BudgetTerms {
 
 // What it takes to put the probe in and out.
 struct Toggling {
-  double least_period_ns = 0;  // For a window and its gap together.
-  double linger_ns = 0;        // How long a breakpoint stays, unseen but not free, after it was told to go.
+  double period_ns = 0;  // For a window and its gap together, in a steady state.
+  double linger_ns = 0;  // How long a breakpoint stays, unseen but not free, after it was told to go.
 };
 
 // What happened during one block: a window with the probe in, and the gap after it, if any.

@@ -4,14 +4,15 @@
 #include <cmath>
 
 #include "bpf/shared.h"
+#include "tracing/alloc/census_correction.h"
 
 namespace clrprobe {
 namespace {
 
-// The census overrules the samples only where chance cannot explain their difference.
-constexpr double least_deviations = 3.5;
-constexpr double least_share_difference = 0.005;
-constexpr size_t least_census_runs = 30;
+// At each gap, what came before counts this much towards the recent shares.
+constexpr double recent_decay = 0.8;
+// A smaller row has so few samples in a window that their own noise outweighs its phases.
+constexpr double least_recent_share = 0.002;
 
 void add_unsampled(Profile& profile, Profile::Samples& rows, FrameId type, Heap heap, const Amount& amount) {
   if (amount.value < 1) return;
@@ -20,150 +21,135 @@ void add_unsampled(Profile& profile, Profile::Samples& rows, FrameId type, Heap 
   rows[{.stack = profile.push(marker, type), .heap = heap}] += amount;
 }
 
-}  // namespace
-
-void AllocEstimator::Tally::add(const Tally& other, double scale) {
-  bytes += other.bytes * scale;
-  objects += other.objects * scale;
-  squares += other.squares * scale * scale;
-  seen += other.seen * scale;
-  between_windows += other.between_windows * scale * scale;
+void add_object(Tallies& tallies, const SampledObject& object) {
+  const bool is_small = object.key.heap == Heap::Normal && object.size < int{ALLOCATION_QUANTUM};
+  const Stratum stratum = Stratum::of(object.type, is_small ? static_cast<uint64_t>(object.size) : 0);
+  tallies[{object.key, stratum, is_small}].add({.bytes = object.weight,
+                                                .objects = object.size > 0 ? object.weight / object.size : 0,
+                                                .weights_squared = object.weight * object.weight,
+                                                .weights_times_sizes = object.weight * object.size},
+                                               1);
 }
 
-void AllocEstimator::add_to(Tallies& tallies, const SampledObject& object) {
-  const bool is_small = object.key.heap == Heap::Normal && object.size < int{ALLOCATION_QUANTUM};
-  const Key key{object.key, Stratum::of(object.type, is_small ? static_cast<uint64_t>(object.size) : 0),
-                is_small};
-  tallies[key].add({.bytes = object.weight,
-                    .objects = object.size > 0 ? object.weight / object.size : 0,
-                    .squares = object.weight * object.weight,
-                    .seen = object.weight * object.size},
-                   1);
+// Moves the entries, so that a large recording is not in memory twice.
+void move_scaled(Tallies& from, double scale, Tallies& into) {
+  for (auto& [key, tally] : from) {
+    const Tally unscaled = std::exchange(tally, {});
+    tally.add(unscaled, scale);
+  }
+  into.merge(from);
+  for (const auto& [key, tally] : from) into[key].add(tally, 1);
+  from = {};
+}
+
+}  // namespace
+
+void AllocEstimator::add_exact(const SampledObject& object) {
+  add_object(totals_, object);
 }
 
 void AllocEstimator::add_in_window(const SampledObject& object) {
-  add_to(window_, object);
-  if (object.is_paired && object.key.heap == Heap::Normal) {
+  if (object.key.heap != Heap::Normal) return add_object(large_in_window_, object);
+  add_object(window_.tallies, object);
+  window_.sampled_bytes += object.weight;
+  if (object.is_paired)
     paired_[object.key.stack] += {.value = object.weight, .variance = object.weight * object.weight};
-  }
 }
 
-double AllocEstimator::small_bytes_in(const Tallies& tallies) {
-  double bytes = 0;
-  for (const auto& [key, tally] : tallies) bytes += key.sample.heap == Heap::Normal ? tally.bytes : 0;
-  return bytes;
-}
-
-void AllocEstimator::end_watched_block(uint64_t small_bytes) {
-  watched_small_bytes_ += static_cast<double>(small_bytes);
-  census_.add_runs(std::exchange(window_census_, {}));
-  if (const double bytes = small_bytes_in(window_); bytes > 0) add_spread_between_windows(bytes, bytes);
-  watched_.merge(window_);
-  for (const auto& [key, tally] : window_) watched_[key].add(tally, 1);
-  window_ = {};
-}
-
-// Samples of one window are not independent if the program has phases. The change in a row's share from one
-// window to the next measures that.
-void AllocEstimator::add_spread_between_windows(double window_bytes, double block_bytes) {
-  std::unordered_map<Key, double, KeyHash> shares;
-  for (const auto& [key, tally] : window_) {
-    if (key.sample.heap == Heap::Normal) shares[key] = tally.bytes / window_bytes;
-  }
-  for (const auto& [key, share] : shares) previous_shares_[key] -= share;
-  for (const auto& [key, change] : previous_shares_) {
-    totals_[key].between_windows +=
-        change * change / 2 * block_bytes * std::max(block_bytes - window_bytes, 0.0);
-  }
-  previous_shares_ = std::move(shares);
+void AllocEstimator::end_watched_block(AllocatedBytes seen) {
+  large_bytes_ += static_cast<double>(seen.large);
+  move_scaled(large_in_window_, 1, large_);
+  Window window = std::exchange(window_, {});
+  window.stands_for = static_cast<double>(seen.small);
+  remember_shares(window);
+  watched_.stands_for += window.stands_for;
+  watched_.sampled_bytes += window.sampled_bytes;
+  move_scaled(window.tallies, 1, watched_.tallies);
+  census_.add_runs(window.census);
 }
 
 void AllocEstimator::end_block_with_gap(AllocatedBytes allocated, double block_per_window) {
-  gapped_bytes_ += static_cast<double>(allocated.small + 1);
-  gapped_bytes_squared_ += std::pow(static_cast<double>(allocated.small + 1), 2);
-  small_bytes_owed_ += static_cast<double>(allocated.small);
-  large_bytes_owed_ += static_cast<double>(allocated.large);
-  const double window_bytes = small_bytes_in(window_);
-  // A window without a sample leaves its block's bytes to the next.
-  const double scale = window_bytes > 0 ? small_bytes_owed_ / window_bytes : block_per_window;
-  for (const auto& [key, tally] : window_) {
-    if (key.sample.heap == Heap::Normal) {
-      totals_[key].add(tally, scale);
-    } else {
-      large_in_windows_[key].add(tally, block_per_window);
-    }
+  move_scaled(large_in_window_, block_per_window, large_);
+  // A window that one large object filled may hold just a stray small one.
+  constexpr double least_part_of_expected = 0.1;
+  if (window_.sampled_bytes >
+      least_part_of_expected * static_cast<double>(allocated.small) / block_per_window) {
+    settle_last_gap();
+    window_.stands_for = last_with_gap_.stands_for;
+    last_with_gap_ = std::exchange(window_, {});
   }
-  if (window_bytes > 0) add_spread_between_windows(window_bytes, std::exchange(small_bytes_owed_, 0));
-  census_.add_window(std::exchange(window_census_, {}), scale);
-  window_ = {};
+  add_to_last_gap(allocated);
 }
 
-bool AllocEstimator::correct_by_census(Profile& profile, Profile::Samples& unsampled) {
-  if (census_.run_count() < least_census_runs) return false;
-  std::map<Stratum, Census::Share> counted = census_.shares();
-  std::map<Stratum, Amount> sampled;
-  double total = 0;
-  for (const auto& [key, tally] : totals_) {
-    if (!key.is_small) continue;
-    // Both saw the same windows, so the differences between windows cannot explain theirs.
-    sampled[key.stratum] += {.value = tally.bytes, .variance = tally.within_windows()};
-    counted.try_emplace(key.stratum);
-    total += tally.bytes;
-  }
-  // The least that either side can be off by is one of its own observations.
-  const double least_variance = std::pow(total / static_cast<double>(census_.run_count()), 2);
-  const auto is_biased = [&](const auto& entry) {
-    const Amount& by_samples = sampled[entry.first];
-    const double difference = std::abs(entry.second.share * total - by_samples.value);
-    const double variance =
-        by_samples.variance + entry.second.variance_in_windows * total * total + least_variance;
-    return difference > least_share_difference * total && difference > least_deviations * std::sqrt(variance);
-  };
-  if (std::ranges::none_of(counted, is_biased)) return false;
+void AllocEstimator::add_to_last_gap(AllocatedBytes allocated) {
+  last_with_gap_.stands_for += static_cast<double>(allocated.small);
+  large_bytes_ += static_cast<double>(allocated.large);
+}
 
-  for (auto& [key, tally] : totals_) {
-    if (!key.is_small || tally.bytes <= 0) continue;
-    const Census::Share& share = counted[key.stratum];
-    const double part = tally.bytes / sampled[key.stratum].value;
-    Tally corrected;
-    corrected.add(tally, part * share.share * total / tally.bytes);
-    // The samples now only divide a stratum among its stacks.
-    corrected.between_windows = (1 - part) * corrected.variance() +
-                                part * (share.variance * total * total + share.share * least_variance);
-    corrected.squares = corrected.seen;
-    tally = corrected;
+// Until a window has a sample, the bytes of gaps wait for one.
+void AllocEstimator::settle_last_gap() {
+  if (last_with_gap_.sampled_bytes == 0) return;
+  Window window = std::exchange(last_with_gap_, {});
+  gapped_bytes_ += window.stands_for + 1;
+  gapped_bytes_squared_ += std::pow(window.stands_for + 1, 2);
+  add_spread_between_windows(window);
+  remember_shares(window);
+  const double scale = window.stands_for / window.sampled_bytes;
+  move_scaled(window.tallies, scale, totals_);
+  census_.add_window(window.census, scale);
+}
+
+void AllocEstimator::remember_shares(const Window& window) {
+  for (const auto& [key, tally] : window.tallies) {
+    const double share = tally.bytes / window.sampled_bytes;
+    if (share >= least_recent_share) recent_bytes_[key] += share * window.stands_for;
   }
-  for (const auto& [stratum, share] : counted) {
-    if (sampled[stratum].value > 0 || share.share == 0) continue;
-    const double bytes = share.share * total;
-    add_unsampled(profile, unsampled, stratum.type, Heap::Normal,
-                  {bytes, bytes / share.bytes_per_object,
-                   share.variance * total * total + share.share * least_variance});
+  recent_total_ += window.stands_for;
+  // Twice as many as can be large enough, so that this is seldom done.
+  if (static_cast<double>(recent_bytes_.size()) < 2 / least_recent_share) return;
+  std::erase_if(recent_bytes_,
+                [this](const auto& row) { return row.second < least_recent_share * recent_total_; });
+}
+
+// Samples of one window are not independent if the program has phases. How far a window's shares lie from the
+// recent ones shows how far those of its gap may.
+void AllocEstimator::add_spread_between_windows(const Window& window) {
+  if (recent_total_ <= 0) return;
+  std::unordered_map<TallyKey, double, TallyKeyHash> deviations;
+  for (const auto& [key, tally] : window.tallies) deviations[key] = tally.bytes / window.sampled_bytes;
+  for (auto& [key, bytes] : recent_bytes_) {
+    deviations[key] -= bytes / recent_total_;
+    bytes *= recent_decay;
   }
-  return true;
+  recent_total_ *= recent_decay;
+  const double guessed = window.stands_for * std::max(window.stands_for - window.sampled_bytes, 0.0);
+  for (const auto& [key, deviation] : deviations)
+    totals_[key].between_windows += deviation * deviation * guessed;
 }
 
 Estimate AllocEstimator::complete(Profile& profile, double worth) {
-  const double sampled = small_bytes_in(watched_);
-  const double scale = sampled > 0 && watched_small_bytes_ > 0 ? worth * watched_small_bytes_ / sampled : 1;
-  for (; !watched_.empty(); watched_.erase(watched_.begin())) {
-    const auto& [key, tally] = *watched_.begin();
-    totals_[key].add(tally, key.sample.heap == Heap::Normal ? scale : 1);
-  }
+  settle_last_gap();
+  Estimate estimate{.effective_windows = gapped_bytes_ * gapped_bytes_ / std::max(gapped_bytes_squared_, 1.0),
+                    .paired = std::move(paired_)};
+  const auto scale_to = [](double bytes, double sampled) {
+    return bytes > 0 && sampled > 0 ? bytes / sampled : 1;
+  };
+  move_scaled(watched_.tallies, scale_to(worth * watched_.stands_for, watched_.sampled_bytes), totals_);
+  double large_sampled = 0;
+  for (const auto& [key, tally] : large_) large_sampled += tally.bytes;
+  move_scaled(large_, scale_to(large_bytes_, large_sampled), totals_);
 
-  Estimate estimate{.effective_windows =
-                        gapped_bytes_ * gapped_bytes_ / std::max(gapped_bytes_squared_, 1.0)};
-  estimate.paired = std::move(paired_);
-  double large_bytes = 0;
-  for (const auto& [key, tally] : large_in_windows_) large_bytes += tally.bytes;
-  for (const auto& [key, tally] : large_in_windows_) totals_[key].add(tally, large_bytes_owed_ / large_bytes);
   const FrameId no_type = profile.intern(Frame{.name = "[unknown type]", .kind = FrameKind::Type});
-  if (large_bytes == 0)
-    add_unsampled(profile, estimate.rows, no_type, Heap::Large, {.value = large_bytes_owed_});
-  add_unsampled(profile, estimate.rows, no_type, Heap::Normal, {.value = small_bytes_owed_});
-
-  estimate.by_census = correct_by_census(profile, estimate.rows);
-  for (const auto& [key, tally] : totals_) {
+  if (large_sampled == 0)
+    add_unsampled(profile, estimate.rows, no_type, Heap::Large, {.value = large_bytes_});
+  add_unsampled(profile, estimate.rows, no_type, Heap::Normal, {.value = last_with_gap_.stands_for});
+  if (const auto unsampled = correct_by_census(census_, totals_)) {
+    estimate.by_census = true;
+    for (const auto& [type, amount] : *unsampled)
+      add_unsampled(profile, estimate.rows, type, Heap::Normal, amount);
+  }
+  for (; !totals_.empty(); totals_.erase(totals_.begin())) {
+    const auto& [key, tally] = *totals_.begin();
     if (tally.bytes > 0) estimate.rows[key.sample] += {tally.bytes, tally.objects, tally.variance()};
   }
   *this = {};

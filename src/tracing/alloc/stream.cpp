@@ -65,8 +65,8 @@ Estimate AllocStream::complete(double worth) {
   if (scheduler_) {
     scheduler_->cut_block(monotonic_ns());
   } else {
-    const uint64_t seen = control_.small_bytes;
-    estimator_.end_watched_block(seen - std::exchange(reported_small_bytes_, seen));
+    const AllocatedBytes before = std::exchange(reported_, {control_.small_bytes, control_.large_bytes});
+    estimator_.end_watched_block({reported_.small - before.small, reported_.large - before.large});
   }
   return estimator_.complete(session_.profile(), worth);
 }

@@ -43,7 +43,7 @@ class AllocStream {
   Uprobes probes_;
   std::optional<LargeObjectProbe> large_object_probe_;
   std::optional<BlockScheduler> scheduler_;
-  uint64_t reported_small_bytes_ = 0;
+  AllocatedBytes reported_;
 };
 
 }  // namespace clrprobe

@@ -45,12 +45,23 @@ TEST_F(TwoAllocators, RarelyWatchedPhaseKeepsItsWeight) {
     fill_window(1);
     estimator_.end_block_with_gap({.small = 9'000'000}, 9);
     fill_window(0);
-    estimator_.end_watched_block(1'000'000);
+    estimator_.end_watched_block({.small = 1'000'000});
   }
   Estimate estimate = estimator_.complete(profile_);
   EXPECT_DOUBLE_EQ(estimate.rows[key_of("A")].value, 90e6);
   EXPECT_DOUBLE_EQ(estimate.rows[key_of("A")].count, 90e6 / 64);
   EXPECT_DOUBLE_EQ(estimate.rows[key_of("B")].value, 10e6);
+}
+
+TEST_F(TwoAllocators, StrayObjectAfterABurstDoesNotStandForItsTail) {
+  fill_window(1);
+  estimator_.end_block_with_gap({.small = 50'000'000}, 50);
+  estimator_.add_in_window(object_of("B", 8000));
+  estimator_.add_to_last_gap({.small = 30'000'000});
+  estimator_.end_watched_block({.small = 8000});
+  Estimate estimate = estimator_.complete(profile_);
+  EXPECT_DOUBLE_EQ(estimate.rows[key_of("A")].value, 80e6);
+  EXPECT_DOUBLE_EQ(estimate.rows[key_of("B")].value, 8000);
 }
 
 TEST_F(TwoAllocators, IntervalsHoldForMixedAndForPhasedPrograms) {
@@ -79,7 +90,7 @@ TEST_F(TwoAllocators, CensusOverrulesSamplesThatLockedOn) {
   for (int block = 0; block < 50; ++block) {
     fill_window(1);
     estimator_.add_census_run({{a, {6144, 96}}, {b, {2048, 32}}}, 1);
-    estimator_.end_watched_block(1'000'000);
+    estimator_.end_watched_block({.small = 1'000'000});
   }
   Estimate estimate = estimator_.complete(profile_);
   EXPECT_TRUE(estimate.by_census);
