@@ -9,6 +9,7 @@ from harness import CLRPROBE, MAJORS, Recording
 
 from . import table
 from .settings import Settings, scenario
+from .tracers import Usage
 
 
 def time_to_attach(settings: Settings) -> None:
@@ -24,13 +25,13 @@ def time_to_attach(settings: Settings) -> None:
         table.row(runtime, f"{1000 * statistics.median(times):.0f} ms")
 
 
-def finish(recording: Recording) -> tuple[float, float, int]:
-    """Seconds from Ctrl-C to the exit, seconds of processor time in all, and the peak of memory."""
+def finish(recording: Recording) -> tuple[float, int]:
+    """Seconds from Ctrl-C to the exit, and the peak of memory."""
     start = time.monotonic()
     recording.signal(signal.SIGINT)
     _, status, usage = os.wait4(recording.pid, 0)
     assert status == 0, recording.stderr.so_far()
-    return time.monotonic() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024
+    return time.monotonic() - start, usage.ru_maxrss * 1024
 
 
 def time_to_report(settings: Settings) -> None:
@@ -45,20 +46,24 @@ def time_to_report(settings: Settings) -> None:
                                 "-o", settings.scratch / f"stacks.{ending}"]) as recording:
                     recording.wait_until_attached()
                     target.go(stacks=stacks)
-                    seconds, _, peak = finish(recording)
+                    seconds, peak = finish(recording)
                 cells.append(f"{seconds:.2f} s, {peak / 1e6:.0f} MB")
             table.row(f"{stacks:,}", *cells)
 
 
 def growth(settings: Settings) -> None:
-    table.heading("Default settings, full speed, 50 frames", "Threads", "Duration", "Own processor time", "Own memory")
+    table.heading("Default settings, full speed, 50 frames: clrprobe's own use after its first 3 s",
+                  "Threads", "Duration", "Share of a core", "Memory")
     with scenario("TimedWork") as target:
-        for threads, seconds in ((10, 3), (100, 3), (1000, 3), (10, 30)):
+        for threads, seconds in ((1, 5), (1, 50), (10, 5), (100, 5), (1000, 5)):
             with Recording([CLRPROBE, "alloc", "-p", target.pid]) as recording:
                 recording.wait_until_attached()
-                target.go(threads=threads, depth=50, milliseconds=1000 * seconds)
-                _, processor_seconds, peak = finish(recording)
-            table.row(threads, f"{seconds} s", f"{processor_seconds:.2f} s", f"{peak / 1e6:.0f} MB")
+                target.go(threads=threads, depth=50, milliseconds=3000)
+                start = Usage.of(recording)
+                target.go(milliseconds=1000 * seconds)
+                end = Usage.of(recording)
+            table.row(threads, f"{seconds} s", table.percent([end.share_of_core_since(start)]),
+                      f"{end.peak_bytes / 1e6:.0f} MB")
 
 
 def run(settings: Settings) -> None:

@@ -10,7 +10,7 @@ namespace {
 
 // Each window costs clrprobe an attach and a detach. Closing a perf event waits for a grace period before it
 // takes the breakpoint out: 35 to 150 ms were measured.
-constexpr Toggling with_multi_uprobes{.period_ns = 50e6};
+constexpr Toggling with_multi_uprobes{.period_ns = 80e6};
 constexpr Toggling with_perf_events{.period_ns = 250e6, .linger_ns = 100e6};
 // A window or a block that takes this many periods shows that allocation has slowed down.
 constexpr uint64_t window_patience = 2;

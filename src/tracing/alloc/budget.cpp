@@ -24,7 +24,7 @@ constexpr double rate_memory_ns = 100e6;
 constexpr double review_bytes = 4e6;
 constexpr double review_ns = 4e6;
 constexpr double least_window_bytes = 256e3;
-constexpr double max_window_speedup = 5;
+constexpr double max_window_speedup = 6;
 
 double blend(double old_value, double new_value, double weight) {
   return old_value + (new_value - old_value) * weight;

@@ -1,3 +1,4 @@
+using System;
 using System.Diagnostics;
 using System.Linq;
 using System.Runtime.CompilerServices;
@@ -10,7 +11,9 @@ namespace Scenarios
     // shows how fast the machine is at that moment.
     sealed class TimedWork : Scenario
     {
-        const int SliceBytes = 1 << 20, StepsPerLap = 5000;
+        const int SliceBytes = 1 << 20, ContextsPerLap = 16;
+
+        static readonly long[] Memory = new long[4 << 20];
 
         public override void Run()
         {
@@ -36,7 +39,8 @@ namespace Scenarios
         [MethodImpl(MethodImplOptions.NoInlining)]
         int Work(long end, long ticksPerSlice)
         {
-            long slices = 0, laps = 0, allocating = 0, state = 1;
+            long slices = 0, laps = 0, allocating = 0;
+            int position = 0;
             long start = Stopwatch.GetTimestamp(), now = start;
             var keeper = new object[32];
             while (now < end)
@@ -46,7 +50,7 @@ namespace Scenarios
                 allocating += Stopwatch.GetTimestamp() - now;
                 do
                 {
-                    state = Lap(state);
+                    position = Lap(position, keeper);
                     laps++;
                     now = Stopwatch.GetTimestamp();
                 } while (now < start + slices * ticksPerSlice);
@@ -58,7 +62,7 @@ namespace Scenarios
                 Truth.Add("laps", laps);
                 Truth.Add("laps_ns", Nanoseconds(now - start - allocating));
             }
-            return (int)state;
+            return position;
         }
 
         // Each thread has its own keeper, so that threads do not fight over one cache line.
@@ -69,19 +73,25 @@ namespace Scenarios
                 keeper[16] = new Order();
         }
 
-        // Several independent chains, so that it slows down as allocation does when the core is shared.
+        // What allocation does, without the runtime: clear 8 KB, then call a method that fills in each 64 bytes.
         [MethodImpl(MethodImplOptions.NoInlining)]
-        static long Lap(long state)
+        static int Lap(int position, object[] keeper)
         {
-            long a = state, b = 2, c = 3, d = 4;
-            for (int i = 0; i < StepsPerLap; i++)
+            const int Words = 1024;
+            for (int context = 0; context < ContextsPerLap; context++, position = (position + Words) % Memory.Length)
             {
-                a += i ^ (a >> 3);
-                b ^= i + (b << 1);
-                c += i | (c >> 5);
-                d ^= i - (d << 2);
+                Array.Clear(Memory, position, Words);
+                for (int i = 0; i < Words; i += 8)
+                    keeper[16] = Fill(position + i, keeper);
             }
-            return a + b + c + d;
+            return position;
+        }
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static object Fill(int word, object keeper)
+        {
+            Memory[word] = word;
+            return keeper;
         }
 
         static long Nanoseconds(long ticks) => (long)(ticks * 1e9 / Stopwatch.Frequency);
