@@ -4,12 +4,13 @@
 
 #include "base/clock.h"
 
-// It opens with a push, as the runtime's functions do: the kernel emulates that instead of stepping it.
-extern "C" void clrprobe_trap_target();
+// The kernel emulates the first one's opening push, and has to single-step the second one's move.
+extern "C" void clrprobe_emulated_target();
+extern "C" void clrprobe_stepped_target();
 asm(R"(
   .pushsection .text
-  .type clrprobe_trap_target, @function
-clrprobe_trap_target:
+  .type clrprobe_emulated_target, @function
+clrprobe_emulated_target:
   .cfi_startproc
   push %rbp
   .cfi_adjust_cfa_offset 8
@@ -17,39 +18,59 @@ clrprobe_trap_target:
   .cfi_adjust_cfa_offset -8
   ret
   .cfi_endproc
-  .size clrprobe_trap_target, . - clrprobe_trap_target
+  .size clrprobe_emulated_target, . - clrprobe_emulated_target
+  .type clrprobe_stepped_target, @function
+clrprobe_stepped_target:
+  .cfi_startproc
+  mov %rdi, %rax
+  ret
+  .cfi_endproc
+  .size clrprobe_stepped_target, . - clrprobe_stepped_target
   .popsection
 )");
 
 namespace clrprobe {
+namespace {
 
-uint64_t trap_target_address() {
-  return reinterpret_cast<uint64_t>(&clrprobe_trap_target);
-}
-
-double time_trap_target() {
-  // The fastest round is the one that nothing interrupted.
+// The fastest round is the one that nothing interrupted.
+double nanoseconds_per_call(void (*function)()) {
   constexpr int rounds = 8;
   constexpr int calls_per_round = 50;
   uint64_t fastest_ns = ns_per_second;
   for (int round = 0; round < rounds; ++round) {
     const uint64_t start_ns = monotonic_ns();
-    for (int call = 0; call < calls_per_round; ++call) clrprobe_trap_target();
+    for (int call = 0; call < calls_per_round; ++call) function();
     fastest_ns = std::min(fastest_ns, monotonic_ns() - start_ns);
   }
   return static_cast<double>(fastest_ns) / calls_per_round;
 }
 
-TrapCost::TrapCost(int program) : self_(getpid()) {
-  const uint64_t address = trap_target_address();
-  const std::vector<Mapping> mappings = self_.mappings();
-  if (const Mapping* code = find_mapping(mappings, address)) module_ = Module::open(self_, *code);
-  if (!module_) return;
-  const std::array sites = {ProbeSite{address - module_->bias()}};
-  probe_.emplace(self_, *module_, program, sites).attach();
+}  // namespace
 
-  nanoseconds_ = time_trap_target();
+uint64_t trap_target_address() {
+  return reinterpret_cast<uint64_t>(&clrprobe_emulated_target);
+}
+
+double time_trap_target() {
+  return nanoseconds_per_call(clrprobe_emulated_target);
+}
+
+TrapCost::TrapCost(int program) : self_(getpid()) {
+  const uint64_t emulated = trap_target_address();
+  const auto stepped = reinterpret_cast<uint64_t>(&clrprobe_stepped_target);
+  const std::vector<Mapping> mappings = self_.mappings();
+  if (const Mapping* code = find_mapping(mappings, emulated)) module_ = Module::open(self_, *code);
+  if (!module_) return;
+  const std::array sites = {ProbeSite{emulated - module_->bias()}, ProbeSite{stepped - module_->bias()}};
+  probe_.emplace(self_, *module_, program, sites).attach();
+  emulated_ns_ = time_trap_target();
+  stepped_ns_ = nanoseconds_per_call(clrprobe_stepped_target);
   probe_->detach();
+}
+
+double TrapCost::nanoseconds_at(const Module& module, uint64_t address) const {
+  const auto instruction = decode_instruction(module.file().bytes_at(address), address);
+  return instruction && instruction->operation == Operation::Push ? emulated_ns_ : stepped_ns_;
 }
 
 }  // namespace clrprobe

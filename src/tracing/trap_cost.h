@@ -19,13 +19,15 @@ class TrapCost {
   // The program must ignore processes other than the target.
   explicit TrapCost(int program);
 
-  double nanoseconds() const { return nanoseconds_; }
+  // An instruction that the kernel has to single-step costs several times more than one that it emulates.
+  double nanoseconds_at(const Module& module, uint64_t address) const;
 
  private:
   Process self_;
   std::unique_ptr<Module> module_;
   std::optional<Uprobes> probe_;  // Kept so that nobody waits for the kernel to free it.
-  double nanoseconds_ = 1000;
+  double emulated_ns_ = 1000;
+  double stepped_ns_ = 5000;
 };
 
 }  // namespace clrprobe

@@ -2,9 +2,9 @@
 
 import statistics
 from dataclasses import dataclass
-from typing import Sequence
+from typing import ClassVar, Mapping, Sequence
 
-from harness import MAJORS, Target, Truth
+from harness import LATEST, MAJORS, Runtime, Target, Truth
 
 from . import table, tracers
 from .settings import Settings, scenario
@@ -17,6 +17,7 @@ BASELINE_MILLISECONDS = 400
 
 @dataclass(frozen=True)
 class Workload:
+    scenario: ClassVar[str] = "TimedWork"
     depth: int
     megabytes_per_second: int = 0
     threads: int = 1
@@ -28,6 +29,30 @@ class Workload:
     def run(self, target: Target, milliseconds: int) -> Truth:
         return target.go(milliseconds=milliseconds, **vars(self))
 
+    def compare(self, traced: Truth, baselines: Sequence[Truth]) -> tuple[float, float]:
+        """The share of the traced run's time that was lost, and the same time for each tick."""
+        def cost_per_byte(run: Truth) -> float:
+            # Threads that wait for a processor cannot time a loop, so they are judged by throughput alone.
+            if self.threads > 1:
+                return float(run["elapsed_ns"] / run["bytes"])
+            return float(run["allocating_ns"] / run["bytes"] / (run["laps_ns"] / run["laps"]))
+
+        spent_ns = traced["elapsed_ns" if self.threads > 1 else "allocating_ns"]
+        lost_ns = spent_ns * (1 - statistics.mean(map(cost_per_byte, baselines)) / cost_per_byte(traced))
+        return lost_ns / traced["elapsed_ns"], lost_ns * TICK_BYTES / traced["bytes"]
+
+
+class ClockWatcher(Workload):
+    """A sampler slows the reference loop too, so its cost is read from the jumps of a clock."""
+    scenario = "Interruptions"
+
+    def __str__(self) -> str:
+        return f"{self.depth} frames"
+
+    def compare(self, traced: Truth, baselines: Sequence[Truth]) -> tuple[float, float]:
+        taken, *usual = (run["taken_us"] / run["elapsed_us"] for run in (traced, *baselines))
+        return taken - statistics.mean(usual), 0
+
 
 @dataclass(frozen=True)
 class Round:
@@ -35,19 +60,6 @@ class Round:
     added_ns_per_tick: float
     own_share_of_core: float
     own_bytes: int
-
-
-def compare(workload: Workload, traced: Truth, baselines: Sequence[Truth]) -> tuple[float, float]:
-    """The share of the traced run's time that was lost, and the same time for each tick."""
-    def cost_per_byte(run: Truth) -> float:
-        # Threads that wait for a processor cannot time a loop, so they are judged by throughput alone.
-        if workload.threads > 1:
-            return float(run["elapsed_ns"] / run["bytes"])
-        return float(run["allocating_ns"] / run["bytes"] / (run["laps_ns"] / run["laps"]))
-
-    spent_ns = traced["elapsed_ns" if workload.threads > 1 else "allocating_ns"]
-    lost_ns = spent_ns * (1 - statistics.mean(map(cost_per_byte, baselines)) / cost_per_byte(traced))
-    return lost_ns / traced["elapsed_ns"], lost_ns * TICK_BYTES / traced["bytes"]
 
 
 def measure(settings: Settings, target: Target, workload: Workload, tools: Sequence[Tracer]) -> list[list[Round]]:
@@ -61,28 +73,30 @@ def measure(settings: Settings, target: Target, workload: Workload, tools: Seque
                 start = child and Usage.of(child)
                 traced = workload.run(target, tool.milliseconds)
                 end = child and Usage.of(child)
+            # The kernel frees what a tracer held for a while after its exit.
+            workload.run(target, 150)
             after = workload.run(target, BASELINE_MILLISECONDS)
             own = (end.share_of_core_since(start), end.peak_bytes) if start and end else (0, 0)
-            results.append(Round(*compare(workload, traced, [before, after]), *own))
+            results.append(Round(*workload.compare(traced, [before, after]), *own))
             before = after
     return rounds
 
 
 def report(settings: Settings, title: str, workloads: Sequence[Workload], tools: Sequence[Tracer],
-           per_tick: bool = True, **target_options: object) -> None:
+           runtime: Runtime = LATEST, env: Mapping[str, object] | None = None) -> None:
     table.heading(f"{title}: the target's loss", "Workload", "no tracer (noise)", *(tool.name for tool in tools))
     results = {}
     for workload in workloads:
         if not settings.only.search(str(workload)):
             continue
         gc = "server" if workload.threads > 1 else None
-        with scenario("TimedWork", gc=gc, **target_options) as target:  # type: ignore[arg-type]
+        with scenario(workload.scenario, runtime, gc, env) as target:
             untraced, *traced = measure(settings, target, workload, [tracers.NONE, *tools])
         table.row(workload, table.noise([each.lost_share for each in untraced]),
                   *(table.percent(each.lost_share for each in rounds) for rounds in traced))
         results[workload] = traced
 
-    if per_tick:
+    if not isinstance(workloads[0], ClockWatcher):
         table.heading(f"{title}: time added for each tick", "Workload", *(tool.name for tool in tools))
         for workload, traced in results.items():
             if workload.threads == 1 and not workload.megabytes_per_second:
@@ -111,5 +125,5 @@ def beside_bcc(settings: Settings) -> None:
 
 
 def sampling(settings: Settings) -> None:
-    report(settings, "CPU sampling on .NET 10", [Workload(50), Workload(500)],
-           [tracers.CPU, tracers.PERF, tracers.SAMPLE_PROFILER], per_tick=False)
+    report(settings, "CPU sampling on .NET 10", [ClockWatcher(50), ClockWatcher(500)],
+           [tracers.CPU, tracers.PERF, tracers.SAMPLE_PROFILER])

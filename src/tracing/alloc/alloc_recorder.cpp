@@ -8,9 +8,6 @@
 namespace clrprobe {
 namespace {
 
-// What a hit does in BPF and to the target's caches, beyond the bare trap that can be measured.
-constexpr double hit_cost_factor = 1.2;
-constexpr double hit_work_ns = 200;
 // With both routes, the part of the budget that goes to the ticks.
 constexpr double part_for_ticks = 0.5;
 
@@ -44,15 +41,14 @@ AllocRecorder::AllocRecorder(Target& target, const AllocOptions& options)
 void AllocRecorder::share_budget(double budget, std::optional<double> duration_seconds) {
   const auto first_kind = ticks_ ? AllocStream::Kind::Ticks : AllocStream::Kind::Refills;
   const TrapCost& trap = trap_cost_.emplace(session_.bpf().program(AllocStream::program(first_kind)));
-  const double hit_ns = trap.nanoseconds() * hit_cost_factor + hit_work_ns;
 
   const bool has_counter = totals_.has_counter();
   const double tick_part = !ticks_ ? 0 : refills_ ? part_for_ticks : 1;
   if (ticks_)
-    ticks_->keep_within({budget * tick_part, duration_seconds}, has_counter ? &totals_ : nullptr, hit_ns);
+    ticks_->keep_within({budget * tick_part, duration_seconds}, has_counter ? &totals_ : nullptr, trap);
   if (refills_)
     refills_->keep_within({budget * (1 - tick_part), duration_seconds},
-                          has_counter || ticks_ ? &totals_ : nullptr, hit_ns);
+                          has_counter || ticks_ ? &totals_ : nullptr, trap);
   if (!has_counter)
     session_.note(
         "this runtime keeps no total of allocated bytes, so one probe stays in whatever --max-overhead says");

@@ -22,8 +22,6 @@ constexpr double part_not_waited_for = 0.03;
 constexpr double toggle_ns = 30'000;
 // The hit that ends a window wakes clrprobe, which takes two interrupts.
 constexpr double wake_up_ns = 5'000;
-// The large-object site is not an instruction that the kernel emulates, so a hit is two traps and a step.
-constexpr double large_probe_traps = 4;
 
 }  // namespace
 
@@ -112,13 +110,13 @@ void BlockScheduler::end_block(const Reading& now, bool as_planned) {
     parts_.estimator.end_watched_block(seen);
   }
 
-  const double traps =
-      static_cast<double>(now.hits - block_start_.hits) +
-      large_probe_traps * static_cast<double>(now.large_probe_hits - block_start_.large_probe_hits);
+  const double hits_ns =
+      parts_.hit_ns * static_cast<double>(now.hits - block_start_.hits) +
+      parts_.large_probe_hit_ns * static_cast<double>(now.large_probe_hits - block_start_.large_probe_hits);
   plan_ = budget_.next_plan({.duration_ns = static_cast<double>(now.time_ns - block_start_.time_ns),
                              .bytes = bytes,
                              .window_bytes = phase_ == Phase::BeforeWindow ? 0 : window_bytes,
-                             .trap_ns = traps * parts_.hit_ns + (block_has_gap_ ? toggle_ns : 0) + wake_up_ns,
+                             .trap_ns = hits_ns + (block_has_gap_ ? toggle_ns : 0) + wake_up_ns,
                              .sampling_ns = static_cast<double>(now.sampling_ns - block_start_.sampling_ns),
                              .samples = static_cast<double>(now.samples - block_start_.samples)});
   if (!final_allocated_) begin_block(next, as_planned);

@@ -23,6 +23,7 @@ class BlockScheduler {
     LargeObjectProbe* large_object_probe;  // Null if the route has none.
     AllocationTotals* totals;              // Null if the probe has to stay in.
     double hit_ns;
+    double large_probe_hit_ns;
   };
 
   BlockScheduler(Parts parts, BudgetTerms terms);

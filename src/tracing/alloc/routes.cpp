@@ -17,6 +17,13 @@ Error unrecognised_build(const Runtime& runtime, std::string_view missing, bool 
                            has_other_route ? "leave out --route, or " : "", runtime.process().pid()));
 }
 
+// Distributions compile with a landing pad at each function's start. The push after it is far cheaper to
+// probe.
+uint64_t past_landing_pad(const Module& module, uint64_t address) {
+  const auto first = decode_instruction(module.file().bytes_at(address), address);
+  return first && first->mnemonic == "endbr64" ? first->end() : address;
+}
+
 }  // namespace
 
 AllocRoutes::AllocRoutes(const Runtime& runtime, RouteChoice choice) : heap(runtime) {
@@ -30,12 +37,14 @@ AllocRoutes::AllocRoutes(const Runtime& runtime, RouteChoice choice) : heap(runt
     for (const TickSite& site : find_tick_sites(heap.module().code())) {
       const Fetch size =
           site.object_size == Register::None ? Fetch::constant(0) : Fetch::from(site.object_size);
-      ticks.push_back({site.address, {size, Fetch::from(site.generation), Fetch::from(site.bytes), *type}});
+      ticks.push_back({past_landing_pad(heap.module(), site.address),
+                       {size, Fetch::from(site.generation), Fetch::from(site.bytes), *type}});
     }
   }
   const bool wants_heap = choice == RouteChoice::TickElseHeap ? ticks.empty() : choice != RouteChoice::Tick;
   if (const auto alloc = heap.alloc_method(); alloc && wants_heap) {
-    refills.push_back({alloc->start, {Fetch::argument(2), Fetch::argument(3), Fetch::argument(1), *type}});
+    refills.push_back({past_landing_pad(heap.module(), alloc->start),
+                       {Fetch::argument(2), Fetch::argument(3), Fetch::argument(1), *type}});
     if (const auto large = heap.large_object_site()) {
       large_objects.push_back(
           {large->address, {Fetch::from(large->size), Fetch::from(large->flags), Fetch::constant(0), *type}});

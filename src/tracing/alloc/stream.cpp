@@ -6,6 +6,10 @@
 namespace clrprobe {
 namespace {
 
+// What a hit does in BPF and to the target's caches, beyond the bare trap that can be measured.
+constexpr double hit_cost_factor = 1.2;
+constexpr double hit_work_ns = 200;
+
 uint64_t aligned_size(uint64_t size) {
   return (size + 7) / 8 * 8;
 }
@@ -35,14 +39,20 @@ Uprobes AllocStream::probes_at(const std::vector<AllocSite>& sites, const std::s
   return session_.uprobes(routes_.heap.module(), probe_sites, program);
 }
 
-void AllocStream::keep_within(BudgetTerms terms, AllocationTotals* totals, double hit_ns) {
+void AllocStream::keep_within(BudgetTerms terms, AllocationTotals* totals, const TrapCost& trap) {
+  const auto hit_ns = [&](const std::vector<AllocSite>& sites) {
+    const double trap_ns =
+        sites.empty() ? 0 : trap.nanoseconds_at(routes_.heap.module(), sites.front().address);
+    return trap_ns * hit_cost_factor + hit_work_ns;
+  };
   if (kind_ == Kind::Refills && !routes_.large_objects.empty()) {
     large_object_probe_.emplace(probes_at(routes_.large_objects, "on_large_object", false), control_);
   }
-  scheduler_.emplace(
-      BlockScheduler::Parts{control_, estimator_, probes_,
-                            large_object_probe_ ? &*large_object_probe_ : nullptr, totals, hit_ns},
-      terms);
+  scheduler_.emplace(BlockScheduler::Parts{control_, estimator_, probes_,
+                                           large_object_probe_ ? &*large_object_probe_ : nullptr, totals,
+                                           hit_ns(kind_ == Kind::Refills ? routes_.refills : routes_.ticks),
+                                           hit_ns(routes_.large_objects)},
+                     terms);
 }
 
 void AllocStream::start() {

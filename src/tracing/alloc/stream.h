@@ -5,6 +5,7 @@
 #include "tracing/alloc/block_scheduler.h"
 #include "tracing/alloc/routes.h"
 #include "tracing/session.h"
+#include "tracing/trap_cost.h"
 
 namespace clrprobe {
 
@@ -20,7 +21,7 @@ class AllocStream {
   static std::string program(Kind kind) { return kind == Kind::Refills ? "on_refill" : "on_tick"; }
 
   // Without this, every hit is taken. `totals` is null if the probe has to stay in.
-  void keep_within(BudgetTerms terms, AllocationTotals* totals, double hit_ns);
+  void keep_within(BudgetTerms terms, AllocationTotals* totals, const TrapCost& trap);
 
   void start();
   uint64_t on_wake_up(uint64_t now_ns);
