@@ -26,6 +26,10 @@ class Workload:
         pace = f"{self.megabytes_per_second:,} MB/s" if self.megabytes_per_second else "full speed"
         return f"{self.depth} frames, {pace}" + (f", {self.threads} threads" if self.threads > 1 else "")
 
+    def milliseconds(self, wanted: int) -> int:
+        """Many threads take a while to get going, so only their runs of one length can be compared."""
+        return wanted if self.threads == 1 else tracers.ALLOC.milliseconds
+
     def run(self, target: Target, milliseconds: int) -> Truth:
         return target.go(milliseconds=milliseconds, **vars(self))
 
@@ -66,16 +70,17 @@ def measure(settings: Settings, target: Target, workload: Workload, tools: Seque
     """Each traced run is compared with the untraced runs just before and after it."""
     rounds: list[list[Round]] = [[] for _ in tools]
     workload.run(target, 1000)
-    before = workload.run(target, BASELINE_MILLISECONDS)
+    before = workload.run(target, workload.milliseconds(BASELINE_MILLISECONDS))
     for _ in range(settings.rounds):
         for tool, results in zip(tools, rounds):
-            with tool.trace(Job(target.pid, tool.milliseconds, settings.scratch)) as child:
+            milliseconds = workload.milliseconds(tool.milliseconds)
+            with tool.trace(Job(target.pid, milliseconds, settings.scratch)) as child:
                 start = child and Usage.of(child)
-                traced = workload.run(target, tool.milliseconds)
+                traced = workload.run(target, milliseconds)
                 end = child and Usage.of(child)
             # The kernel frees what a tracer held for a while after its exit.
             workload.run(target, 150)
-            after = workload.run(target, BASELINE_MILLISECONDS)
+            after = workload.run(target, workload.milliseconds(BASELINE_MILLISECONDS))
             own = (end.share_of_core_since(start), end.peak_bytes) if start and end else (0, 0)
             results.append(Round(*workload.compare(traced, [before, after]), *own))
             before = after

@@ -79,8 +79,9 @@ class Comparisons {
     const Comparison& found = of(stack);
     const double blended = weight * found.by_refills.value + (1 - weight) * found.by_ticks.value;
     if (blended <= 0 || !ticks_are_biased(found)) return 0;
+    // Taking off just one variance would widen a third of all intervals by chance.
     const double unexplained =
-        std::pow(found.difference(), 2) - found.by_refills.variance - found.by_ticks.variance;
+        std::pow(found.difference(), 2) - 3 * (doubt_ * found.by_refills.variance + found.by_ticks.variance);
     return bytes / blended * std::pow(1 - weight, 2) * std::max(unexplained, 0.0);
   }
 

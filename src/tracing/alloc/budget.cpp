@@ -12,7 +12,7 @@ namespace {
 constexpr double steady_part = 0.45;
 constexpr double savings_part = 0.22;
 constexpr double least_savings_seconds = 3;
-constexpr double max_savings_seconds = 8;
+constexpr double max_savings_seconds = 6;
 constexpr double savings_spent_over_ns = 0.5e9;
 constexpr double max_debt_ns = 1e9;
 // Of what is spent, the most that goes on stacks rather than on seeing more of the bytes.
