@@ -21,7 +21,7 @@ install(CODE [[
     set(zsh_folder vendor-completions)
   endif()]] COMPONENT manual)
 add_manual(zsh _clrprobe "${CMAKE_INSTALL_DATADIR}/zsh/\${zsh_folder}")
-install(FILES ../README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT manual OPTIONAL)
+install(FILES ../README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT manual)
 install(FILES ../LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright COMPONENT manual)
 install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT manual)
 
