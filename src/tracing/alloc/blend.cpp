@@ -57,19 +57,14 @@ class Comparisons {
   double weight_of_refills() const {
     const Comparison& all = total_;
     if (all.by_ticks.value <= 0 || all.by_refills.value <= 0) return all.by_ticks.value <= 0 ? 1 : 0;
-    double refill_error = doubt_ * all.by_refills.variance;
+    double refill_error = all.by_refills.variance;
     double tick_error = all.by_ticks.variance;
     for (const auto& [origin, found] : origins_) {
-      const double excess =
-          beyond_chance(found.by_refills, all.by_refills, found.by_ticks, all.by_ticks, doubt_);
-      if (!ticks_are_biased(found)) {
-        refill_error += excess;
-        continue;
+      if (ticks_are_biased(found)) {
+        tick_error += squared_bias(found);
+      } else {
+        refill_error += beyond_chance(found.by_refills, all.by_refills, found.by_ticks, all.by_ticks, doubt_);
       }
-      // In a short recording the pairs are the better proof.
-      const bool pairs_prove_it = beyond_chance(found.paired_refills, all.paired_refills, found.paired_ticks,
-                                                all.paired_ticks, 1) > 0;
-      tick_error += pairs_prove_it ? std::pow(found.difference(), 2) : excess;
     }
     return tick_error > 0 ? tick_error / (tick_error + refill_error) : 0;
   }
@@ -79,15 +74,19 @@ class Comparisons {
     const Comparison& found = of(stack);
     const double blended = weight * found.by_refills.value + (1 - weight) * found.by_ticks.value;
     if (blended <= 0 || !ticks_are_biased(found)) return 0;
-    // Taking off just one variance would widen a third of all intervals by chance.
-    const double unexplained =
-        std::pow(found.difference(), 2) - 3 * (doubt_ * found.by_refills.variance + found.by_ticks.variance);
-    return bytes / blended * std::pow(1 - weight, 2) * std::max(unexplained, 0.0);
+    return bytes / blended * std::pow(1 - weight, 2) * squared_bias(found);
   }
 
  private:
   Comparison& of(StackId stack) {
     return origins_[{profile_.leaf(stack), profile_.leaf(profile_.caller(stack))}];
+  }
+  // In a short recording the pairs may prove what the totals cannot.
+  double squared_bias(const Comparison& found) const {
+    const bool pairs_prove_it = beyond_chance(found.paired_refills, total_.paired_refills, found.paired_ticks,
+                                              total_.paired_ticks, 1) > 0;
+    const double noise = pairs_prove_it ? 0 : found.by_refills.variance + found.by_ticks.variance;
+    return std::max(std::pow(found.difference(), 2) - noise, 0.0);
   }
   // A census shows that the refills locked on, and the ticks are some of those.
   bool ticks_are_biased(const Comparison& found) const {

@@ -62,7 +62,7 @@ BlockPlan OverheadBudget::next_plan(const BlockUsage& last) {
     ns_per_sample_ =
         blend(ns_per_sample_, last.sampling_ns / last.samples, last.samples / (last.samples + 100));
 
-  const bool is_rich = savings_ns_ > max_savings_ns_ / 2;
+  const bool is_rich = savings_ns_ > max_savings_ns_ / 3;
   const double rate = is_rich ? bytes_per_ns_ : std::max(bytes_per_ns_, last_rate);
   const double allowance = std::max(steady + savings_ns_ / savings_spent_over_ns, steady / 4);
   const double samples_per_ns = std::min(share_ * samples_per_second_per_core / 1e9 * allowance / steady,

@@ -59,8 +59,14 @@ void AllocEstimator::add_in_window(const SampledObject& object) {
 void AllocEstimator::end_watched_block(AllocatedBytes seen) {
   large_bytes_ += static_cast<double>(seen.large);
   move_scaled(large_in_window_, 1, large_);
+  window_.stands_for += static_cast<double>(seen.small);
+  // When the reader is behind, the samples come with the next block, so their bytes must too.
+  constexpr double least_part_read = 0.5;
+  if (window_.sampled_bytes >= least_part_read * window_.stands_for) close_watched_window();
+}
+
+void AllocEstimator::close_watched_window() {
   Window window = std::exchange(window_, {});
-  window.stands_for = static_cast<double>(seen.small);
   remember_shares(window);
   watched_.stands_for += window.stands_for;
   watched_.sampled_bytes += window.sampled_bytes;
@@ -75,7 +81,7 @@ void AllocEstimator::end_block_with_gap(AllocatedBytes allocated, double block_p
   if (window_.sampled_bytes >
       least_part_of_expected * static_cast<double>(allocated.small) / block_per_window) {
     settle_last_gap();
-    window_.stands_for = last_with_gap_.stands_for;
+    window_.stands_for += last_with_gap_.stands_for;
     last_with_gap_ = std::exchange(window_, {});
   }
   add_to_last_gap(allocated);
@@ -100,6 +106,7 @@ void AllocEstimator::settle_last_gap() {
 }
 
 void AllocEstimator::remember_shares(const Window& window) {
+  if (window.sampled_bytes == 0) return;
   for (const auto& [key, tally] : window.tallies) {
     const double share = tally.bytes / window.sampled_bytes;
     if (share >= least_recent_share) recent_bytes_[key] += share * window.stands_for;
@@ -128,6 +135,7 @@ void AllocEstimator::add_spread_between_windows(const Window& window) {
 }
 
 Estimate AllocEstimator::complete(Profile& profile, double worth) {
+  close_watched_window();
   settle_last_gap();
   Estimate estimate{.effective_windows = gapped_bytes_ * gapped_bytes_ / std::max(gapped_bytes_squared_, 1.0),
                     .paired = std::move(paired_)};
@@ -148,9 +156,18 @@ Estimate AllocEstimator::complete(Profile& profile, double worth) {
     for (const auto& [type, amount] : *unsampled)
       add_unsampled(profile, estimate.rows, type, Heap::Normal, amount);
   }
+  double small_bytes = 0;
+  for (const auto& [key, tally] : totals_) small_bytes += key.sample.heap == Heap::Normal ? tally.bytes : 0;
   for (; !totals_.empty(); totals_.erase(totals_.begin())) {
     const auto& [key, tally] = *totals_.begin();
-    if (tally.bytes > 0) estimate.rows[key.sample] += {tally.bytes, tally.objects, tally.variance()};
+    if (tally.bytes <= 0) continue;
+    // The total is known, so a row can be wrong only by as much as the rest is. The floor is for the total's
+    // own error.
+    constexpr double least_rest = 0.05;
+    const double rest =
+        key.sample.heap == Heap::Normal ? std::max(1 - tally.bytes / small_bytes, least_rest) : 1;
+    estimate.rows[key.sample] +=
+        {tally.bytes, tally.objects, std::max(rest * tally.within_windows(), tally.between_windows)};
   }
   *this = {};
   return estimate;

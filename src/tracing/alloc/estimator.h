@@ -53,6 +53,7 @@ class AllocEstimator {
 
   void remember_shares(const Window& window);
   void add_spread_between_windows(const Window& window);
+  void close_watched_window();
   void settle_last_gap();
 
   Window window_;

@@ -21,6 +21,7 @@ class Errors:
     total: float
     intervals_that_hold: int
     intervals: int
+    worst_in_margins: float
 
 
 def worst_share_error(found: Mapping[str, float], true: Mapping[str, float]) -> float:
@@ -31,8 +32,9 @@ def worst_share_error(found: Mapping[str, float], true: Mapping[str, float]) -> 
 def errors_of(report: Any, truth: Truth) -> Errors:
     true_methods = {method: truth[key] for key, (method, _) in PARTS.items()}
     true_types = {type_name: truth[key] for key, (_, type_name) in PARTS.items()}
-    holds = [abs(row["value"] - true_types[row["name"]]) <= row["margin"]
-             for row in report["types"] if true_types.get(row["name"])]
+    misses = [abs(row["value"] - true_types[row["name"]]) / max(row["margin"], 1)
+              for row in report["types"] if true_types.get(row["name"])]
     return Errors(worst_share_error({row["name"]: row["value"] for row in report["types"]}, true_types),
                   worst_share_error({row["name"]: row["value"] for row in report["methods"]}, true_methods),
-                  100 * (report["total"]["value"] / truth["allocated_bytes"] - 1), sum(holds), len(holds))
+                  100 * (report["total"]["value"] / truth["allocated_bytes"] - 1),
+                  sum(miss <= 1 for miss in misses), len(misses), max(misses))

@@ -64,6 +64,14 @@ TEST_F(TwoAllocators, StrayObjectAfterABurstDoesNotStandForItsTail) {
   EXPECT_DOUBLE_EQ(estimate.rows[key_of("B")].value, 8000);
 }
 
+TEST_F(TwoAllocators, FirstSampleDoesNotStandForThoseNotReadYet) {
+  estimator_.add_in_window(object_of("B", 8000));
+  estimator_.end_watched_block({.small = 1'008'000});
+  fill_window(1);
+  estimator_.end_block_with_gap({.small = 1'008'000}, 2);
+  EXPECT_DOUBLE_EQ(estimator_.complete(profile_).rows[key_of("B")].value, 16'000);
+}
+
 TEST_F(TwoAllocators, IntervalsHoldForMixedAndForPhasedPrograms) {
   constexpr int runs = 150;
   constexpr int blocks = 40;
