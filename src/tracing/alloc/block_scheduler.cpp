@@ -110,15 +110,15 @@ void BlockScheduler::end_block(const Reading& now, bool as_planned) {
     parts_.estimator.end_watched_block(seen);
   }
 
-  const double hits_ns =
-      parts_.hit_ns * static_cast<double>(now.hits - block_start_.hits) +
-      parts_.large_probe_hit_ns * static_cast<double>(now.large_probe_hits - block_start_.large_probe_hits);
+  const double hits_ns = parts_.hit_ns * static_cast<double>(now.hits - block_start_.hits);
+  const auto large_probe_hits = static_cast<double>(now.large_probe_hits - block_start_.large_probe_hits);
   plan_ = budget_.next_plan({.duration_ns = static_cast<double>(now.time_ns - block_start_.time_ns),
                              .bytes = bytes,
                              .window_bytes = phase_ == Phase::BeforeWindow ? 0 : window_bytes,
                              .trap_ns = hits_ns + (block_has_gap_ ? toggle_ns : 0) + wake_up_ns,
                              .sampling_ns = static_cast<double>(now.sampling_ns - block_start_.sampling_ns),
-                             .samples = static_cast<double>(now.samples - block_start_.samples)});
+                             .samples = static_cast<double>(now.samples - block_start_.samples),
+                             .other_ns = parts_.large_probe_hit_ns * large_probe_hits});
   if (!final_allocated_) begin_block(next, as_planned);
 }
 

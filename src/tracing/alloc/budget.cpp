@@ -12,7 +12,7 @@ namespace {
 constexpr double steady_part = 0.45;
 constexpr double savings_part = 0.22;
 constexpr double least_savings_seconds = 3;
-constexpr double max_savings_seconds = 6;
+constexpr double max_savings_seconds = 8;
 constexpr double savings_spent_over_ns = 0.5e9;
 constexpr double max_debt_ns = 1e9;
 // Of what is spent, the most that goes on stacks rather than on seeing more of the bytes.
@@ -53,7 +53,8 @@ BlockPlan OverheadBudget::next_plan(const BlockUsage& last) {
   const double linger_ns = toggling_ ? toggling_->linger_ns : 0;
   const double lingered_bytes =
       last.window_bytes > 0 ? std::min(last.bytes - last.window_bytes, last_rate * linger_ns) : 0;
-  const double spent_ns = last.trap_ns + last.sampling_ns + lingered_bytes * trap_ns_per_byte_;
+  const double spent_ns =
+      last.trap_ns + last.sampling_ns + last.other_ns + lingered_bytes * trap_ns_per_byte_;
   savings_ns_ = std::min(savings_ns_ + steady * duration_ns - spent_ns, max_savings_ns_);
   // A debt run up while clrprobe could not act, stopped or starved, is not worth a long blindness.
   savings_ns_ = std::max(savings_ns_, -steady * max_debt_ns);

@@ -24,6 +24,7 @@ struct BlockUsage {
   double trap_ns = 0;       // What the hits cost the target, sampled or not.
   double sampling_ns = 0;   // What taking samples cost it.
   double samples = 0;
+  double other_ns = 0;  // What it lost to a probe that windows do not govern.
 };
 
 struct BlockPlan {

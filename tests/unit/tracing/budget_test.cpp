@@ -58,6 +58,13 @@ TEST(OverheadBudget, PaysForABreakpointThatLingers) {
     EXPECT_LT(play(0.02, rate, 1000, 2000, 100e6).lost_share, 0.02) << rate;
 }
 
+TEST(OverheadBudget, AnotherProbesCostIsNotTakenForThatOfAWindow) {
+  OverheadBudget budget({0.02, 3}, Toggling{80e6});
+  const BlockPlan plan = budget.next_plan(
+      {.duration_ns = 50e6, .bytes = 200e6, .window_bytes = 1e6, .trap_ns = 1e5, .other_ns = 12e6});
+  EXPECT_LT(plan.gap_bytes, 400e6);
+}
+
 TEST(OverheadBudget, SlowAllocatorGetsEverySample) {
   const Outcome outcome = play(0.02, 10e6, 1000, 2000);
   EXPECT_EQ(outcome.watched_share, 1);
