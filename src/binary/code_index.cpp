@@ -94,6 +94,14 @@ std::vector<CodeReference> CodeIndex::references_to(std::span<const uint64_t> ta
   return references;
 }
 
+std::set<Function> CodeIndex::functions_using(uint64_t variable) const {
+  std::vector<uint64_t> spellings = pointers_to(variable);
+  spellings.push_back(variable);
+  std::set<Function> functions;
+  for (const CodeReference& use : references_to(spellings)) functions.insert(use.function);
+  return functions;
+}
+
 std::vector<Function> CodeIndex::functions_holding(Bytes pattern) const {
   const ElfSection code = text_to_scan();
   std::set<Function> found;

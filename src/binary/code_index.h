@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -33,6 +34,8 @@ class CodeIndex {
   // Every instruction that calls, jumps to, or addresses one of the targets, in address order.
   std::vector<CodeReference> references_to(std::span<const uint64_t> targets) const;
   std::vector<CodeReference> references_to(uint64_t target) const { return references_to({&target, 1}); }
+  // The functions that address the variable, directly or through a GOT slot.
+  std::set<Function> functions_using(uint64_t variable) const;
   // The functions whose code holds these bytes.
   std::vector<Function> functions_holding(Bytes pattern) const;
   // The functions whose code passes the test.

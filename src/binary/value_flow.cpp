@@ -53,6 +53,13 @@ MachineState::MachineState(const CodeIndex& code) : code_(&code) {
     registers_[static_cast<size_t>(reg)] = TracedValue::on_entry(reg);
 }
 
+MachineState MachineState::at_probe(const CodeIndex& code) {
+  MachineState state(code);
+  for (size_t i = 0; i < static_cast<size_t>(Register::None); ++i)
+    state.registers_[i] = TracedValue::on_entry(static_cast<Register>(i));
+  return state;
+}
+
 TracedValue MachineState::address_of(const Operand& memory) const {
   if (memory.index != Register::None) return {};
   const TracedValue base = memory.base == Register::None ? TracedValue::constant(0) : (*this)[memory.base];

@@ -47,6 +47,8 @@ struct TracedValue {
 class MachineState {
  public:
   explicit MachineState(const CodeIndex& code);
+  // In the middle of a function: every register stands for itself, as a probe there would read it.
+  static MachineState at_probe(const CodeIndex& code);
 
   const TracedValue& operator[](Register reg) const { return registers_[static_cast<size_t>(reg)]; }
   TracedValue address_of(const Operand& memory) const;

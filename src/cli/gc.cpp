@@ -107,7 +107,7 @@ ExitStatus record_pauses(const GcOptions& options, const std::vector<std::string
   OutputFile out(options.output.path);
   const bool is_json = options.output.is_json();
   Recording recording(options.recording, program);
-  Session session(recording.target(), ProfileKind::Events, {.programs = {"on_probe"}, .max_probes = 32});
+  Session session(recording.target(), ProfileKind::Events, {.programs = {"on_probe"}, .max_probes = 64});
   const uint64_t unix_offset_ns = unix_offset_of_samples_ns();
   bool is_first = true;
   GcRecorder recorder(session, options.recording.view(StackView::Cause), [&](const GcPause& pause) {

@@ -16,7 +16,7 @@ struct LocksOptions {
 ExitStatus record_locks(const LocksOptions& options, const std::vector<std::string>& program) {
   Outputs outputs(options.output, options.recording.interval_seconds.has_value());
   Recording recording(options.recording, program);
-  Session session(recording.target(), ProfileKind::Locks, {.programs = {"on_probe"}, .max_probes = 32});
+  Session session(recording.target(), ProfileKind::Locks, {.programs = {"on_probe"}, .max_probes = 64});
   LockRecorder recorder(session, options.recording.view(StackView::Cause));
   return recording.run(session, recorder, [&](const Profile& profile) { outputs.write(profile); });
 }

@@ -18,7 +18,7 @@ struct RuntimeVersion {
   std::string text() const;
 };
 
-inline constexpr int newest_known_major = 10;
+inline constexpr int newest_known_major = 11;
 
 // Reads the "@(#)Version A.B.C.D" stamp that every build carries.
 std::optional<RuntimeVersion> parse_version_stamp(std::string_view data);

@@ -29,6 +29,8 @@ class TypeNamer {
         return name_of(type.element) + '&';
       case TypeShape::Kind::FunctionPointer:
         return "delegate*";
+      case TypeShape::Kind::Continuation:
+        return name_of(type.element);
       case TypeShape::Kind::Defined:
         break;
     }
@@ -149,7 +151,8 @@ std::optional<ResolvedType> name_type(ManagedState& state, uint64_t type_handle)
   auto name = type ? namer.name_of(*type) : std::nullopt;
   if (!name) return std::nullopt;
   return ResolvedType{*std::move(name), type->base_size, type->component_size,
-                      type->collectible || namer.met_collectible() || !namer.is_whole()};
+                      type->collectible || namer.met_collectible() || !namer.is_whole(),
+                      type->kind == TypeShape::Kind::Continuation};
 }
 
 }  // namespace clrprobe

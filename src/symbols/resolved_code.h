@@ -31,6 +31,9 @@ struct ResolvedType {
   uint32_t base_size = 0;
   uint32_t component_size = 0;
   bool transient = false;
+  // Runtime-async made it up, and all methods with locals of the same layout share it. It has its parent's
+  // name.
+  bool is_continuation = false;
 };
 
 }  // namespace clrprobe

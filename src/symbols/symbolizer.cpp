@@ -70,12 +70,14 @@ struct Symbolizer::Sources {
     }
     if (runtime->version().major > newest_known_major) {
       warnings.push_back(
-          fmt::format(".NET {} is newer than clrprobe knows: names follow its contract descriptor, and there "
-                      "are no source lines",
-                      version));
+          fmt::format(".NET {} is newer than clrprobe knows: names follow its contract descriptor", version));
     }
-    if (options.lines || !options.pdb_paths.empty())
-      lines.emplace(process, managed->modules, options.pdb_paths);
+    if (!options.lines && options.pdb_paths.empty()) return;
+    lines.emplace(process, managed->modules, options.pdb_paths);
+    if (managed->runtime.layout.bounds == RuntimeLayout::Bounds::Unknown)
+      warnings.push_back(fmt::format(
+          "there are no source lines: .NET {} keeps them in a form that this clrprobe does not know",
+          version));
   }
 
   // Each question about code begins here.

@@ -4,26 +4,13 @@
 #include <array>
 
 #include "base/clock.h"
+#include "symbols/runtime_helpers.h"
 
 namespace clrprobe {
 namespace {
 
 constexpr size_t max_cached_addresses = 200'000;
 constexpr uint64_t transient_idle_ns = 60 * ns_per_ms;
-
-// From .NET 9 on, ever more of what the JIT calls for `new`, boxing and `throw` is written in C#.
-bool is_runtime_helper(const Frame& frame) {
-  constexpr std::array prefixes = {"System.Runtime.CompilerServices.CastHelpers.",
-                                   "System.RuntimeTypeHandle.InternalAlloc",
-                                   "System.String.FastAllocateString",
-                                   "System.Array.CreateInstanceMDArray",
-                                   "System.Array.Ctor",
-                                   "System.GC.AllocateNewArray",
-                                   "System.Runtime.EH.",
-                                   "System.Runtime.ExceptionServices.InternalCalls."};
-  return frame.module == "System.Private.CoreLib" &&
-         std::ranges::any_of(prefixes, [&](const char* prefix) { return frame.name.starts_with(prefix); });
-}
 
 }  // namespace
 

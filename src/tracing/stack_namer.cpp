@@ -37,14 +37,16 @@ void apply_view(std::vector<CachedCode>& frames, StackView view, bool reaches_ro
     return;
   }
   drop_frames_under_handlers(frames);
-  if (reaches_root) frames.erase(std::find_if(frames.rbegin(), frames.rend(), managed).base(), frames.end());
+  const auto is_program = [&](const CachedCode& code) { return managed(code) && !code.is_helper; };
+  if (const auto root = std::find_if(frames.rbegin(), frames.rend(), is_program);
+      reaches_root && root != frames.rend())
+    frames.erase(root.base(), frames.end());
   if (view == StackView::Time) return;
   std::erase_if(frames, [](const CachedCode& code) { return code.kind == FrameKind::Runtime; });
   if (view == StackView::Cause) {
     // Code without a name may be the cause, so its caller must not get the blame.
-    const auto cause = std::ranges::find_if(frames, [&](const CachedCode& code) {
-      return (managed(code) && !code.is_helper) || code.kind == FrameKind::Marker;
-    });
+    const auto cause = std::ranges::find_if(
+        frames, [&](const CachedCode& code) { return is_program(code) || code.kind == FrameKind::Marker; });
     frames.erase(frames.begin(), cause);
   }
 }

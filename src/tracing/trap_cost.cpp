@@ -70,7 +70,9 @@ TrapCost::TrapCost(int program) : self_(getpid()) {
 
 double TrapCost::nanoseconds_at(const Module& module, uint64_t address) const {
   const auto instruction = decode_instruction(module.file().bytes_at(address), address);
-  return instruction && instruction->operation == Operation::Push ? emulated_ns_ : stepped_ns_;
+  const bool is_emulated =
+      instruction && (instruction->operation == Operation::Push || instruction->target());
+  return is_emulated ? emulated_ns_ : stepped_ns_;
 }
 
 }  // namespace clrprobe

@@ -12,6 +12,7 @@ struct CachedType {
   bool known = false;
   uint32_t base_size = 0;
   uint32_t component_size = 0;
+  bool is_continuation = false;
 };
 
 // Remembers types by handle. A collectible type's handle may be reused, so it is read again for newer
@@ -22,6 +23,8 @@ class TypeCache {
 
   CachedType at(uint64_t handle, uint64_t time_ns);
   CachedType unknown();
+  // The stack with the type as its leaf. A continuation is named after the method that it will resume.
+  StackId push(StackId allocator, const CachedType& type);
   // For a new profile.
   void clear() { types_.clear(); }
 

@@ -6,6 +6,7 @@
 
 #include "runtime/module.h"
 #include "tracing/background_closer.h"
+#include "tracing/kernel_support.h"
 #include "tracing/probe.h"
 
 namespace clrprobe {
@@ -24,6 +25,7 @@ class Uprobes {
   // Returns at once. The probes are gone a moment later, but the kernel needs far longer to free them.
   void detach();
   bool attached() const { return !links_.empty(); }
+  bool uses_perf_events() const { return !has_multi_uprobes(); }
 
  private:
   void attach_perf_event(uint64_t file_offset, uint64_t cookie);

@@ -32,7 +32,7 @@ def test_types_of_a_short_cycle(measure, start, kilobytes):
     assert errors.by_type < 5 and abs(errors.total) < 3
 
 
-@on_runtimes(8, 10)
+@on_runtimes(8, 10, 11)
 def test_bursts_and_large_objects(measure, start, runtime, gc):
     errors = measure(start("Bursts", runtime, gc=gc, bursts=4))
     # Four bursts give few windows, so shares may be well off, but only as far as the report admits.
@@ -51,7 +51,7 @@ def test_known_shares_by_both_routes(clrprobe, start, runtime):
         {method: percent for (method, _), percent in PERCENT.items()}, abs=5)
 
 
-@on_runtimes(3, 10)
+@on_runtimes(3, 10, 11)
 def test_unused_ends_of_contexts_are_not_counted(measure, start, runtime):
     assert abs(measure(start("Cycles", runtime, array=4200), *EVERY_SAMPLE).total) < 3
 

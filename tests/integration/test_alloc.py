@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CURRENT, MAJORS, on_runtimes
+from harness import CURRENT, LATEST, MAJORS, on_runtimes
 from harness.shares import (CALLERS, EVERY_SAMPLE, MEGABYTES, OPTIMISED, PERCENT, assert_true_shares, check_shares,
                             record_all)
 
@@ -30,7 +30,7 @@ def test_text_report(clrprobe, start):
     recording = clrprobe.attach("alloc", target, *EVERY_SAMPLE)
     target.go(megabytes=MEGABYTES)
     report = recording.stop().stdout
-    assert f"(PID {target.pid})" in report and ".NET 10.0.12, workstation GC" in report
+    assert f"(PID {target.pid})" in report and f".NET {LATEST}, workstation GC" in report
     assert re.search(r"Samples +[\d,]+ taken, 0 lost; stacks: 0 cut, 0 incomplete; frames: 0 of", report)
     sections = dict(re.findall(r"Top (\w+).*\n((?:.+\n)+)", report))
     for (method, type_name), percent in PERCENT.items():
@@ -93,7 +93,7 @@ def test_dynamic_method_and_compiled_expression_are_named(clrprobe, start, runti
         assert found.through("Scenarios.GeneratedAllocators.Run").percent_of(stacks) > 35, stacks
 
 
-@on_runtimes(8, 10)
+@on_runtimes(8, 10, 11)
 def test_thousands_of_code_mappings(clrprobe, start, runtime):
     target = start("GeneratedAllocators", runtime, assemblies=700)
     assert Path(f"/proc/{target.pid}/maps").read_text().count("doublemapper") > 2000

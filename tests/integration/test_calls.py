@@ -32,7 +32,7 @@ def test_counts_are_exact_by_caller_and_on_new_threads(clrprobe, start, runtime)
     assert stacks.total == 2132 and "missed" not in result.stderr
 
 
-@on_runtimes(3, 8, 10)
+@on_runtimes(3, 8, 10, 11)
 def test_method_is_followed_to_its_last_tier(clrprobe, start, runtime):
     target = start("CountedCalls", runtime)
     recording = clrprobe.attach("calls", target, "Often", *FOLDED)

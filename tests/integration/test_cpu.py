@@ -24,7 +24,7 @@ def mentioning(stacks, text):
     return stacks.where(lambda stack: any(text in frame for frame in stack))
 
 
-@on_runtimes(2, 8, 10)
+@on_runtimes(2, 8, 10, 11)
 def test_split_is_true_and_sleepers_get_nothing(clrprobe, start, runtime):
     """With tiering as it comes, so that the loop passes through every tier and is replaced on the stack."""
     stacks = record(clrprobe, start("SplitTime", runtime), rounds=2000)

@@ -50,8 +50,11 @@ def test_what_is_said_to_fire_needs_no_session(clrprobe, start, runtime):
     assert ("Large", "System.Byte[]") in [
         (tick["AllocationKind"], tick["TypeName"]) for tick in payloads(events, "GCAllocationTick")]
     # These are behind no gate, or are probed ahead of it.
-    for family in ("ThreadCreated", "GCFinalizersEnd", "GCTriggered", "ContentionStart", "ContentionStop"):
+    for family in ("ThreadCreated", "GCFinalizersEnd", "GCTriggered"):
         assert payloads(events, family), family
+    # From 11 managed code fires them, behind a gate of its own.
+    for family in ("ContentionStart", "ContentionStop"):
+        assert payloads(events, family) or (runtime.major >= 11 and "gated" in states(clrprobe, target, family).values())
     [throw] = [event for event in events if event["event"] == "ExceptionThrown_V1"]
     assert throw["payload"] == {"ExceptionType": "System.IO.IOException", "ExceptionMessage": "I/O error occurred."}
     assert throw["tid"] == target.pid and abs(throw["time"] - time.time()) < 600
@@ -81,7 +84,7 @@ def test_enabled_events_come_with_their_payloads(clrprobe, start, runtime):
     assert target.exit() == 0
 
 
-@on_runtimes(3, 10)
+@on_runtimes(3, 10, 11)
 def test_a_double_in_a_vector_register_is_decoded(clrprobe, start, runtime):
     target = start("Contention", runtime)
     target.go(count=1, hold_ms=1)
@@ -91,7 +94,7 @@ def test_a_double_in_a_vector_register_is_decoded(clrprobe, start, runtime):
     assert longest / 1000 == pytest.approx(max(value for key, value in truth.items() if key.endswith("_us")), rel=0.1)
 
 
-@on_runtimes(2, 10)
+@on_runtimes(2, 10, 11)
 def test_enable_event_log_opens_the_gates_that_the_list_says(clrprobe, start, runtime):
     target = start("RuntimeEvents", runtime, env={"COMPlus_EnableEventLog": 1})
     assert states(clrprobe, target, "MethodLoadVerbose_V1") == {"MethodLoadVerbose_V1": "fires"}

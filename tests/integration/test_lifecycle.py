@@ -29,7 +29,7 @@ def report_in(folder):
     return Folded.parse((folder / "alloc.folded").read_text())
 
 
-@on_runtimes(2, 6, 8, 10)
+@on_runtimes(2, 6, 8, 10, 11)
 def test_started_program_is_recorded_until_it_exits(launch, tmp_path, runtime):
     target = launch(runtime)
     truth = target.go(megabytes=MEGABYTES)
@@ -81,7 +81,7 @@ def test_program_that_cannot_be_started(clrprobe, tmp_path):
     assert "missing" in result.stderr and "No such file" in result.stderr
 
 
-@on_runtimes(3, 8, 10)
+@on_runtimes(3, 8, 10, 11)
 @pytest.mark.parametrize("delay_ms", [0, 20, 50])
 def test_attach_waits_for_a_runtime_that_is_starting(clrprobe, start, runtime, delay_ms):
     target = start("Shares", runtime, wait=False, env={"COMPlus_gcServer": int(delay_ms == 20)})

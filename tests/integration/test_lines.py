@@ -58,12 +58,12 @@ def test_jit_code_with_the_pdb_beside_it(clrprobe, start, runtime):
     check_lines(clrprobe, start("Lines", launcher=[runtime.dotnet, lines_dll()]))
 
 
-@on_runtimes(3, 10)
+@on_runtimes(3, 10, 11)
 def test_optimised_code_with_an_embedded_pdb(clrprobe, start, runtime):
     check_lines(clrprobe, start("Lines", launcher=[runtime.dotnet, lines_dll(embedded=True)], env=UNTIERED))
 
 
-@on_runtimes(3, 5, 8, 10)
+@on_runtimes(3, 5, 8, 10, 11)
 def test_precompiled_code(clrprobe, start, runtime):
     program = precompiled(lines_dll(embedded=runtime.major in (5, 8)), runtime)
     target = start("Lines", launcher=[runtime.dotnet, program], env=UNTIERED)

@@ -72,7 +72,9 @@ def assert_agrees_with_perf_map(bodies, methods):
 
 
 def assert_sound(bodies):
-    assert [body.name for body in bodies.values() if re.search(r"!0x06|`|<>|>[bdg]__|__Canon|\?", body.name)] == []
+    # Reflection gives its stubs their names, which are shown as they are.
+    names = [body.name for body in bodies.values() if not body.name.startswith("InvokeStub_")]
+    assert [name for name in names if re.search(r"!0x06|`|<>|>[bdg]__|__Canon|\?", name)] == []
     assert {body.name: body.wrong_rules for body in bodies.values() if body.wrong_rules} == {}
     assert sum(body.checked_rules for body in bodies.values()) > 1000
 

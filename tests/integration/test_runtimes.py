@@ -49,7 +49,7 @@ def test_standalone_gc(clrprobe, start, runtime, gc):
     check_shares(clrprobe, target)
 
 
-@on_runtimes(3, 10)
+@on_runtimes(3, 10, 11)
 def test_one_processor_turns_server_gc_off(clrprobe, start, runtime):
     pinned = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
     target = start("Shares", runtime, under=pinned, env={"COMPlus_gcServer": 1})
@@ -57,7 +57,7 @@ def test_one_processor_turns_server_gc_off(clrprobe, start, runtime):
     assert f"{actual} GC" in check_shares(clrprobe, target)
 
 
-@on_runtimes(2, 3, 5, 6, 8, 10)
+@on_runtimes(2, 3, 5, 6, 8, 10, 11)
 def test_large_and_pinned_object_heaps_are_marked(clrprobe, start, runtime):
     has_pinned_heap = runtime.major >= 5
     target = start("SpecialHeaps", runtime, pinned=int(has_pinned_heap))
@@ -73,7 +73,7 @@ def test_large_and_pinned_object_heaps_are_marked(clrprobe, start, runtime):
 
 def test_newer_runtime_is_tried_with_a_warning(clrprobe, start, tmp_path):
     dotnet, coreclr = LATEST.copy_to(tmp_path / "runtime")
-    coreclr.write_bytes(coreclr.read_bytes().replace(b"@(#)Version 10.", b"@(#)Version 19."))
+    coreclr.write_bytes(coreclr.read_bytes().replace(b"@(#)Version 11.", b"@(#)Version 19."))
     messages = check_shares(clrprobe, start("Shares", launcher=[dotnet, apps.scenarios_dll()]))
     assert ".NET 19" in messages and "newer" in messages
 

@@ -29,7 +29,7 @@ def test_the_well_known_recipe_prints_the_allocating_stacks(clrprobe, start, run
     assert_ticks_show_the_allocating_methods(clrprobe, start("Shares", runtime), f"{runtime.coreclr}:{TICKS}")
 
 
-@on_runtimes(2, 3, 10)
+@on_runtimes(2, 3, 10, 11)
 def test_with_enable_event_log_each_tick_still_counts_once(clrprobe, start, runtime):
     target = start("Shares", runtime, env={"COMPlus_EnableEventLog": 1})
     assert_ticks_show_the_allocating_methods(clrprobe, target, f"p:{runtime.coreclr}:*Xplat*GCAllocationTick*")

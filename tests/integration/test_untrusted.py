@@ -124,7 +124,7 @@ def test_what_is_planted_for_a_debug_file_is_not_opened(clrprobe, start, own_run
         clrprobe.run(*attach, status=3)
 
 
-@on_runtimes(6, 10)
+@on_runtimes(6, 10, 11)
 def test_a_type_that_is_its_own_argument_gets_a_short_name(clrprobe, start, runtime):
     stacks = record_all(clrprobe, start("ForgedTypes", runtime))
     (stack,) = stacks.through("Scenarios.ForgedTypes.Allocate").stacks

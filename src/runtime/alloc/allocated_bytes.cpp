@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "runtime/withheld.h"
+
 namespace clrprobe {
 namespace {
 
@@ -14,7 +16,7 @@ constexpr uint32_t max_heaps = 1024;
 
 std::optional<AllocationCounter> AllocationCounter::find(const Runtime& runtime, const GcHeap& heap) {
   const std::vector<Function> methods = heap.methods_before_alloc();
-  if (runtime.version().major < 3) return std::nullopt;
+  if (runtime.version().major < 3 || is_withheld("total")) return std::nullopt;
   for (const size_t distance : distances_from_alloc) {
     if (distance > methods.size()) continue;
     if (auto counter = from_method(runtime.process(), heap.module(), methods[distance - 1])) return counter;
@@ -22,11 +24,12 @@ std::optional<AllocationCounter> AllocationCounter::find(const Runtime& runtime,
   return std::nullopt;
 }
 
-// The method adds two neighbouring words and does nothing else: two globals, or for server GC two
-// fields of each heap in a global array.
+// The method adds two words and does nothing else: two globals, or for server GC two fields of each heap in a
+// global array. The ordinary heap's total comes first.
 std::optional<AllocationCounter> AllocationCounter::from_method(const Memory& memory, const Module& module,
                                                                 const Function& method) {
   constexpr int64_t least_field_offset = 0x100;
+  constexpr uint64_t max_distance = 4096;
   std::set<uint64_t> word_globals;
   std::set<uint64_t> count_globals;
   std::set<uint64_t> fields;
@@ -46,10 +49,12 @@ std::optional<AllocationCounter> AllocationCounter::from_method(const Memory& me
   });
   const bool is_server = count_globals.size() == 1 && word_globals.size() == 1;
   const std::set<uint64_t>& totals = is_server ? fields : word_globals;
-  if (does_more || totals.size() != 2 || *totals.rbegin() - *totals.begin() != 8) return std::nullopt;
+  if (does_more || totals.size() != 2 || *totals.rbegin() - *totals.begin() > max_distance)
+    return std::nullopt;
 
   AllocationCounter counter(memory);
-  counter.offset_ = *totals.begin();
+  counter.small_offset_ = *totals.begin();
+  counter.large_offset_ = *totals.rbegin();
   if (is_server) {
     counter.heap_list_ = {*word_globals.begin() + module.bias(), *count_globals.begin() + module.bias()};
   } else {
@@ -73,10 +78,11 @@ AllocatedBytes AllocationCounter::read() {
   find_new_heaps();
   AllocatedBytes sum;
   for (const uint64_t heap : heaps_) {
-    const auto words = memory_->read<std::array<uint64_t, 2>>(heap + offset_);
-    if (!words) return latest_;
-    sum.small += (*words)[0];
-    sum.large += (*words)[1];
+    const auto small = memory_->read<uint64_t>(heap + small_offset_);
+    const auto large = memory_->read<uint64_t>(heap + large_offset_);
+    if (!small || !large) return latest_;
+    sum.small += *small;
+    sum.large += *large;
   }
   if (!first_) first_ = sum;
   // A collection takes back the unused ends of allocation contexts, so the total can dip.

@@ -36,7 +36,8 @@ class AllocationCounter {
   const Memory* memory_;
   std::optional<HeapList> heap_list_;
   // Of the pair of totals, from each entry of heaps_; for workstation GC the one entry is the load bias.
-  uint64_t offset_ = 0;
+  uint64_t small_offset_ = 0;
+  uint64_t large_offset_ = 0;
   std::vector<uint64_t> heaps_;
   std::optional<AllocatedBytes> first_;
   AllocatedBytes latest_;

@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "runtime/withheld.h"
+
 namespace clrprobe {
 namespace {
 
@@ -91,7 +93,7 @@ GcHeap::GcHeap(const Runtime& runtime) : runtime_(runtime) {
   for (const auto& [table, globals] : tables_of_global_objects(runtime)) {
     std::vector<uint64_t> methods = method_table(table - module().bias());
     if (methods.size() < least_heap_methods) continue;
-    for (size_t slot = first_alloc_slot; slot < least_heap_methods; ++slot) {
+    for (size_t slot = first_alloc_slot; slot < least_heap_methods && !is_withheld("heap"); ++slot) {
       const auto function = module().code().function_at(methods[slot]);
       if (!function || function->start != methods[slot] ||
           !bumps_allocation_context(module().code(), *function))
@@ -130,7 +132,7 @@ std::vector<Function> GcHeap::methods_before_alloc() const {
 
 std::optional<LargeObjectSite> GcHeap::large_object_site() const {
   const auto alloc = alloc_method();
-  if (!alloc) return std::nullopt;
+  if (!alloc || is_withheld("large-objects")) return std::nullopt;
   const TracedValue flags = TracedValue::on_entry(Register::Rcx);
   std::optional<uint64_t> address;
   std::optional<LargeObjectSite> site;
@@ -170,6 +172,7 @@ bool GcHeap::may_call_alloc(const Function& function) const {
 // Every allocation helper of vm/gchelpers.cpp begins by storing its first argument, the type, in the
 // current Thread (SetTypeHandleOnThreadForAlloc). It then uses the heap, or calls a function that does.
 std::optional<TracedValue> GcHeap::type_being_allocated() const {
+  if (is_withheld("type")) return std::nullopt;
   const CodeIndex& code = runtime_.code();
   std::vector<uint64_t> ways_to_heap = globals_;
   for (const uint64_t global : globals_)

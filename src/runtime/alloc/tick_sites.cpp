@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "binary/value_flow.h"
+#include "runtime/event_gate.h"
+#include "runtime/withheld.h"
 
 namespace clrprobe {
 namespace {
@@ -13,6 +15,13 @@ constexpr int64_t gc_keyword = 1;
 // FireGCAllocationTick_V3, later _V4, in IGCToCLREventSink (gc/gcinterface.ee.h).
 constexpr int64_t sink_method_offset = 0x70;
 
+// The variable that the instruction compares with the verbose level.
+std::optional<uint64_t> level_tested_by(const Instruction& comparison, const MachineState& state) {
+  const auto& [first, second] = comparison.operands;
+  const bool is_verbose = second.is_immediate(verbose_level) || second.is_immediate(verbose_level - 1);
+  return is_verbose ? state.value_of(first).global() : std::nullopt;
+}
+
 // Recognises "level >= verbose && keywords & GC", however it is spelled. The keywords lie 8 bytes after the
 // level.
 class GateWatcher {
@@ -20,9 +29,8 @@ class GateWatcher {
   void see(const Instruction& instruction, const MachineState& state) {
     const auto& [first, second] = instruction.operands;
     const auto global = state.value_of(first).global();
-    if (instruction.operation == Operation::Compare &&
-        (second.is_immediate(verbose_level) || second.is_immediate(verbose_level - 1))) {
-      level_ = global;
+    if (instruction.operation == Operation::Compare) {
+      if (const auto level = level_tested_by(instruction, state)) level_ = level;
     }
     if (instruction.operation == Operation::Test || instruction.operation == Operation::And) {
       const bool tests_bit = state.value_of(second).as_constant() == gc_keyword ||
@@ -40,7 +48,7 @@ class GateWatcher {
   std::optional<uint64_t> keywords_;
 };
 
-// From .NET 6, gc_heap::fire_etw_allocation_event(bytes, generation, object, size) is called at every
+// In .NET 6 to 10, gc_heap::fire_etw_allocation_event(bytes, generation, object, size) is called at every
 // tick and holds the gate. For server GC it has `this` before those arguments.
 std::optional<TickSite> as_gate_function(const CodeIndex& code, const Function& function) {
   GateWatcher gate;
@@ -55,11 +63,25 @@ std::optional<TickSite> as_gate_function(const CodeIndex& code, const Function& 
     for (const size_t first : {0, 1}) {
       if (state[Register::Rsi] == TracedValue::on_entry(argument_registers[first]) &&
           state[Register::R9] == TracedValue::on_entry(argument_registers[first + 3])) {
-        site = {function.start, argument_registers[first], argument_registers[first + 1],
-                argument_registers[first + 3]};
+        site = {function.start, state[Register::Rsi], TracedValue::on_entry(argument_registers[first + 1]),
+                state[Register::R9]};
       }
     }
   });
+  return site;
+}
+
+// The kernel emulates a branch, and has to single-step most other instructions at several times the cost.
+TickSite at_first_branch(const CodeIndex& code, TickSite site) {
+  uint64_t address = site.address;
+  while (const auto instruction = decode_instruction(code.file().bytes_at(address), address)) {
+    if (instruction->operation == Operation::Branch) site.address = address;
+    if (instruction->target() || !instruction->falls_through() ||
+        instruction->writes(static_cast<Register>(site.bytes.source)) ||
+        instruction->writes(static_cast<Register>(site.generation.source)))
+      break;
+    address = instruction->end();
+  }
   return site;
 }
 
@@ -77,7 +99,7 @@ void add_inline_sites(const CodeIndex& code, const Function& function, std::vect
     if (instruction.operation == Operation::Compare && second.is_immediate(tick_threshold))
       comparison = instruction;
     if (comparison && comparison->end() == instruction.address && instruction.mnemonic == "jb") {
-      site = {.address = instruction.end(), .bytes = comparison->operands[0].base};
+      site = {.address = instruction.end(), .bytes = TracedValue::on_entry(comparison->operands[0].base)};
       gate = {};
       passed_in_rsi = passed_in_rdx = Register::None;
     }
@@ -90,10 +112,51 @@ void add_inline_sites(const CodeIndex& code, const Function& function, std::vect
     }
     if (instruction.operation != Operation::Call) return;
     // The generation is the call's one 32-bit argument.
-    site->generation = passed_in_rdx != Register::None ? passed_in_rdx : passed_in_rsi;
-    if (gate.passed() && site->generation != Register::None) sites.push_back(*site);
+    const Register generation = passed_in_rdx != Register::None ? passed_in_rdx : passed_in_rsi;
+    site->generation = TracedValue::on_entry(generation);
+    if (gate.passed() && generation != Register::None) sites.push_back(at_first_branch(code, *site));
     site.reset();
   });
+}
+
+// The gates in a function that guard the sink's tick. A site is the branch on the level, which the kernel
+// emulates, and its values are those that the sink would be given: (this, bytes, generation, heap, object,
+// size). Gives the address of the level, if there was a gate.
+std::optional<uint64_t> add_copied_gates(const CodeIndex& code, const Function& function,
+                                         std::vector<TickSite>& sites) {
+  std::optional<uint64_t> tested;
+  std::optional<uint64_t> level;
+  trace_values(code, function, [&](const Instruction& instruction, const MachineState& state) {
+    if (instruction.operation == Operation::Compare) tested = level_tested_by(instruction, state);
+    if (instruction.operation != Operation::Branch || !tested) return;
+    const auto call = call_behind_gate(code, instruction.address, MachineState::at_probe(code));
+    if (call && call->slot == sink_method_offset) {
+      level = tested;
+      sites.push_back({instruction.address, call->state[Register::Rsi], call->state[Register::Rdx],
+                       call->state[Register::R9]});
+    }
+    tested.reset();
+  });
+  return level;
+}
+
+// From .NET 11 that function is inlined some twenty times. One copy leads to the level, and the level to all.
+std::vector<TickSite> find_copied_gates(const CodeIndex& code, const std::vector<Function>& with_threshold) {
+  std::vector<TickSite> sites;
+  std::optional<uint64_t> level;
+  for (auto function = with_threshold.begin(); !level && function != with_threshold.end(); ++function)
+    level = add_copied_gates(code, *function, sites);
+  if (!level) return {};
+
+  sites.clear();
+  for (const Function& function : code.functions_using(*level)) add_copied_gates(code, function, sites);
+  const auto is_readable = [](const TracedValue& value) {
+    return value.as_constant() || value.origin == TracedValue::Origin::EntryRegister;
+  };
+  const bool are_whole = std::ranges::all_of(sites, [&](const TickSite& site) {
+    return is_readable(site.bytes) && is_readable(site.generation) && is_readable(site.object_size);
+  });
+  return are_whole ? sites : std::vector<TickSite>();
 }
 
 }  // namespace
@@ -101,10 +164,11 @@ void add_inline_sites(const CodeIndex& code, const Function& function, std::vect
 std::vector<TickSite> find_tick_sites(const CodeIndex& code) {
   std::vector<TickSite> sites;
   const auto threshold = static_cast<uint32_t>(tick_threshold);
-  for (const Function& function :
-       code.functions_holding({reinterpret_cast<const uint8_t*>(&threshold), sizeof threshold})) {
-    add_inline_sites(code, function, sites);
-  }
+  if (is_withheld("tick")) return sites;
+  const std::vector<Function> with_threshold =
+      code.functions_holding({reinterpret_cast<const uint8_t*>(&threshold), sizeof threshold});
+  for (const Function& function : with_threshold) add_inline_sites(code, function, sites);
+  if (sites.empty()) sites = find_copied_gates(code, with_threshold);
   if (!sites.empty()) return sites;
 
   const auto may_hold_gate = [](Bytes bytes) {

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "binary/code_index.h"
+#include "binary/value_flow.h"
 
 namespace clrprobe {
 
@@ -10,12 +11,13 @@ namespace clrprobe {
 // firing.
 struct TickSite {
   uint64_t address = 0;
-  Register bytes = Register::None;        // Since the last tick.
-  Register generation = Register::None;   // 0, 3 for the large heap, 4 for the pinned one.
-  Register object_size = Register::None;  // None where the build does not keep it.
+  // Each is a constant, a register as it is at the site, or what that points at.
+  TracedValue bytes;        // Since the last tick.
+  TracedValue generation;   // 0; for the large heap 3, or 1 from .NET 11; for the pinned one 4, or 2.
+  TracedValue object_size;  // Unknown where the build does not keep it.
 };
 
-// One site for workstation GC and one for server GC; none if the gate is not recognised.
+// Those of the workstation and of the server GC; none unless every copy of the gate is recognised.
 // `code` is that of the file that holds the GC.
 std::vector<TickSite> find_tick_sites(const CodeIndex& code);
 

@@ -150,9 +150,8 @@ DiagnosticsSession::DiagnosticsSession(const Process& process, int runtime_major
   if (keeper_ < 0) throw system_error("starting the process that keeps the event session", errno);
   if (keeper_ == 0) keep_session(socket, stream.get(), id, far_end.get(), empty_request);
 
-  // 3.1 can reply before its gates are open. It serves one request at a time, so the answer to another, which
-  // stops no session, shows that it is done.
-  if (runtime_major > 3) return;
+  // The reply can come before the gates are open: on 3.1, and for events of managed code. The runtime serves
+  // one request at a time, so the answer to another, which stops no session, shows that it is done.
   if (const FileDescriptor next = socket.send(as_text(stop_session_request(0)), session_start_limit_ns))
     receive_reply(next, monotonic_ns() + session_start_limit_ns);
 }

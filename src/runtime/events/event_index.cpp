@@ -41,11 +41,11 @@ std::vector<EventSite> allocation_tick_sites(const Runtime& runtime, const Modul
   std::vector<EventSite> sites;
   for (const TickSite& tick : find_tick_sites(gc.code())) {
     EventSite site{&gc, tick.address};
-    site.fields = {{{"AllocationKind", FieldType::Generation}, ValueSource::in(tick.generation)},
-                   {{"AllocationAmount64", FieldType::U64}, ValueSource::in(tick.bytes)}};
+    site.fields = {{{"AllocationKind", FieldType::Generation}, {tick.generation}},
+                   {{"AllocationAmount64", FieldType::U64}, {tick.bytes}}};
     if (type) site.fields.push_back({{"TypeName", FieldType::TypeHandle}, {*type}});
-    if (tick.object_size != Register::None) {
-      site.fields.push_back({{"ObjectSize", FieldType::U64}, ValueSource::in(tick.object_size)});
+    if (tick.object_size.known()) {
+      site.fields.push_back({{"ObjectSize", FieldType::U64}, {tick.object_size}});
     }
     sites.push_back(std::move(site));
   }

@@ -4,7 +4,9 @@
 #include <set>
 
 #include "binary/value_flow.h"
+#include "runtime/event_gate.h"
 #include "runtime/events/read_only_data.h"
+#include "runtime/withheld.h"
 
 namespace clrprobe {
 namespace {
@@ -14,7 +16,6 @@ constexpr uint64_t settings_generation = 0x8;
 constexpr uint64_t settings_concurrent = 0x1c;
 constexpr uint64_t settings_reason = 0x3c;
 constexpr size_t max_sink_methods = 128;
-constexpr int max_steps_behind_gate = 64;
 
 // A test of the GC's enabled level, and the sink method that it guards.
 struct SinkGate {
@@ -32,7 +33,12 @@ struct SinkTable {
 std::optional<SinkTable> find_sink_table(const CodeIndex& code, const EventCatalogue& catalogue) {
   const RuntimeEvent* triggered = catalogue.newest_called("GCTriggered");
   if (!triggered) return std::nullopt;
-  const uint64_t method = triggered->calls.front().function.start;
+  uint64_t method = triggered->calls.front().function.start;
+  // From 11 the method only passes its arguments on to the function that fires the event.
+  if (code.pointers_to(method).empty()) {
+    const std::vector<CodeReference> callers = code.references_to(method);
+    if (callers.size() == 1) method = callers.front().function.start;
+  }
   const std::vector<uint64_t> slots = code.pointers_to(method);
   if (slots.size() != 1) return std::nullopt;
   const auto method_in = [&](uint64_t slot) { return code.function_at(code.pointer_at(slot).value_or(0)); };
@@ -47,28 +53,21 @@ std::optional<SinkTable> find_sink_table(const CodeIndex& code, const EventCatal
   return table;
 }
 
-// Follows the path on which the level is high enough and the keyword set, to the call of a virtual method
-// of what EventSink() returned.
-std::optional<int64_t> slot_behind_gate(const CodeIndex& code, uint64_t address, MachineState state) {
-  static const std::set<std::string_view> taken_when_open = {"jnl", "jnle", "jnb", "jnbe", "jnz"};
-  int branches = 0;
-  for (int step = 0; step < max_steps_behind_gate; ++step) {
-    const auto instruction = decode_instruction(code.file().bytes_at(address), address);
-    if (!instruction || instruction->operation == Operation::Return) break;
-    const bool jumps = instruction->operation == Operation::Jump;
-    if ((jumps || instruction->operation == Operation::Call) && !instruction->target()) {
-      const TracedValue method = state.value_of(instruction->operands[0]);
-      if (method.origin == TracedValue::Origin::CallResult && method.load_count == 2 && branches > 0) {
-        return method.last_load();
-      }
+// The methods, and the functions that nothing else calls.
+std::vector<uint64_t> with_own_callees(const CodeIndex& code, const std::vector<uint64_t>& methods) {
+  std::set<uint64_t> callees;
+  for (const uint64_t method : methods) {
+    const Function function = code.function_at(method).value_or(Function());
+    for (const Instruction& instruction : code.instructions(function)) {
+      if (const auto target = instruction.target(); target && !function.contains(*target))
+        callees.insert(*target);
     }
-    const bool is_branch = instruction->operation == Operation::Branch;
-    if (is_branch && ++branches > 2) break;
-    state.execute(*instruction);
-    const bool taken = jumps || (is_branch && taken_when_open.contains(instruction->mnemonic));
-    address = taken ? instruction->target().value_or(0) : instruction->end();
   }
-  return std::nullopt;
+  for (const CodeReference& call : code.references_to(std::vector(callees.begin(), callees.end()))) {
+    if (std::ranges::count(methods, call.function.start) == 0) callees.erase(call.target);
+  }
+  callees.insert(methods.begin(), methods.end());
+  return {callees.begin(), callees.end()};
 }
 
 std::vector<SinkGate> sink_gates_in(const CodeIndex& code, const Function& function) {
@@ -79,8 +78,8 @@ std::vector<SinkGate> sink_gates_in(const CodeIndex& code, const Function& funct
     if (instruction.operation != Operation::Compare || !(right.is_immediate(4) || right.is_immediate(3)))
       return;
     const auto levels = state.value_of(left).global();
-    const auto slot = levels ? slot_behind_gate(code, instruction.address, state) : std::nullopt;
-    if (levels && slot) gates.push_back({instruction.address, *levels, *slot});
+    const auto call = levels ? call_behind_gate(code, instruction.address, state) : std::nullopt;
+    if (levels && call) gates.push_back({instruction.address, *levels, call->slot});
   });
   return gates;
 }
@@ -115,12 +114,8 @@ std::optional<uint64_t> find_enabled_levels(const CodeIndex& code, const Functio
 }
 
 std::vector<EventSite> find_trigger_gates(const Module& gc, uint64_t enabled_levels, int64_t slot) {
-  std::vector<uint64_t> spellings = gc.code().pointers_to(enabled_levels);
-  spellings.push_back(enabled_levels);
-  std::set<Function> functions;
-  for (const CodeReference& use : gc.code().references_to(spellings)) functions.insert(use.function);
   std::vector<EventSite> sites;
-  for (const Function& function : functions) {
+  for (const Function& function : gc.code().functions_using(enabled_levels)) {
     for (const SinkGate& gate : sink_gates_in(gc.code(), function)) {
       if (gate.enabled_levels == enabled_levels && gate.slot == slot) sites.push_back({&gc, gate.site});
     }
@@ -164,7 +159,9 @@ GcSites find_gc_sites(const Runtime& runtime, const EventCatalogue& catalogue) {
 
   const auto sink = find_sink_table(runtime.code(), catalogue);
   if (!sink) return sites;
-  sites.sink_methods = sink->methods;
+  sites.sink_methods =
+      runtime.version().major >= 11 ? with_own_callees(runtime.code(), sink->methods) : sink->methods;
+  if (is_withheld("gc-requests")) return sites;
   if (runtime.version().major == 2) {
     sites.triggers = {{&runtime.module(), sink->trigger_method}};
   } else if (levels) {

@@ -10,7 +10,7 @@ namespace clrprobe {
 
 // How a probe computes a value: a start, then "add an offset and load" for each of `loads`, then `offset`.
 struct ValueSource {
-  // A register as it is at the site, zero, or a thread-local variable of the runtime.
+  // From a register as it is at the site, from zero, or from a thread-local variable of the runtime.
   TracedValue start;
   std::vector<int64_t> loads;
   int64_t offset = 0;

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "binary/value_flow.h"
+#include "runtime/withheld.h"
 
 namespace clrprobe {
 namespace {
@@ -39,7 +40,8 @@ std::optional<uint64_t> site_after_flag_test(const CodeIndex& code, const Functi
   return std::nullopt;
 }
 
-// ThreadExceptionState::GetThrowable, in vm/exstate.cpp, loads the tracker, its handle, and the object.
+// ThreadExceptionState::GetThrowable, in vm/exstate.cpp, loads the tracker and then the object: through a
+// handle before 11.
 std::optional<TracedValue> throwable_loaded_by(const CodeIndex& code, uint64_t address) {
   const auto function = code.function_at(address);
   if (!function || function->start != address || function->end - address > 128) return std::nullopt;
@@ -48,8 +50,9 @@ std::optional<TracedValue> throwable_loaded_by(const CodeIndex& code, uint64_t a
     if (instruction.operation != Operation::Move) return;
     const TracedValue value = state.value_of(instruction.operands[1]);
     if (value.origin == TracedValue::Origin::EntryRegister &&
-        value.source == static_cast<uint64_t>(Register::Rdi) && value.load_count == 3 &&
-        value.loads[2] == 0) {
+        value.source == static_cast<uint64_t>(Register::Rdi) &&
+        (value.load_count == 2 || (value.load_count == 3 && value.loads[2] == 0)) &&
+        value.load_count > (throwable ? throwable->load_count : 0)) {
       throwable = value;
     }
   });
@@ -65,7 +68,8 @@ std::optional<ValueSource> find_throwable(const CodeIndex& code, const Function&
                                   argument.load_count == 1 && argument.offset > 0;
     if (source || instruction.operation != Operation::Call || !is_inside_thread) return;
     if (const auto throwable = throwable_loaded_by(code, instruction.target().value_or(0))) {
-      source = ValueSource{argument}.load(throwable->loads[0]).load(throwable->loads[1]).load(0);
+      source = ValueSource{argument};
+      for (size_t i = 0; i < throwable->load_count; ++i) source = source->load(throwable->loads[i]);
     }
   });
   return source;
@@ -91,7 +95,7 @@ std::vector<uint64_t> returns_to_dispatchers(const Runtime& runtime, const Funct
 
 std::optional<EventSite> find_throw_site(const Runtime& runtime, const EventCatalogue& catalogue) {
   const RuntimeEvent* event = catalogue.newest_called("ExceptionThrown");
-  if (!event) return std::nullopt;
+  if (!event || is_withheld("throw")) return std::nullopt;
   for (const CodeReference& call : event->calls) {
     const auto site = site_after_flag_test(runtime.code(), call.function);
     const auto throwable = site ? find_throwable(runtime.code(), call.function) : std::nullopt;

@@ -60,6 +60,13 @@ std::optional<ContractDescriptor> ContractDescriptor::read(const Memory& memory,
     }
     if (number) descriptor.values_[global.key()] = *number;
   }
+  for (const auto& contract : json["contracts"].items()) {
+    constexpr size_t max_version_length = 16;
+    const nlohmann::json& version = contract.value();
+    descriptor.contracts_[contract.key()] = version.is_string()
+                                                ? version.get<std::string>().substr(0, max_version_length)
+                                                : std::to_string(descriptor_number(version).value_or(0));
+  }
   return descriptor;
 }
 
@@ -71,6 +78,11 @@ std::optional<uint32_t> ContractDescriptor::offset(std::string_view type, std::s
 std::optional<uint64_t> ContractDescriptor::global(std::string_view name) const {
   const auto found = values_.find(name);
   return found == values_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::string_view ContractDescriptor::contract(std::string_view name) const {
+  const auto found = contracts_.find(name);
+  return found == contracts_.end() ? std::string_view() : found->second;
 }
 
 }  // namespace clrprobe

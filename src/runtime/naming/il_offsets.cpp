@@ -1,5 +1,6 @@
 #include "runtime/naming/il_offsets.h"
 
+#include <array>
 #include <vector>
 
 namespace clrprobe {
@@ -53,8 +54,24 @@ Region skip_extra_records(const RuntimeLayout& layout, Region info) {
   return info;
 }
 
+constexpr uint32_t max_bounds_bytes = 256 << 10;
+
+// From 11 the header gives the sizes of the bounds and of the variables, or a zero and then those of six
+// chunks. The third is for the original IL, if a profiler rewrote it.
+std::vector<uint8_t> read_chunk_of_bounds(const Region& info) {
+  BoundsBits header(info.bytes(0, 48));
+  std::array<uint32_t, 6> sizes{header.number()};
+  if (sizes[0] == 0) {
+    for (uint32_t& size : sizes) size = header.number();
+  } else {
+    sizes[1] = header.number();
+  }
+  const uint32_t size = sizes[2] != 0 ? sizes[2] : sizes[0];
+  if (!header.ok() || size > max_bounds_bytes) return {};
+  return info.bytes(header.align_to_byte() + (sizes[2] != 0 ? uint64_t{sizes[0]} + sizes[1] : 0), size);
+}
+
 std::vector<uint8_t> read_bounds(const Region& info) {
-  constexpr uint32_t max_bounds_bytes = 256 << 10;
   // Announces two tables: for IL that a profiler rewrote, then for the original.
   constexpr uint32_t two_tables = UINT32_MAX;
   BoundsBits header(info.bytes(0, 32));
@@ -76,8 +93,11 @@ std::optional<uint32_t> il_offset_at(const RuntimeLayout& layout, const CodeBody
   enum : uint32_t { Epilogue, Prologue, Unmapped, FirstOffset };
   if (layout.bounds == RuntimeLayout::Bounds::Unknown) return std::nullopt;
   const bool has_extras = layout.debug_info_has_flags && !body.precompiled;
-  BoundsBits table(read_bounds(has_extras ? skip_extra_records(layout, body.debug_info) : body.debug_info));
-  const bool packed = layout.bounds == RuntimeLayout::Bounds::PackedBits;
+  const bool in_chunks = layout.bounds == RuntimeLayout::Bounds::Chunks;
+  BoundsBits table(
+      in_chunks ? read_chunk_of_bounds(body.debug_info)
+                : read_bounds(has_extras ? skip_extra_records(layout, body.debug_info) : body.debug_info));
+  const bool packed = layout.bounds != RuntimeLayout::Bounds::Nibbles;
   uint32_t count = table.number();
   const uint32_t delta_bits = packed ? table.number() + 1 : 0;
   const uint32_t offset_bits = packed ? table.number() + 1 : 0;
@@ -86,7 +106,7 @@ std::optional<uint32_t> il_offset_at(const RuntimeLayout& layout, const CodeBody
 
   std::optional<uint32_t> found;
   for (uint64_t entry_address = body.start; count > 0 && table.ok(); --count) {
-    if (packed) table.bits(2);
+    if (packed) table.bits(in_chunks ? 3 : 2);  // Why the entry was made.
     const uint32_t delta = packed ? table.bits(delta_bits) : table.number();
     const uint32_t stored = packed ? table.bits(offset_bits) : table.number();
     if (!packed) table.number();

@@ -1,5 +1,7 @@
 #include "runtime/naming/layout.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <string_view>
@@ -60,17 +62,22 @@ constexpr DescribedField described_fields[] = {
     {"RangeSection", "Flags", &RuntimeLayout::range_flags},
     {"RangeSection", "R2RModule", &RuntimeLayout::range_module},
     {"RangeSection", "HeapList", &RuntimeLayout::range_heap},
+    {"RangeSection", "RangeList", &RuntimeLayout::range_stub_list},
+    {"CodeRangeMapRangeList", "RangeListType", &RuntimeLayout::stub_list_kind},
     {"RangeSectionFragment", "Next", &RuntimeLayout::fragment_next},
     {"RangeSectionFragment", "RangeSection", &RuntimeLayout::fragment_range},
     {"CodeHeapListNode", "EndAddress", &RuntimeLayout::heap_end},
     {"CodeHeapListNode", "MapBase", &RuntimeLayout::heap_map_base},
     {"CodeHeapListNode", "HeaderMap", &RuntimeLayout::heap_nibble_map},
     {"RealCodeHeader", "MethodDesc", &RuntimeLayout::header_method},
+    {"RealCodeHeader", "DebugInfo", &RuntimeLayout::header_debug_info},
     {"RealCodeHeader", "NumUnwindInfos", &RuntimeLayout::header_function_count},
     {"RealCodeHeader", "UnwindInfos", &RuntimeLayout::header_functions},
     {"MethodDesc", "Flags3AndTokenRemainder", &RuntimeLayout::method_token},
     {"MethodDesc", "ChunkIndex", &RuntimeLayout::method_chunk_index},
     {"MethodDesc", "Flags", &RuntimeLayout::method_flags},
+    {"MethodDesc", "CodeData", &RuntimeLayout::method_code_data},
+    {"MethodDescCodeData", "OptimizationTier", &RuntimeLayout::code_data_tier},
     {"MethodDescChunk", "!", &RuntimeLayout::chunk_size},
     {"MethodDescChunk", "MethodTable", &RuntimeLayout::chunk_type},
     {"MethodDescChunk", "FlagsAndTokenRange", &RuntimeLayout::chunk_token_range},
@@ -86,20 +93,25 @@ constexpr DescribedField described_fields[] = {
     {"ParamTypeDesc", "TypeArg", &RuntimeLayout::type_desc_element},
     {"Module", "PEAssembly", &RuntimeLayout::module_assembly},
     {"Module", "Base", &RuntimeLayout::module_base},
+    {"Module", "SimpleName", &RuntimeLayout::module_name},
+    {"PEAssembly", "MDImport", &RuntimeLayout::assembly_importer},
     {"Module", "DynamicMetadata", &RuntimeLayout::module_emitted},
     {"Module", "ReadyToRunInfo", &RuntimeLayout::module_ready_to_run},
     {"ReadyToRunInfo", "CompositeInfo", &RuntimeLayout::ready_to_run_composite},
 };
 
+// Runtimes from before a contract was written down leave it out. 11 began the numbering anew.
+bool is_known_contract(std::string_view name, std::string_view version) {
+  return version.empty() || version == "1" || version == "c1" ||
+         (name == "ExecutionManager" && version == "2");
+}
+
 }  // namespace
 
 RuntimeLayout RuntimeLayout::of_version(int major) {
   RuntimeLayout layout;
-  // The descriptor tells neither how debug information is encoded nor how tiers are numbered.
-  if (major > 10) {
-    layout.bounds = Bounds::Unknown;
-    layout.method_tiered_flag = 0;
-  }
+  // From 11 only the descriptor's contracts tell how debug information is encoded.
+  if (major > 10) layout.bounds = Bounds::Unknown;
   const auto* const column = std::ranges::lower_bound(tabled_majors, major);
   if (column == tabled_majors.end()) return layout;
   for (const LayoutRow& row : older_layouts) layout.*row.field = row.values[column - tabled_majors.begin()];
@@ -116,7 +128,16 @@ RuntimeLayout RuntimeLayout::of_version(int major) {
   return layout;
 }
 
-void RuntimeLayout::adopt(const ContractDescriptor& descriptor) {
+std::optional<std::string> RuntimeLayout::adopt(const ContractDescriptor& descriptor) {
+  for (const std::string_view contract :
+       {"RuntimeTypeSystem", "Loader", "EcmaMetadata", "ExecutionManager"}) {
+    const std::string_view version = descriptor.contract(contract);
+    if (!is_known_contract(contract, version)) return fmt::format("{} {}", contract, version);
+  }
+  if (!is_known_contract("CodeVersions", descriptor.contract("CodeVersions"))) method_tiered_flag = 0;
+  if (const std::string_view version = descriptor.contract("DebugInfo"); !version.empty())
+    bounds = version == "c1" ? Bounds::Chunks : Bounds::Unknown;
+
   for (const auto& [type, name, field] : described_fields) {
     this->*field = descriptor.offset(type, name).value_or(this->*field);
   }
@@ -127,6 +148,8 @@ void RuntimeLayout::adopt(const ContractDescriptor& descriptor) {
   if (bits && *bits <= 16) token_remainder_bits = *bits;
   method_alignment = descriptor.global("MethodDescAlignment").value_or(method_alignment);
   last_stub_kind = descriptor.global("StubCodeBlockLast").value_or(last_stub_kind);
+  continuation_type_variable = descriptor.global("ContinuationMethodTable").value_or(0);
+  return std::nullopt;
 }
 
 }  // namespace clrprobe

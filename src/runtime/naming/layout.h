@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 
 namespace clrprobe {
 
@@ -11,12 +13,13 @@ class ContractDescriptor;
 // An offset marked "hint" is checked against what it must lead to, and searched for if it does not.
 struct RuntimeLayout {
   static constexpr uint32_t absent = UINT32_MAX;
-  enum class Bounds : uint8_t { Nibbles, PackedBits, Unknown };
+  enum class Bounds : uint8_t { Nibbles, PackedBits, Chunks, Unknown };
 
   // For a version newer than any we know, the newest.
   static RuntimeLayout of_version(int major);
-  // What the runtime says of itself wins over what we remember.
-  void adopt(const ContractDescriptor& descriptor);
+  // What the runtime says of itself wins over what we remember. A contract of a version that we do not know
+  // turns off what depends on it; if that is all of naming, this gives the contract and its version.
+  std::optional<std::string> adopt(const ContractDescriptor& descriptor);
 
   bool dac_slots_are_rvas = false;  // inc/daccess.h
   bool relative_pointers = false;   // inc/fixuppointer.h
@@ -47,6 +50,7 @@ struct RuntimeLayout {
   uint32_t method_chunk_index = 2;
   uint32_t method_flags = 6;
   uint32_t method_code_data = 8;
+  uint32_t code_data_tier = absent;      // Of the first compilation.
   uint32_t method_tiered_flag = 0x8000;  // In the first four bytes; 0 if not known.
   bool loops_start_at_tier_0 = true;
   uint32_t method_alignment = 8;
@@ -72,6 +76,7 @@ struct RuntimeLayout {
   uint32_t type_collectible_flag = 0x00200000;
   bool type_module_is_loader_module = false;
   uint32_t type_desc_element = 0x10;
+  uint64_t continuation_type_variable = 0;  // Holds the parent of the types that runtime-async makes up.
 
   // vm/ceeload.h: Module. vm/peassembly.h: PEAssembly. md/runtime/mdinternalro.h: MDInternalRO.
   uint32_t module_name = 0xc0;         // hint

@@ -1,10 +1,13 @@
 #include "runtime/naming/managed_state.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "runtime/naming/contract_descriptor.h"
 #include "runtime/naming/type_system.h"
 #include "runtime/runtime.h"
+#include "runtime/withheld.h"
 
 namespace clrprobe {
 namespace {
@@ -26,7 +29,8 @@ RuntimeAnchors RuntimeAnchors::of(const Runtime& runtime) {
   return {.major = runtime.version().major,
           .load_base = runtime.bias(),
           .dac_table = runtime.symbol("g_dacTable"),
-          .contract_descriptor = runtime.symbol(ContractDescriptor::symbol)};
+          .contract_descriptor =
+              is_withheld("descriptor") ? std::nullopt : runtime.symbol(ContractDescriptor::symbol)};
 }
 
 std::unique_ptr<ManagedState> ManagedState::open(const Memory& memory, const RuntimeAnchors& anchors,
@@ -38,7 +42,10 @@ std::unique_ptr<ManagedState> ManagedState::open(const Memory& memory, const Run
                               ? ContractDescriptor::read(memory, *anchors.contract_descriptor)
                               : std::nullopt;
   if (descriptor) {
-    runtime.layout.adopt(*descriptor);
+    if (const auto contract = runtime.layout.adopt(*descriptor)) {
+      failure = fmt::format("it follows the contract {}, which this clrprobe does not know", *contract);
+      return nullptr;
+    }
     ranges_root = descriptor->global("ExecutionManagerCodeRangeMapAddress").value_or(ranges_root);
     if (const auto variable = descriptor->global("StringMethodTable")) variables = {*variable};
   } else if (anchors.major > newest_known_major) {

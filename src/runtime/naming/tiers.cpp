@@ -8,7 +8,7 @@
 namespace clrprobe {
 namespace {
 
-// NativeCodeVersionNode. The same from 2.1 to 10.
+// NativeCodeVersionNode. The same from 2.1 to 11.
 struct CodeVersionNode {
   uint64_t code, method, il_version, next;
   uint32_t id, tier;
@@ -47,7 +47,11 @@ std::optional<std::string_view> Tiers::tier_of(const CodeBody& body) {
   const auto words = runtime_.array<uint64_t>(body.method, 10);
   const bool is_first =
       std::ranges::any_of(words, [&](uint64_t word) { return word >> 1 == body.start >> 1; });
-  return is_first ? tier_of_first_compilation(body) : std::nullopt;
+  if (!is_first) return std::nullopt;
+  if (layout.code_data_tier == RuntimeLayout::absent) return tier_of_first_compilation(body);
+  const auto tier =
+      runtime_.field<uint32_t>(runtime_.pointer(body.method, layout.method_code_data), layout.code_data_tier);
+  return tier < by_number.size() ? std::optional(by_number[tier]) : std::nullopt;
 }
 
 // The JIT optimizes at once what it cannot replace on the stack later, which before .NET 7 is every loop,

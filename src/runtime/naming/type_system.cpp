@@ -52,6 +52,22 @@ uint64_t read_defining_module(const RuntimeMemory& runtime, uint64_t table) {
   return runtime.fixed_up(runtime.relative_pointer(table, offset));
 }
 
+// Up to .NET 8 a row number that does not fit 16 bits is the last of the "optional members", which follow the
+// virtual table and the multipurpose slots.
+uint32_t read_overflowed_rid(const RuntimeMemory& runtime, uint64_t table, uint32_t flags) {
+  constexpr uint16_t multipurpose_slots = 0x1f;
+  constexpr uint16_t has_interface_map = 2;
+  constexpr uint32_t has_generic_statics = 4;
+  const RuntimeLayout& layout = runtime.layout;
+  const auto slot_flags = runtime.field<uint16_t>(table, layout.type_flags2);
+  const int words = std::max(std::popcount<uint16_t>(slot_flags & multipurpose_slots), 2) +
+                    (runtime.field<uint16_t>(table, layout.type_virtual_count) + 7) / 8 +
+                    (!(flags & has_component_size) && (flags & has_generic_statics) ? 2 : 0) +
+                    (slot_flags & has_interface_map ? 1 : 0);
+  const uint64_t rid = runtime.pointer(table, layout.type_instance_info + 8 * words);
+  return rid >= UINT16_MAX && rid < 1 << 24 ? rid : 0;
+}
+
 // Pointers, and before .NET 5 arrays too, have a TypeDesc, which opens with its ECMA-335 element type.
 std::optional<TypeShape> read_type_desc(const RuntimeMemory& runtime, uint64_t desc) {
   TypeShape type{.element = runtime.fixed_up(runtime.pointer(desc, runtime.layout.type_desc_element))};
@@ -101,8 +117,15 @@ std::optional<TypeShape> read_type(const RuntimeMemory& runtime, uint64_t type_h
     return type.rank <= max_array_rank ? std::optional(type) : std::nullopt;
   }
   type.rid = runtime.field<uint32_t>(type_handle, layout.type_flags2) >> layout.type_rid_shift;
-  // All ones: the number did not fit.
-  if (type.rid == 0 || type.rid == UINT32_MAX >> layout.type_rid_shift) return std::nullopt;
+  if (type.rid == 0) {
+    type.kind = TypeShape::Kind::Continuation;
+    type.element = runtime.pointer(type_handle, layout.type_parent);
+    const bool is_continuation =
+        type.element != 0 && type.element == runtime.pointer(layout.continuation_type_variable);
+    return is_continuation ? std::optional(type) : std::nullopt;
+  }
+  if (layout.type_rid_shift == 16 && type.rid == UINT16_MAX)
+    type.rid = read_overflowed_rid(runtime, type_handle, flags);
   type.module = read_defining_module(runtime, type_handle);
   if (!(flags & has_component_size) && (flags & generics_mask)) {
     type.arguments = read_type_arguments(runtime, type_handle);

@@ -11,14 +11,14 @@ namespace clrprobe {
 
 // What a type handle stands for. Other types are given by their handles.
 struct TypeShape {
-  enum class Kind : uint8_t { Defined, Array, Pointer, Reference, FunctionPointer };
+  enum class Kind : uint8_t { Defined, Array, Pointer, Reference, FunctionPointer, Continuation };
 
   Kind kind = Kind::Defined;
   uint64_t module = 0;  // Defined: the Module and the row of its TypeDef table.
   uint32_t rid = 0;
   std::vector<uint64_t> arguments;  // Those of enclosing types first.
-  uint64_t element = 0;
-  uint32_t rank = 0;  // 0 for T[].
+  uint64_t element = 0;             // Of a Continuation, its parent.
+  uint32_t rank = 0;                // 0 for T[].
   uint32_t base_size = 0;
   uint32_t component_size = 0;
   bool collectible = false;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "tracing/alloc/blend.h"
 #include "tracing/skeleton.h"
 
@@ -12,7 +14,9 @@ namespace {
 constexpr double part_for_ticks = 0.5;
 
 BpfOptions bpf_options_for(const AllocRoutes& routes, const AllocOptions& options) {
-  BpfOptions bpf{.ring_bytes = size_t{options.budget ? 4U : 8U} << 20};
+  BpfOptions bpf{.ring_bytes = size_t{options.budget ? 4U : 8U} << 20,
+                 .max_probes = static_cast<uint32_t>(routes.ticks.size() + routes.refills.size() +
+                                                     routes.large_objects.size())};
   if (!routes.refills.empty()) bpf.programs.push_back(AllocStream::program(AllocStream::Kind::Refills));
   if (!routes.ticks.empty()) bpf.programs.push_back(AllocStream::program(AllocStream::Kind::Ticks));
   if (!routes.large_objects.empty() && options.budget) bpf.programs.emplace_back("on_large_object");
@@ -25,7 +29,8 @@ AllocRecorder::AllocRecorder(Target& target, const AllocOptions& options)
     : routes_(target.runtime(), options.route),
       session_(target, ProfileKind::Alloc, bpf_options_for(routes_, options)),
       totals_(AllocationCounter::find(target.runtime(), routes_.heap),
-              session_.bpf().skeleton().bss->tick_control, session_.bpf().skeleton().bss->refill_control) {
+              session_.bpf().skeleton().bss->tick_control, session_.bpf().skeleton().bss->refill_control,
+              !routes_.ticks.empty()) {
   session_.profile().info.route = routes_.description();
   if (!routes_.ticks.empty())
     streams_.push_back(&ticks_.emplace(session_, routes_, AllocStream::Kind::Ticks, options.view));
@@ -42,16 +47,9 @@ void AllocRecorder::share_budget(double budget, std::optional<double> duration_s
   const auto first_kind = ticks_ ? AllocStream::Kind::Ticks : AllocStream::Kind::Refills;
   const TrapCost& trap = trap_cost_.emplace(session_.bpf().program(AllocStream::program(first_kind)));
 
-  const bool has_counter = totals_.has_counter();
   const double tick_part = !ticks_ ? 0 : refills_ ? part_for_ticks : 1;
-  if (ticks_)
-    ticks_->keep_within({budget * tick_part, duration_seconds}, has_counter ? &totals_ : nullptr, trap);
-  if (refills_)
-    refills_->keep_within({budget * (1 - tick_part), duration_seconds},
-                          has_counter || ticks_ ? &totals_ : nullptr, trap);
-  if (!has_counter)
-    session_.note(
-        "this runtime keeps no total of allocated bytes, so one probe stays in whatever --max-overhead says");
+  if (ticks_) ticks_->keep_within({budget * tick_part, duration_seconds}, totals_, trap);
+  if (refills_) refills_->keep_within({budget * (1 - tick_part), duration_seconds}, totals_, trap);
 }
 
 void AllocRecorder::start() {
@@ -78,14 +76,19 @@ void AllocRecorder::complete_profile() {
   Estimate estimate = refills_ ? refills_->complete(1) : complete_ticks();
   if (estimate.by_census)
     session_.note("the program allocates in a short cycle, so small types were counted on the heap");
-  if (totals_.was_refused()) {
+  const double guessed = totals_.extrapolated_part();
+  if (guessed > 0) {
     session_.note(
-        "the GC's total of allocated bytes is not where it should be, so the probes stay in whatever "
-        "--max-overhead says");
+        "this runtime has no total of allocated bytes that clrprobe can read, so what was allocated while "
+        "the probes were away is a guess from the rate; --max-overhead off counts it all");
   }
   Profile& profile = session_.profile();
   profile.samples() = refills_ && ticks_ ? blend_routes(profile, std::move(estimate), complete_ticks())
                                          : std::move(estimate.rows);
+  // The rates of two moments of one program commonly differ by this much.
+  constexpr double rate_deviation = 0.2;
+  for (auto& [key, amount] : profile.samples())
+    amount.variance += std::pow(rate_deviation * guessed * amount.value, 2);
 }
 
 Error AllocRecorder::why_empty() const {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/clock.h"
-#include "tracing/kernel_support.h"
 
 namespace clrprobe {
 namespace {
@@ -25,16 +24,15 @@ constexpr double wake_up_ns = 5'000;
 
 }  // namespace
 
-BlockScheduler::BlockScheduler(Parts parts, BudgetTerms terms)
-    : parts_(parts),
-      toggling_(has_multi_uprobes() ? with_multi_uprobes : with_perf_events),
-      budget_(terms, parts_.totals ? std::optional(toggling_) : std::nullopt) {}
+BlockScheduler::BlockScheduler(Parts parts, BudgetTerms terms) : parts_(parts), budget_(terms) {}
+
+const Toggling& BlockScheduler::toggling() const {
+  return parts_.probes.uses_perf_events() ? with_perf_events : with_multi_uprobes;
+}
 
 BlockScheduler::Reading BlockScheduler::read(uint64_t now_ns) {
   const volatile AllocControl& control = parts_.control;
-  const AllocatedBytes allocated = final_allocated_ ? *final_allocated_
-                                   : parts_.totals  ? parts_.totals->read()
-                                                    : AllocatedBytes();
+  const AllocatedBytes allocated = final_allocated_ ? *final_allocated_ : parts_.totals.read();
   return {now_ns,
           allocated,
           control.progress,
@@ -63,7 +61,7 @@ void BlockScheduler::start(uint64_t now_ns) {
 
 void BlockScheduler::begin_block(const Reading& now, bool may_wait) {
   block_start_ = now;
-  if (plan_.gap_bytes > 0 && !parts_.totals->is_trusted()) plan_.gap_bytes = 0;
+  if (plan_.gap_bytes > 0) parts_.totals.check_counter();
   block_has_gap_ = may_wait;
   phase_ = Phase::BeforeWindow;
   bytes_before_window_ = plan_.gap_bytes * std::uniform_real_distribution(0.0, 1.0)(random_);
@@ -78,7 +76,7 @@ void BlockScheduler::open_window(uint64_t now_ns) {
   parts_.probes.attach();
   control.is_open = 1;
   phase_ = Phase::InWindow;
-  window_end_ns_ = now_ns + window_patience * static_cast<uint64_t>(toggling_.period_ns);
+  window_end_ns_ = now_ns + window_patience * static_cast<uint64_t>(toggling().period_ns);
 }
 
 // The difference of two totals, less what another probe accounts for.
@@ -118,7 +116,8 @@ void BlockScheduler::end_block(const Reading& now, bool as_planned) {
                              .trap_ns = hits_ns + (block_has_gap_ ? toggle_ns : 0) + wake_up_ns,
                              .sampling_ns = static_cast<double>(now.sampling_ns - block_start_.sampling_ns),
                              .samples = static_cast<double>(now.samples - block_start_.samples),
-                             .other_ns = parts_.large_probe_hit_ns * large_probe_hits});
+                             .other_ns = parts_.large_probe_hit_ns * large_probe_hits},
+                            toggling());
   if (!final_allocated_) begin_block(next, as_planned);
 }
 
@@ -148,7 +147,7 @@ uint64_t BlockScheduler::on_wake_up(uint64_t now_ns) {
     } else {
       const double left_ns = left / (plan_.window_bytes + plan_.gap_bytes) * plan_.period_ns;
       return now_ns +
-             static_cast<uint64_t>(std::clamp<double>(left_ns, shortest_poll_ns, toggling_.period_ns / 4));
+             static_cast<uint64_t>(std::clamp<double>(left_ns, shortest_poll_ns, toggling().period_ns / 4));
     }
   }
   return window_end_ns_;

@@ -21,7 +21,7 @@ class BlockScheduler {
     AllocEstimator& estimator;
     Uprobes& probes;
     LargeObjectProbe* large_object_probe;  // Null if the route has none.
-    AllocationTotals* totals;              // Null if the probe has to stay in.
+    AllocationTotals& totals;
     double hit_ns;
     double large_probe_hit_ns;
   };
@@ -51,6 +51,7 @@ class BlockScheduler {
     uint64_t samples = 0;
   };
 
+  const Toggling& toggling() const;
   Reading read(uint64_t now_ns);
   double block_bytes(const Reading& now) const;
   double goal_bytes() const;
@@ -60,7 +61,7 @@ class BlockScheduler {
   void end_block(const Reading& now, bool as_planned);
 
   Parts parts_;
-  Toggling toggling_;
+
   OverheadBudget budget_;
   BlockPlan plan_ = OverheadBudget::first_plan();
   Phase phase_ = Phase::InWindow;

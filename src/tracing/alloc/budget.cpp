@@ -32,9 +32,9 @@ double blend(double old_value, double new_value, double weight) {
 
 }  // namespace
 
-OverheadBudget::OverheadBudget(BudgetTerms terms, std::optional<Toggling> toggling)
+OverheadBudget::OverheadBudget(BudgetTerms terms)
     : share_(terms.share),
-      toggling_(toggling),
+
       max_savings_ns_(share_ * savings_part *
                       std::clamp(terms.duration_seconds.value_or(max_savings_seconds), least_savings_seconds,
                                  max_savings_seconds) *
@@ -45,12 +45,12 @@ BlockPlan OverheadBudget::first_plan() {
   return {.window_bytes = review_bytes};
 }
 
-BlockPlan OverheadBudget::next_plan(const BlockUsage& last) {
+BlockPlan OverheadBudget::next_plan(const BlockUsage& last, const Toggling& toggling) {
   const double duration_ns = std::max(last.duration_ns, 1.0);
   const double steady = share_ * steady_part;
   const double last_rate = last.bytes / duration_ns;
   if (last.window_bytes > 0) trap_ns_per_byte_ = last.trap_ns / last.window_bytes;
-  const double linger_ns = toggling_ ? toggling_->linger_ns : 0;
+  const double linger_ns = toggling.linger_ns;
   const double lingered_bytes =
       last.window_bytes > 0 ? std::min(last.bytes - last.window_bytes, last_rate * linger_ns) : 0;
   const double spent_ns =
@@ -69,13 +69,12 @@ BlockPlan OverheadBudget::next_plan(const BlockUsage& last) {
   const double samples_per_ns = std::min(share_ * samples_per_second_per_core / 1e9 * allowance / steady,
                                          allowance * sampling_part / std::max(ns_per_sample_, 1.0));
   const double for_traps = allowance - samples_per_ns * ns_per_sample_;
-  double watched =
-      is_rich || !toggling_ ? 1 : std::min(1.0, for_traps / std::max(rate * trap_ns_per_byte_, 1e-12));
+  double watched = is_rich ? 1 : std::min(1.0, for_traps / std::max(rate * trap_ns_per_byte_, 1e-12));
 
   BlockPlan plan{.window_bytes = std::max(review_bytes, last_rate * review_ns)};
-  if (toggling_ && watched < 1) {
+  if (watched < 1) {
     // Savings buy more windows too. A window is at least as long as the lingering that it has to pay for.
-    const double period_ns = toggling_->period_ns / std::clamp(allowance / steady, 1.0, max_window_speedup);
+    const double period_ns = toggling.period_ns / std::clamp(allowance / steady, 1.0, max_window_speedup);
     plan.period_ns = std::max(period_ns, 2 * linger_ns / watched);
     watched -= linger_ns / plan.period_ns;
     plan.window_bytes = std::max(watched * rate * plan.period_ns, least_window_bytes);

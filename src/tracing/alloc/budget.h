@@ -42,15 +42,14 @@ struct BlockPlan {
 // limit, so a burst after a quiet spell is watched whole.
 class OverheadBudget {
  public:
-  // No `toggling` if the probe cannot be taken away.
-  OverheadBudget(BudgetTerms terms, std::optional<Toggling> toggling);
+  explicit OverheadBudget(BudgetTerms terms);
 
   static BlockPlan first_plan();
-  BlockPlan next_plan(const BlockUsage& last);
+  BlockPlan next_plan(const BlockUsage& last, const Toggling& toggling);
 
  private:
   double share_;
-  std::optional<Toggling> toggling_;
+
   double max_savings_ns_;
   double savings_ns_;
   double bytes_per_ns_ = 0;

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "runtime/alloc/tick_sites.h"
-#include "tracing/thread_variable.h"
+#include "tracing/traced_fetch.h"
 
 namespace clrprobe {
 namespace {
@@ -28,17 +28,17 @@ uint64_t past_landing_pad(const Module& module, uint64_t address) {
 
 AllocRoutes::AllocRoutes(const Runtime& runtime, RouteChoice choice) : heap(runtime) {
   const auto location = heap.type_being_allocated();
-  const auto type =
-      location ? fetch_of_thread_variable(runtime.process(), runtime.module(), *location) : std::nullopt;
+  const auto type = location ? fetch_of(runtime.process(), runtime.module(), *location) : std::nullopt;
   if (!type)
     throw unrecognised_build(runtime, "the GC heap, or where threads keep the type being allocated,", false);
 
   if (choice != RouteChoice::Heap) {
+    const auto fetch = [&](const TracedValue& value) {
+      return fetch_of(runtime.process(), heap.module(), value).value_or(Fetch::constant(0));
+    };
     for (const TickSite& site : find_tick_sites(heap.module().code())) {
-      const Fetch size =
-          site.object_size == Register::None ? Fetch::constant(0) : Fetch::from(site.object_size);
       ticks.push_back({past_landing_pad(heap.module(), site.address),
-                       {size, Fetch::from(site.generation), Fetch::from(site.bytes), *type}});
+                       {fetch(site.object_size), fetch(site.generation), fetch(site.bytes), *type}});
     }
   }
   const bool wants_heap = choice == RouteChoice::TickElseHeap ? ticks.empty() : choice != RouteChoice::Tick;

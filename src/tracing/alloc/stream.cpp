@@ -39,7 +39,7 @@ Uprobes AllocStream::probes_at(const std::vector<AllocSite>& sites, const std::s
   return session_.uprobes(routes_.heap.module(), probe_sites, program);
 }
 
-void AllocStream::keep_within(BudgetTerms terms, AllocationTotals* totals, const TrapCost& trap) {
+void AllocStream::keep_within(BudgetTerms terms, AllocationTotals& totals, const TrapCost& trap) {
   const auto hit_ns = [&](const std::vector<AllocSite>& sites) {
     const double trap_ns =
         sites.empty() ? 0 : trap.nanoseconds_at(routes_.heap.module(), sites.front().address);
@@ -83,7 +83,7 @@ Estimate AllocStream::complete(double worth) {
 
 Heap AllocStream::heap_of(const Sample& sample) const {
   const auto heap = static_cast<uint32_t>(sample.values[ALLOC_HEAP]);
-  if (kind_ == Kind::Ticks) return heap == 0 ? Heap::Normal : heap == 4 ? Heap::Pinned : Heap::Large;
+  if (kind_ == Kind::Ticks) return heap == 0 ? Heap::Normal : heap % 2 == 0 ? Heap::Pinned : Heap::Large;
   if (control_.large_flags == 0)
     return aligned_size(sample.values[ALLOC_SIZE]) >= LARGE_OBJECT_BYTES ? Heap::Large : Heap::Normal;
   return heap & pinned_heap_flag ? Heap::Pinned : heap & large_heap_flag ? Heap::Large : Heap::Normal;
@@ -101,7 +101,7 @@ void AllocStream::on_sample(const Sample& sample, bool in_window) {
   const bool fits = size == 0 || (type.component_size == 0 ? size == type.base_size : size >= type.base_size);
   if (type.known && !fits && kind_ == Kind::Refills) type = session_.types().unknown();
 
-  const StackId stack = session_.profile().push(session_.stack_of(sample, view_), type.frame);
+  const StackId stack = session_.types().push(session_.stack_of(sample, view_), type);
   const SampledObject object{{stack, session_.thread_of(sample), heap_of(sample)},
                              type.frame,
                              static_cast<double>(size),

@@ -20,8 +20,8 @@ class AllocStream {
 
   static std::string program(Kind kind) { return kind == Kind::Refills ? "on_refill" : "on_tick"; }
 
-  // Without this, every hit is taken. `totals` is null if the probe has to stay in.
-  void keep_within(BudgetTerms terms, AllocationTotals* totals, const TrapCost& trap);
+  // Without this, every hit is taken.
+  void keep_within(BudgetTerms terms, AllocationTotals& totals, const TrapCost& trap);
 
   void start();
   uint64_t on_wake_up(uint64_t now_ns);

@@ -15,6 +15,7 @@ constexpr std::array idle_loops = {
     "System.Net.TimerThread.ThreadProc",
     "System.Net.Sockets.SocketAsyncEngine.EventLoop",
     "System.IO.FileSystemWatcher.RunningInstance.ProcessEvents",
+    "System.IO.FileSystemWatcher.INotify.ProcessEvents",
     "System.Diagnostics.Tracing.CounterGroup.PollForValues",
     "Microsoft.AspNetCore.Server.Kestrel.Core.Internal.Infrastructure.Heartbeat.TimerLoop",
     "Microsoft.Extensions.Logging.Console.ConsoleLoggerProcessor.ProcessLogQueue",

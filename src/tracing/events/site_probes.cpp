@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "tracing/thread_variable.h"
+#include "tracing/traced_fetch.h"
 
 namespace clrprobe {
 namespace {
@@ -24,14 +24,7 @@ size_t captured_bytes(const std::vector<SiteField>& fields, FieldType type) {
 }
 
 Fetch fetch_of_source(const Process& process, const Module& module, const ValueSource& source) {
-  std::optional<Fetch> fetch;
-  if (source.start.origin == TracedValue::Origin::EntryRegister) {
-    fetch = Fetch::from(static_cast<Register>(source.start.source));
-  } else if (const auto constant = source.start.as_constant()) {
-    fetch = Fetch::constant(*constant);
-  } else {
-    fetch = fetch_of_thread_variable(process, module, source.start);
-  }
+  std::optional<Fetch> fetch = fetch_of(process, module, source.start);
   if (!fetch)
     throw Error(fmt::format("cannot find the runtime's thread-local storage in process {}", process.pid()));
   for (const int64_t offset : source.loads) fetch = fetch->load(offset);
@@ -81,8 +74,9 @@ FieldText number_text(std::string_view family, const EventField& field, uint64_t
       word = static_cast<uint32_t>(word);
       break;
     case FieldType::Generation:
-      // The large and the pinned heap are generations 3 and 4.
-      word = std::max<uint32_t>(static_cast<uint32_t>(word), 2) - 2;
+      // The large and the pinned heap are generations 3 and 4, and from .NET 11 come as the kinds 1 and 2.
+      word = static_cast<uint32_t>(word);
+      if (word > 2) word -= 2;
       break;
     default:
       break;

@@ -48,7 +48,7 @@ class Runtime:
 
 ALL = [Runtime(version) for version in (
     "2.1.30", "3.1.32", "5.0.17", "6.0.13", "6.0.36", "7.0.2", "7.0.20",
-    "8.0.0", "8.0.31", "9.0.4", "9.0.20", "10.0.0", "10.0.12")]
+    "8.0.0", "8.0.31", "9.0.4", "9.0.20", "10.0.0", "10.0.12", "11.0.0")]
 # The newest patch of each major version.
 MAJORS = list({runtime.major: runtime for runtime in ALL}.values())
 

@@ -92,11 +92,11 @@ TEST_F(OwnCode, GateIsFoundByMeaningAndNothingElseIs) {
   const std::vector<TickSite> sites = find_tick_sites(code_);
   ASSERT_EQ(sites.size(), 2U);
   EXPECT_EQ(sites[0].address, address_of("gate_compared_in_memory"));
-  EXPECT_EQ(sites[0].bytes, Register::Rdi);
-  EXPECT_EQ(sites[0].object_size, Register::Rcx);
+  EXPECT_EQ(sites[0].bytes, TracedValue::on_entry(Register::Rdi));
+  EXPECT_EQ(sites[0].object_size, TracedValue::on_entry(Register::Rcx));
   EXPECT_EQ(sites[1].address, address_of("gate_loaded_for_server"));
-  EXPECT_EQ(sites[1].bytes, Register::Rsi);
-  EXPECT_EQ(sites[1].object_size, Register::R8);
+  EXPECT_EQ(sites[1].bytes, TracedValue::on_entry(Register::Rsi));
+  EXPECT_EQ(sites[1].object_size, TracedValue::on_entry(Register::R8));
 }
 
 TEST_F(OwnCode, MiddleOfAnInstructionIsNoBoundary) {

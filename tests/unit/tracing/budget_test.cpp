@@ -19,7 +19,7 @@ struct Outcome {
 Outcome play(double share, double bytes_per_second, double hit_ns, double sample_ns, double linger_ns = 0) {
   constexpr double seconds = 10;
   constexpr double bytes_per_hit = 8192;
-  OverheadBudget budget({share, seconds}, Toggling{50e6, linger_ns});
+  OverheadBudget budget({share, seconds});
   BlockUsage all;
   for (BlockPlan plan = OverheadBudget::first_plan(); all.duration_ns < seconds * 1e9;) {
     BlockUsage block{.bytes = plan.window_bytes + plan.gap_bytes, .window_bytes = plan.window_bytes};
@@ -33,7 +33,7 @@ Outcome play(double share, double bytes_per_second, double hit_ns, double sample
     const double lingered_bytes = std::min(plan.gap_bytes, linger_ns * bytes_per_second / 1e9);
     all.trap_ns += block.trap_ns + block.sampling_ns + lingered_bytes / bytes_per_hit * hit_ns;
     all.samples += block.samples;
-    plan = budget.next_plan(block);
+    plan = budget.next_plan(block, {50e6, linger_ns});
   }
   return {all.trap_ns / all.duration_ns, all.window_bytes / all.bytes,
           all.samples * bytes_per_hit / all.window_bytes};
@@ -59,9 +59,9 @@ TEST(OverheadBudget, PaysForABreakpointThatLingers) {
 }
 
 TEST(OverheadBudget, AnotherProbesCostIsNotTakenForThatOfAWindow) {
-  OverheadBudget budget({0.02, 3}, Toggling{80e6});
+  OverheadBudget budget({0.02, 3});
   const BlockPlan plan = budget.next_plan(
-      {.duration_ns = 50e6, .bytes = 200e6, .window_bytes = 1e6, .trap_ns = 1e5, .other_ns = 12e6});
+      {.duration_ns = 50e6, .bytes = 200e6, .window_bytes = 1e6, .trap_ns = 1e5, .other_ns = 12e6}, {80e6});
   EXPECT_LT(plan.gap_bytes, 400e6);
 }
 

@@ -1,4 +1,4 @@
-#include "tracing/thread_variable.h"
+#include "tracing/traced_fetch.h"
 
 #include <algorithm>
 
@@ -14,8 +14,7 @@ bool uses_musl(const Process& process) {
 
 }  // namespace
 
-std::optional<Fetch> fetch_of_thread_variable(const Process& process, const Module& module,
-                                              const TracedValue& value) {
+std::optional<Fetch> fetch_of(const Process& process, const Module& module, const TracedValue& value) {
   Fetch fetch = Fetch::thread_pointer();
   if (value.origin == TracedValue::Origin::ThreadVariable) {
     // As __tls_get_addr does it. The thread's vector of blocks is the second word of its control block;
@@ -25,6 +24,10 @@ std::optional<Fetch> fetch_of_thread_variable(const Process& process, const Modu
     const auto [module_id, offset] = *index;
     if (module_id > 0xffff || offset > 0xffffff) return std::nullopt;
     fetch = fetch.load(8).load(static_cast<int64_t>(module_id * (uses_musl(process) ? 8 : 16))).plus(offset);
+  } else if (value.origin == TracedValue::Origin::EntryRegister) {
+    fetch = Fetch::from(static_cast<Register>(value.source));
+  } else if (value.origin == TracedValue::Origin::Constant) {
+    fetch = Fetch::constant(0);
   } else if (value.origin != TracedValue::Origin::ThreadPointer) {
     return std::nullopt;
   }
