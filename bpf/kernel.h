@@ -33,13 +33,22 @@ struct pid {
   unsigned int level;
   struct upid numbers[];
 };
+struct sched_entity {
+  __u64 sum_exec_runtime;
+};
+
+struct bpf_iter_meta {
+  struct seq_file* seq;
+};
+
 struct bpf_iter__task {
-  void* meta;
+  struct bpf_iter_meta* meta;
   struct task_struct* task;
 };
 struct task_struct {
   unsigned int __state;  // NOLINT(bugprone-reserved-identifier)
   unsigned int on_cpu;
+  struct sched_entity se;
   int pid;
   unsigned long nvcsw;
   __u64 start_time;

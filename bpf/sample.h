@@ -11,6 +11,7 @@ enum { MAX_BODY_WORDS = MAX_FETCHES + MAX_DATA_BYTES / 8 + MAX_FRAMES };
 struct Workspace {
   __u64 busy;
   __u64 page_address;
+  __u64 stack_hash;
   __u64 page[STACK_PAGE_BYTES / 8];
   struct SampleRecord sample;
   __u64 body[MAX_BODY_WORDS];
@@ -107,6 +108,14 @@ static __always_inline void wake_up_reader(void) {
   bpf_ringbuf_output(&ring, &record, sizeof record, BPF_RB_FORCE_WAKEUP);
 }
 
+static __always_inline void release_workspace(struct Workspace* workspace) {
+  *(volatile __u64*)&workspace->busy = 0;
+}
+
+static __always_inline int ring_is_nearly_full(void) {
+  return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > settings.ring_bytes / 4 * 3;
+}
+
 __noinline int send_sample(struct Workspace* workspace) {
   if (!workspace) return 0;
   struct SampleRecord* sample = &workspace->sample;
@@ -116,6 +125,6 @@ __noinline int send_sample(struct Workspace* workspace) {
                                                    wake_up_flag(sample->walk_end == WALK_NEEDS_RULE))) {
     count_lost_sample();
   }
-  *(volatile __u64*)&workspace->busy = 0;
+  release_workspace(workspace);
   return 0;
 }

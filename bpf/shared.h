@@ -22,6 +22,8 @@ enum {
   MAX_STACK_PAGES = 64,
   RULE_SETS = 16384,
   RULE_WAYS = 4,
+  WITNESS_WORDS = 8,
+  WITNESS_SLOTS = 2048,
 };
 
 // Set once, before loading.
@@ -31,10 +33,11 @@ struct Settings {
   __u64 namespace_inode;
   __u64 alive_at_ns;  // A process that started later has only inherited the target's PID.
   __u64 ring_bytes;
+  __u64 collection_counters[2];  // Their sum is the number of collections so far.
   __u32 inner_pid;
   __u32 workspace_count;
 };
-ASSERT_SIZE(Settings, 40);
+ASSERT_SIZE(Settings, 56);
 
 // ---- Records, in the ring buffer
 
@@ -52,6 +55,9 @@ enum WalkEnd {
 
 // Marks a frame's address as that of the next instruction to run, and not a return address.
 #define FRAME_INTERRUPTED (1ULL << 63)
+
+// Above the address, a frame of code that can be freed holds the id of the witness that vouched for it.
+enum { FRAME_WITNESS_SHIFT = 48, WITNESS_IDS = 1 << 14 };
 
 struct WalkPosition {
   __u64 frame;
@@ -78,7 +84,7 @@ struct SampleRecord {
   __u8 walk_end;
   __u8 page_count;
   __u32 cpu;
-  __u32 padding;
+  __u32 collections;
   char thread_name[16];
   struct WalkPosition position;  // Of the last frame.
   __u64 stack_top;
@@ -110,12 +116,26 @@ struct Rule {
   __u32 kind : 3;
 };
 
+// Words of the target that keep their values for as long as some code that can be freed is there: the
+// pointers that lead from it to its name, and the name. BPF checks them as it walks, when the code is sure to
+// be alive.
+struct Witness {
+  __u32 id;
+  __u32 word_count;
+  struct WitnessWord {
+    __u64 address;
+    __u64 value;
+  } words[WITNESS_WORDS];
+};
+ASSERT_SIZE(Witness, 8 + 16 * WITNESS_WORDS);
+
 // To change an entry, clear `frame`, write the rule, then write `frame`.
 struct RuleEntry {
   __u64 frame;
   struct Rule rule;
+  __u64 witness;  // Its id; 0 for code that is never freed.
 };
-ASSERT_SIZE(RuleEntry, 16);
+ASSERT_SIZE(RuleEntry, 24);
 
 struct RuleSet {
   struct RuleEntry ways[RULE_WAYS];
@@ -123,6 +143,11 @@ struct RuleSet {
 
 static inline __u32 rule_set_index(__u64 frame) {
   return (frame * 0x9e3779b97f4a7c15ULL >> 40) % RULE_SETS;
+}
+
+static inline __u64 hash_with_frame(__u64 hash, __u64 frame) {
+  hash = (hash ^ frame) * 0x9e3779b97f4a7c15ULL;
+  return hash ^ hash >> 32;
 }
 
 // The two words that a rule says to load, and the caller's stack pointer. BPF and user space walk by this
@@ -217,9 +242,27 @@ struct AllocControl {
 };
 ASSERT_SIZE(AllocControl, 128);
 
-// ---- Time off the processor
+// ---- Threads
 
-enum { OFFCPU_PROBE_BEGIN, OFFCPU_PROBE_END };
+struct ThreadState {
+  __u64 time_ns;
+  __u64 thread_pointer;
+  // For each kind, the open wait that the thread's state bears out, and how far; zeros if there is none.
+  struct ConfirmedWait {
+    __u64 since_ns;
+    __u64 until_ns;
+  } waits[2];
+  __u32 inner_tid;
+  __u32 padding;
+};
+ASSERT_SIZE(ThreadState, 56);
+
+// ---- Waits: off the processor, and for locks
+
+enum WaitKind { WAIT_OFF_CPU, WAIT_FOR_LOCK, WAIT_KINDS };
+
+// The probes of a recording of waits. Those of its uprobes follow.
+enum { WAIT_PROBE_BEGIN, WAIT_PROBE_END };
 
 // Every wait that lasts longer is taken, whatever the stride.
 enum { LONG_WAIT_NS = 60 * 1000 * 1000 };
@@ -227,8 +270,35 @@ enum { LONG_WAIT_NS = 60 * 1000 * 1000 };
 // The values of the sample that begins a wait. The one that ends it has only the first.
 enum WaitValue {
   WAIT_SINCE,
-  WAIT_WEIGHT,  // The waits that it stands for, if it turns out to be short.
+  WAIT_WEIGHT,       // The waits that it stands for, if it turns out to be short.
+  WAIT_SLEEP,        // For a lock: see LOCK_ANY_SLEEP.
+  WAIT_CONTENTIONS,  // For a lock: the runtime's count of contended System.Threading.Locks.
   WAIT_VALUE_COUNT,
+};
+
+// What the plan of a lock's uprobe fetches.
+enum LockValue { LOCK_SLEEP, LOCK_CONTENTIONS };
+
+// Which function sleeps; an end closes only a wait of its own function, or of any if either is
+// LOCK_ANY_SLEEP.
+enum { LOCK_ANY_SLEEP };
+
+// What the next pass of find_sleepers looks for.
+struct SleeperSearch {
+  __u32 kind;
+  __u32 takes_older;  // Waits that began before the recording.
+};
+
+// Waits for which the ring buffer had no room are added up by stack.
+struct UnsentWaitsKey {
+  __u64 stack_hash;  // 0: not known.
+  __u32 kind;
+  __u32 sleep;
+};
+
+struct UnsentWaits {
+  __u64 duration_ns;
+  __u64 count;
 };
 
 struct OffCpuControl {

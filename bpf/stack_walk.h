@@ -16,15 +16,37 @@ struct {
   __type(value, struct RuleSet);
 } rules SEC(".maps");
 
-static __always_inline int find_rule(__u64 frame, struct Rule* rule) {
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(map_flags, BPF_F_MMAPABLE);
+  __uint(max_entries, WITNESS_SLOTS);
+  __type(key, __u32);
+  __type(value, struct Witness);
+} witnesses SEC(".maps");
+
+__noinline int witness_holds(__u32 id) {
+  __u32 slot = id % WITNESS_SLOTS;
+  const volatile struct Witness* witness = bpf_map_lookup_elem(&witnesses, &slot);
+  if (!witness || witness->id != id) return 0;
+  for (__u32 i = 0; i < WITNESS_WORDS && i < witness->word_count; i++) {
+    __u64 value = 0;
+    if (bpf_probe_read_user(&value, sizeof value, (void*)witness->words[i].address) ||
+        value != witness->words[i].value)
+      return 0;
+  }
+  return witness->id == id;
+}
+
+static __always_inline int find_rule(__u64 frame, struct Rule* rule, __u64* witness) {
   __u32 index = rule_set_index(frame);
   const volatile __u64* words = bpf_map_lookup_elem(&rules, &index);
   if (!words) return 0;
 #pragma unroll
-  for (int way = 0; way < RULE_WAYS; way++, words += 2) {
+  for (int way = 0; way < RULE_WAYS; way++, words += sizeof(struct RuleEntry) / 8) {
     if (words[0] != frame) continue;
     const __u64 bits = words[1];
     __builtin_memcpy(rule, &bits, sizeof bits);
+    *witness = words[2];
     return words[0] == frame;
   }
   return 0;
@@ -61,7 +83,11 @@ __noinline int walk_frame(struct Workspace* workspace) {
   sample->frame_count++;
 
   struct Rule rule;
-  if (!find_rule(position->frame, &rule)) return WALK_NEEDS_RULE;
+  __u64 witness = 0;
+  if (!find_rule(position->frame, &rule, &witness) || (witness && !witness_holds(witness)))
+    return WALK_NEEDS_RULE;
+  workspace->body[slot] |= witness << FRAME_WITNESS_SHIFT;
+  workspace->stack_hash = hash_with_frame(workspace->stack_hash, workspace->body[slot]);
   if (rule.kind == RULE_ROOT) return WALK_AT_ROOT;
   const __u64 floor = position->stack_pointer;
   struct UnwindStep step = unwind_step(rule, position);
@@ -93,7 +119,7 @@ static __always_inline __u64 stack_top(const struct task_struct* task, __u64 sta
 __noinline int send_stack_page(struct Workspace* workspace, __u64 address) {
   // The last quarter of the ring is kept for samples, so that counts stay exact while stacks are learnt.
   if (!workspace || address > workspace->sample.stack_top) return 0;
-  if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > settings.ring_bytes / 4 * 3) return 0;
+  if (ring_is_nearly_full()) return 0;
   struct StackPageRecord* record = bpf_ringbuf_reserve(&ring, sizeof *record, 0);
   if (!record) return 0;
   record->kind = RECORD_STACK_PAGE;
@@ -118,12 +144,21 @@ __noinline int walk_frame_batch(struct Workspace* workspace) {
   return end;
 }
 
+static __always_inline __u32 collections_so_far(void) {
+  __u32 first = 0;
+  __u32 second = 0;
+  bpf_probe_read_user(&first, sizeof first, (void*)settings.collection_counters[0]);
+  if (!first) bpf_probe_read_user(&second, sizeof second, (void*)settings.collection_counters[1]);
+  return first + second;
+}
+
 __noinline int add_stack(struct Workspace* workspace, __u64 instruction, __u64 stack_pointer,
                          __u64 frame_pointer) {
   if (!workspace) return 0;
   struct SampleRecord* sample = &workspace->sample;
   sample->position = (struct WalkPosition){instruction | FRAME_INTERRUPTED, stack_pointer, frame_pointer};
-  workspace->page_address = 0;
+  workspace->page_address = workspace->stack_hash = 0;
+  sample->collections = collections_so_far();
   int end = WALK_GOES_ON;
   for (int i = 0; i < MAX_FRAMES / FRAMES_PER_BATCH && end == WALK_GOES_ON; i++)
     end = walk_frame_batch(workspace);

@@ -14,9 +14,7 @@ inline uint64_t clock_ns(clockid_t clock) {
   return now.tv_sec * ns_per_second + now.tv_nsec;
 }
 
-// The clock that BPF stamps its records with.
-inline uint64_t monotonic_ns() {
-  return clock_ns(CLOCK_MONOTONIC);
-}
+// The clock that BPF stamps its records with: the host's, whatever time namespace we are in.
+uint64_t monotonic_ns();
 
 }  // namespace clrprobe

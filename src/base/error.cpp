@@ -6,11 +6,13 @@
 #include <cstdio>
 #include <system_error>
 
+#include "base/resources.h"
 #include "base/text.h"
 
 namespace clrprobe {
 
 Error system_error(std::string_view attempt, int error_number, std::string next_step) {
+  throw_if_exhausted(error_number);
   return Error(fmt::format("{}: {}", attempt, std::generic_category().message(error_number)),
                std::move(next_step));
 }

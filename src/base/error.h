@@ -23,7 +23,7 @@ class Error : public std::runtime_error {
   ExitStatus status_;
 };
 
-// "ATTEMPT: the system's words for the error number".
+// "ATTEMPT: the system's words for the error number". Throws Exhausted if that is the cause.
 Error system_error(std::string_view attempt, int error_number, std::string next_step = {});
 
 // Writes "clrprobe: MESSAGE" to stderr, made safe for a terminal.

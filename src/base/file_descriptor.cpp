@@ -3,8 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include "base/resources.h"
 
 namespace clrprobe {
+
+FileDescriptor::FileDescriptor(int fd) : fd_(std::max(fd, -1)) {
+  if (fd < 0) throw_if_exhausted(errno);
+}
 
 std::optional<std::string> FileDescriptor::read_up_to(size_t max_bytes) const {
   std::string content;

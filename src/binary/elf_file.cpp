@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include "base/resources.h"
 
 namespace clrprobe {
 namespace {
@@ -29,7 +30,9 @@ bool has_plain_header(const FileDescriptor& file) {
 std::unique_ptr<ElfFile> ElfFile::open(FileDescriptor file) {
   if (!has_plain_header(file)) return nullptr;
   elf_version(EV_CURRENT);
+  errno = 0;
   Elf* elf = elf_begin(file.get(), ELF_C_READ, nullptr);
+  if (!elf) throw_if_exhausted(errno);
   std::unique_ptr<ElfFile> result(new ElfFile(std::move(file), elf));
   if (!elf64_getehdr(elf) || !result->has_sane_size()) return nullptr;
   return result;
@@ -57,7 +60,9 @@ ElfSection ElfFile::read_section(Elf_Scn* section) const {
     sections_read_.insert(section);
     bytes_read_ += header.sh_size;
   }
+  errno = 0;
   const Elf_Data* data = elf_rawdata(section, nullptr);
+  if (!data) throw_if_exhausted(errno);
   if (data && data->d_buf) result.bytes = {static_cast<const uint8_t*>(data->d_buf), data->d_size};
   return result;
 }

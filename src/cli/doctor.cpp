@@ -1,4 +1,3 @@
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/utsname.h>
 
@@ -12,6 +11,7 @@
 #include "runtime/deployment.h"
 #include "tracing/bpf_object.h"
 #include "tracing/kernel_support.h"
+#include "tracing/session.h"
 #include "tracing/target.h"
 
 namespace clrprobe {
@@ -52,12 +52,6 @@ class Findings {
 
   OutputFile out_{"-"};
 };
-
-std::string kernel_setting(const char* path) {
-  constexpr size_t max_bytes = 4096;
-  return std::string(
-      trim(FileDescriptor(open(path, O_RDONLY | O_CLOEXEC)).read_up_to(max_bytes).value_or("")));
-}
 
 std::string check_privileges(const Process& self) {
   const std::string status = self.read_proc_file("status");
@@ -162,6 +156,21 @@ void describe_target(Findings& findings, pid_t pid, const SymbolizerOptions& nam
   }
 }
 
+// The same proof that a recording makes, at a function that ran when the runtime was loaded and never runs
+// again.
+std::string check_probes(Target& target) {
+  const Module& module = target.runtime().module();
+  Session session(target, ProfileKind::Events, {.programs = {"on_probe"}, .ring_bytes = 1 << 16});
+  const ElfSection initializers = module.file().section(".init_array").value_or(ElfSection());
+  for (uint64_t offset = 0; offset < initializers.bytes.size(); offset += 8) {
+    const std::array sites = {ProbeSite{module.code().pointer_at(initializers.address + offset).value_or(0)}};
+    if (!is_safe_probe_site(target.process(), module, sites[0].address)) continue;
+    session.uprobes(module, sites).attach();
+    return "BPF recognises its threads, and a trial probe showed in its memory";
+  }
+  throw Error("the runtime has no idle function at which to try a probe", "report it with this output");
+}
+
 bool examine_target(Findings& findings, pid_t pid, const SymbolizerOptions& names, bool machine_is_ready) {
   findings.section(fmt::format("Process {}", pid));
   std::optional<Target> target;
@@ -172,12 +181,16 @@ bool examine_target(Findings& findings, pid_t pid, const SymbolizerOptions& name
   });
   if (!target) return false;
   for (const std::string& warning : target->symbolizer().warnings()) findings.fact("warning", warning);
+  const bool takes_probes =
+      !machine_is_ready || findings.check("probes", [&] { return check_probes(*target); });
 
-  findings.section(machine_is_ready ? "Commands" : "Commands, once the machine's problems are cured");
+  findings.section(machine_is_ready && takes_probes ? "Commands"
+                   : machine_is_ready               ? "Commands, once probes reach the process"
+                                                    : "Commands, once the machine's problems are cured");
   for (const Command& command : all_commands()) {
     if (command.check) findings.check(command.name, [&] { return command.check(target->runtime()); });
   }
-  return true;
+  return takes_probes;
 }
 
 ExitStatus run_doctor(const DoctorOptions& options) {

@@ -3,7 +3,7 @@
 #include "cli/command.h"
 #include "cli/output_options.h"
 #include "cli/recording.h"
-#include "tracing/events/lock_recorder.h"
+#include "tracing/waits/lock_recorder.h"
 
 namespace clrprobe {
 namespace {
@@ -16,9 +16,8 @@ struct LocksOptions {
 ExitStatus record_locks(const LocksOptions& options, const std::vector<std::string>& program) {
   Outputs outputs(options.output, options.recording.interval_seconds.has_value());
   Recording recording(options.recording, program);
-  Session session(recording.target(), ProfileKind::Locks, {.programs = {"on_probe"}, .max_probes = 64});
-  LockRecorder recorder(session, options.recording.view(StackView::Cause));
-  return recording.run(session, recorder, [&](const Profile& profile) { outputs.write(profile); });
+  LockRecorder recorder(recording.target(), options.recording.view(StackView::Cause));
+  return recording.run(recorder.session(), recorder, [&](const Profile& profile) { outputs.write(profile); });
 }
 
 Action define_locks(Options& options) {
@@ -31,8 +30,7 @@ Action define_locks(Options& options) {
 }
 
 std::string check_locks(const Runtime& runtime) {
-  return require_lock_sites(runtime).wait_handle ? "every wait for a Monitor or a Lock"
-                                                 : "every wait for a Monitor";
+  return require_lock_sites(runtime).description();
 }
 
 }  // namespace

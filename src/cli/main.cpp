@@ -5,7 +5,9 @@
 #include <csignal>
 #include <iostream>
 
+#include "base/resources.h"
 #include "cli/command.h"
+#include "runtime/events/near_names.h"
 
 namespace clrprobe {
 namespace {
@@ -27,6 +29,17 @@ std::vector<std::string> take_program(std::vector<std::string>& arguments) {
   return program;
 }
 
+void require_known_command(const std::string& word) {
+  if (word.starts_with('-')) return;
+  std::vector<std::string_view> listed;
+  for (const Command& command : all_commands()) {
+    if (command.name == word) return;
+    if (!command.summary.empty()) listed.push_back(command.name);
+  }
+  throw Error(fmt::format("unknown command '{}'; the nearest is '{}'", word, nearest_name(word, listed)),
+              "see `clrprobe --help`", ExitStatus::Usage);
+}
+
 ExitStatus run(std::vector<std::string> arguments) {
   CLI::App app("Traces a running .NET process with eBPF: no restart, no setting, nothing put into it.",
                "clrprobe");
@@ -45,6 +58,7 @@ ExitStatus run(std::vector<std::string> arguments) {
     actions.emplace_back(subcommand, command.define(options));
   }
 
+  if (!arguments.empty()) require_known_command(arguments.front());
   const std::vector<std::string> program = take_program(arguments);
   try {
     std::ranges::reverse(arguments);
@@ -65,6 +79,12 @@ ExitStatus run(std::vector<std::string> arguments) {
   return ExitStatus::Usage;
 }
 
+int fail(std::string_view what, const std::string& next_step, ExitStatus status = ExitStatus::Failure) {
+  notify(what);
+  if (!next_step.empty()) notify("next step: " + next_step);
+  return static_cast<int>(status);
+}
+
 }  // namespace
 }  // namespace clrprobe
 
@@ -73,14 +93,17 @@ int main(int argc, char** argv) {
   // A closed pipe or a size limit is a failed write, reported like any other.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  raise_descriptor_limit();
   try {
     return static_cast<int>(run({argv + 1, argv + argc}));
   } catch (const Error& error) {
-    notify(error.what());
-    if (!error.next_step().empty()) notify("next step: " + error.next_step());
-    return static_cast<int>(error.status());
+    return fail(error.what(), error.next_step(), error.status());
+  } catch (const Exhausted& error) {
+    return fail(error.what(), error.next_step());
+  } catch (const std::bad_alloc&) {
+    const Exhausted error(ENOMEM);
+    return fail(error.what(), error.next_step());
   } catch (const std::exception& error) {
-    notify(error.what());
-    return static_cast<int>(ExitStatus::Failure);
+    return fail(error.what(), "");
   }
 }

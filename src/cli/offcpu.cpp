@@ -1,7 +1,7 @@
 #include "cli/alloc_options.h"
 #include "cli/command.h"
 #include "cli/output_options.h"
-#include "tracing/cpu/offcpu_recorder.h"
+#include "tracing/waits/offcpu_recorder.h"
 
 namespace clrprobe {
 namespace {
@@ -42,7 +42,7 @@ Command offcpu_command() {
                        "sudo clrprobe offcpu -p 1234 -d 10 --idle -o offcpu.html"},
           .define = define_offcpu,
           .starts_programs = true,
-          .check = [](const Runtime&) { return check_wait_probes(); }};
+          .check = [](const Runtime&) { return check_offcpu(); }};
 }
 
 }  // namespace clrprobe

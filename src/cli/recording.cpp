@@ -131,10 +131,10 @@ ExitStatus Recording::run(Session& session, Recorder& recorder,
   start(session, recorder);
   const uint64_t start_ns = monotonic_ns();
   const bool shows_status = with_status_line && isatty(STDERR_FILENO);
-  bool recorded_anything = false;
+
   const auto take_profile = [&] {
     Profile profile = session.take_profile();
-    recorded_anything |= recorder.has_result(profile);
+
     if (shows_status) std::fputs("\r\x1b[K", stderr);
     warn_of_losses(profile.info.quality);
     warn_of_missing_names();
@@ -156,9 +156,9 @@ ExitStatus Recording::run(Session& session, Recorder& recorder,
         now_ns >= end_ns_)
       break;
     if (writing.valid()) {
-      if (writing.wait_for(std::chrono::seconds(0)) == std::future_status::ready) writing.get();
+      if (writing.wait_for(std::chrono::seconds(0)) != std::future_status::timeout) writing.get();
     } else if (now_ns >= interval_end_ns) {
-      writing = std::async(std::launch::async, write, take_profile());
+      writing = std::async(std::launch::async | std::launch::deferred, write, take_profile());
       while (interval_end_ns <= now_ns)
         interval_end_ns = after_seconds(interval_end_ns, options_.interval_seconds);
     } else if (shows_status) {
@@ -168,12 +168,12 @@ ExitStatus Recording::run(Session& session, Recorder& recorder,
   session.stop();
   if (writing.valid()) writing.get();
   if (const Profile last = take_profile(); recorder.has_result(last)) write(last);
-  if (!recorded_anything) {
+  if (!session.has_had_result()) {
     const Process& process = target_->process();
     if (status_field(process.read_proc_file("status"), "State").ends_with("(stopped)")) {
       notify(fmt::format("process {0} is stopped; `kill -CONT {0}` lets it go on", process.pid()));
     }
-    throw recorder.why_empty();
+    throw session.why_empty();
   }
   return ExitStatus::Result;
 }

@@ -14,6 +14,7 @@ constexpr size_t type_name_column = 1;
 constexpr size_t type_namespace_column = 2;
 constexpr size_t type_methods_column = 5;
 constexpr size_t method_name_column = 3;
+constexpr size_t field_name_column = 1;
 constexpr size_t nested_type_column = 0;
 constexpr size_t enclosing_type_column = 1;
 constexpr size_t parameter_number_column = 0;
@@ -58,6 +59,21 @@ std::optional<TypeDefinition> AssemblyMetadata::type(uint32_t rid) const {
     rid = enclosing.front()[enclosing_type_column];
   }
   return std::nullopt;
+}
+
+uint32_t AssemblyMetadata::find_type(std::string_view name_space, std::string_view name) const {
+  constexpr uint32_t max_searched_rows = 10'000;
+  for (uint32_t rid = 1; rid <= std::min(tables_.row_count(MetadataTable::TypeDef), max_searched_rows);
+       ++rid) {
+    if (string_in(MetadataTable::TypeDef, rid, type_name_column) == name &&
+        string_in(MetadataTable::TypeDef, rid, type_namespace_column) == name_space)
+      return rid;
+  }
+  return 0;
+}
+
+std::optional<std::string> AssemblyMetadata::field_name(uint32_t rid) const {
+  return string_in(MetadataTable::Field, rid, field_name_column);
 }
 
 std::pair<uint32_t, uint32_t> AssemblyMetadata::method_range(uint32_t type_rid) const {

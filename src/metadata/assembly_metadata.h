@@ -31,6 +31,9 @@ class AssemblyMetadata {
   bool is_still_there() const { return read_version_id() == version_id_; }
 
   std::optional<TypeDefinition> type(uint32_t rid) const;
+  // 0 if there is none. It reads every row.
+  uint32_t find_type(std::string_view name_space, std::string_view name) const;
+  std::optional<std::string> field_name(uint32_t rid) const;
   // Empty unless that type declares the method, which catches a misread token.
   std::optional<std::string> method_name(uint32_t type_rid, uint32_t method_rid) const;
   std::vector<std::string> first_method_names(uint32_t type_rid, uint32_t max_count) const;

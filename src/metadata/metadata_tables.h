@@ -15,6 +15,7 @@ namespace clrprobe {
 enum class MetadataTable : uint8_t {
   Module = 0x00,
   TypeDef = 0x02,
+  Field = 0x04,
   MethodDef = 0x06,
   Assembly = 0x20,
   NestedClass = 0x29,

@@ -26,9 +26,10 @@ std::optional<PortablePdb> PortablePdb::open_embedded(const Region& entry) {
                   .avail_in = static_cast<uInt>(deflated.size()),
                   .next_out = content.data(),
                   .avail_out = size};
-  if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) return std::nullopt;
+  if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
   const int status = inflate(&stream, Z_FINISH);
   inflateEnd(&stream);
+  if (status == Z_MEM_ERROR) throw std::bad_alloc();
   if (status != Z_STREAM_END) return std::nullopt;
   return open(std::make_unique<BufferMemory>(std::move(content)), size);
 }

@@ -13,6 +13,7 @@
 #include <csignal>
 
 #include "base/error.h"
+#include "base/resources.h"
 #include "base/sudo.h"
 
 namespace clrprobe {
@@ -36,6 +37,7 @@ void replace_process(const std::vector<std::string>& arguments) {
   sigprocmask(SIG_SETMASK, &none, nullptr);
   std::signal(SIGPIPE, SIG_DFL);
   std::signal(SIGXFSZ, SIG_DFL);
+  restore_descriptor_limit();
   if (const auto caller = sudo_caller(); caller && !become(*caller)) return;
   // The program is paused while probes are attached, and must go on even if clrprobe is killed just then.
   prctl(PR_SET_PDEATHSIG, SIGCONT);

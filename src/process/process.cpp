@@ -15,6 +15,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/resources.h"
 #include "base/text.h"
 
 namespace clrprobe {
@@ -22,6 +23,22 @@ namespace {
 
 // Room for the maps of a process at several times the kernel's default limit of 65,530 mappings.
 constexpr size_t max_proc_file_bytes = size_t{64} << 20;
+
+FileDescriptor open_proc_directory(pid_t id) {
+  return FileDescriptor(open(fmt::format("/proc/{}", id).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+}
+
+std::string read_in(const FileDescriptor& directory, const std::string& name) {
+  const FileDescriptor file(openat(directory.get(), name.c_str(), O_RDONLY | O_CLOEXEC));
+  return file.read_up_to(max_proc_file_bytes).value_or("");
+}
+
+// A thread that has exited has no program.
+bool has_exited_at(const FileDescriptor& directory, const std::string& thread) {
+  char first = 0;
+  return readlinkat(directory.get(), (thread + "/exe").c_str(), &first, 1) < 0 &&
+         (errno == ENOENT || errno == ESRCH);
+}
 
 pid_t innermost_id(std::string_view status, pid_t outer_id) {
   const auto ids = split(status_field(status, "NSpid"), '\t');
@@ -55,8 +72,8 @@ FileDescriptor reopen_if_regular(const FileDescriptor& path) {
 Process::Process(pid_t pid)
     : pid_(pid),
       pidfd_(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))),
-      directory_(open(fmt::format("/proc/{}", pid).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)) {
-  const std::string status = read_proc_file("status");
+      directory_(open_proc_directory(pid)) {
+  const std::string status = read_in(directory_, "status");
   const auto owner = parse_unsigned(status_field(status, "Tgid"));
   if (owner && *owner != static_cast<uint64_t>(pid)) {
     throw Error(fmt::format("{} is the id of a thread, not of a process", pid),
@@ -67,7 +84,7 @@ Process::Process(pid_t pid)
     throw Error(fmt::format("no process has PID {}", pid), "list the .NET processes with `clrprobe ps`");
   }
   inner_pid_ = innermost_id(status, pid);
-  memory_ = FileDescriptor(openat(directory_.get(), "mem", O_RDONLY | O_CLOEXEC));
+  memory_ = FileDescriptor(openat(live_directory().get(), "mem", O_RDONLY | O_CLOEXEC));
   if (!memory_ && errno == ESRCH) {
     throw Error(fmt::format("process {} is not a .NET process: it has no memory of its own", pid),
                 "list the .NET processes with `clrprobe ps`");
@@ -91,7 +108,7 @@ bool Process::memory_is_gone() const {
 }
 
 void Process::follow_exec() {
-  if (FileDescriptor memory(openat(directory_.get(), "mem", O_RDONLY | O_CLOEXEC)); memory)
+  if (FileDescriptor memory(openat(live_directory().get(), "mem", O_RDONLY | O_CLOEXEC)); memory)
     memory_ = std::move(memory);
 }
 
@@ -110,7 +127,8 @@ std::string Process::executable_path() const {
 
 std::string Process::read_proc_link(const char* name) const {
   std::error_code ignored;
-  return std::filesystem::read_symlink(std::filesystem::path(descriptor_path(directory_)) / name, ignored);
+  return std::filesystem::read_symlink(std::filesystem::path(descriptor_path(live_directory())) / name,
+                                       ignored);
 }
 
 std::string Process::command_line() const {
@@ -121,7 +139,7 @@ std::string Process::command_line() const {
 }
 
 std::string Process::name() const {
-  return std::string(trim(read_proc_file("comm")));
+  return std::string(trim(read_in(directory_, "comm")));
 }
 
 std::optional<std::string> Process::environment_variable(std::string_view name) const {
@@ -136,7 +154,7 @@ std::optional<std::string> Process::environment_variable(std::string_view name) 
 uint64_t Process::start_ticks() const {
   // Field 2, the name, may hold spaces and parentheses, so count from its end.
   constexpr size_t start_time_after_name = 19;
-  const std::string stat = read_proc_file("stat");
+  const std::string stat = read_in(directory_, "stat");
   const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
   return fields.size() > start_time_after_name ? parse_unsigned(fields[start_time_after_name]).value_or(0)
                                                : 0;
@@ -152,23 +170,56 @@ std::vector<pid_t> Process::thread_ids() const {
 }
 
 pid_t Process::inner_thread_id(pid_t tid) const {
-  return innermost_id(read_proc_file(fmt::format("task/{}/status", tid)), tid);
+  return innermost_id(read_in(directory_, fmt::format("task/{}/status", tid)), tid);
+}
+
+std::string Process::thread_name(pid_t tid) const {
+  return std::string(trim(read_in(directory_, fmt::format("task/{}/comm", tid))));
+}
+
+bool Process::main_thread_has_exited() const {
+  return has_exited_at(directory_, ".");
+}
+
+pid_t Process::lasting_thread() const {
+  const auto is_alive = [this](pid_t tid) { return !has_exited_at(directory_, fmt::format("task/{}", tid)); };
+  if (lasting_thread_ != 0 && is_alive(lasting_thread_)) return lasting_thread_;
+  // They are listed oldest first. The runtime's finalizer thread never ends.
+  std::vector<pid_t> threads = thread_ids();
+  auto chosen = std::ranges::find(threads, ".NET Finalizer", [this](pid_t tid) { return thread_name(tid); });
+  if (chosen == threads.end()) chosen = std::ranges::find_if(threads, is_alive);
+  return lasting_thread_ = chosen == threads.end() ? pid_ : *chosen;
+}
+
+// What /proc tells of memory and files, it takes from the thread whose directory is asked.
+const FileDescriptor& Process::live_directory() const {
+  if (!main_thread_has_exited()) return directory_;
+  if (thread_directory_ && !has_exited_at(thread_directory_, ".")) return thread_directory_;
+  const pid_t tid = lasting_thread();
+  // Unlike task/TID, this one has map_files. If the thread is still ours afterwards, its id was not reused.
+  FileDescriptor directory = open_proc_directory(tid);
+  if (has_exited_at(directory_, fmt::format("task/{}", tid))) return directory_;
+  return thread_directory_ = std::move(directory);
+}
+
+uint64_t Process::processor_time_ns() const {
+  clockid_t clock = 0;
+  return clock_getcpuclockid(pid_, &clock) == 0 ? clock_ns(clock) : 0;
 }
 
 std::string Process::read_proc_file(const std::string& name) const {
-  const FileDescriptor file(openat(directory_.get(), name.c_str(), O_RDONLY | O_CLOEXEC));
-  return file.read_up_to(max_proc_file_bytes).value_or("");
+  return read_in(live_directory(), name);
 }
 
 std::optional<struct stat> Process::stat_proc_file(const std::string& name) const {
   struct stat status {};
-  if (fstatat(directory_.get(), name.c_str(), &status, 0) != 0) return std::nullopt;
+  if (fstatat(live_directory().get(), name.c_str(), &status, 0) != 0) return std::nullopt;
   return status;
 }
 
 FileDescriptor Process::open_mapped_file(const Mapping& mapping) const {
   const std::string name = fmt::format("map_files/{:x}-{:x}", mapping.start, mapping.end);
-  return reopen_if_regular(FileDescriptor(openat(directory_.get(), name.c_str(), O_PATH | O_CLOEXEC)));
+  return reopen_if_regular(FileDescriptor(openat(live_directory().get(), name.c_str(), O_PATH | O_CLOEXEC)));
 }
 
 FileDescriptor Process::open_file(const std::string& path) const {
@@ -176,7 +227,7 @@ FileDescriptor Process::open_file(const std::string& path) const {
 }
 
 FileDescriptor Process::locate(const std::string& path) const {
-  const FileDescriptor root(openat(directory_.get(), "root", O_PATH | O_DIRECTORY | O_CLOEXEC));
+  const FileDescriptor root(openat(live_directory().get(), "root", O_PATH | O_DIRECTORY | O_CLOEXEC));
   if (!root) return {};
   open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
   return FileDescriptor(static_cast<int>(syscall(SYS_openat2, root.get(), path.c_str(), &how, sizeof how)));
@@ -198,6 +249,7 @@ std::vector<pid_t> list_ids(const std::string& directory) {
     if (const auto id = parse_unsigned(it->path().filename().native()))
       ids.push_back(static_cast<pid_t>(*id));
   }
+  throw_if_exhausted(error.value());
   return ids;
 }
 

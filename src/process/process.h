@@ -27,6 +27,8 @@ class Process : public Memory {
   // Becomes readable when the process exits.
   const FileDescriptor& pidfd() const { return pidfd_; }
   bool has_exited() const;
+  // Its last thread has let go of its memory.
+  bool is_ending() const { return main_thread_has_exited() && &live_directory() == &directory_; }
   // True once the address space that we opened is gone: after an exit, and after an exec.
   bool memory_is_gone() const;
 
@@ -47,6 +49,13 @@ class Process : public Memory {
   uint64_t start_unix_ns() const;
   std::vector<pid_t> thread_ids() const;
   pid_t inner_thread_id(pid_t tid) const;
+  std::string thread_name(pid_t tid) const;
+  // A native host may end its main thread and live on.
+  bool main_thread_has_exited() const;
+  // A live thread, and if it can be told, one that lives as long as the process.
+  pid_t lasting_thread() const;
+  // Of all its threads, past and present.
+  uint64_t processor_time_ns() const;
 
   // A file under /proc/PID; empty if it cannot be read.
   std::string read_proc_file(const std::string& name) const;
@@ -62,12 +71,15 @@ class Process : public Memory {
 
  private:
   std::string read_proc_link(const char* name) const;
+  const FileDescriptor& live_directory() const;
 
   pid_t pid_;
   pid_t inner_pid_ = 0;
   FileDescriptor pidfd_;
   FileDescriptor directory_;
   FileDescriptor memory_;
+  mutable pid_t lasting_thread_ = 0;
+  mutable FileDescriptor thread_directory_;
 };
 
 // The value of a "Name:" line of /proc/PID/status.

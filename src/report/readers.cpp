@@ -40,6 +40,7 @@ std::string read_uncompressed(const std::string& path) {
   }
   int failure = Z_OK;
   gzerror(file.get(), &failure);
+  if (failure == Z_MEM_ERROR) throw std::bad_alloc();
   if (failure == Z_ERRNO)
     throw Error(std::strerror(errno), "name a .pb.gz or .folded file that you may read");
   if (failure != Z_OK) {

@@ -139,7 +139,7 @@ bool Runtime::uses_server_gc() const {
   constexpr uint32_t server_heap_type = 2;
   if (const auto type = symbol("g_heap_type")) return process_.read<uint32_t>(*type) == server_heap_type;
   return std::ranges::any_of(process_.thread_ids(), [this](pid_t tid) {
-    return process_.read_proc_file(fmt::format("task/{}/comm", tid)).starts_with(".NET Server GC");
+    return process_.thread_name(tid).starts_with(".NET Server GC");
   });
 }
 

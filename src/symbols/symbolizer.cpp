@@ -9,6 +9,7 @@
 #include "runtime/naming/managed_state.h"
 #include "runtime/naming/managed_unwind.h"
 #include "runtime/naming/precodes.h"
+#include "runtime/naming/static_fields.h"
 #include "runtime/runtime.h"
 #include "symbols/managed_names.h"
 #include "symbols/metered_memory.h"
@@ -217,6 +218,12 @@ std::optional<UnwindRule> Symbolizer::rule_at(CodeAddress at) {
 std::optional<ResolvedType> Symbolizer::type_of(uint64_t type_handle) {
   sources_->memory.begin_lookup();
   return sources_->managed ? name_type(*sources_->managed, type_handle) : std::nullopt;
+}
+
+std::optional<uint64_t> Symbolizer::core_static(std::string_view name_space, std::string_view type,
+                                                std::string_view field) {
+  sources_->memory.begin_listing();
+  return sources_->managed ? find_core_static(*sources_->managed, name_space, type, field) : std::nullopt;
 }
 
 std::optional<std::string> Symbolizer::tier_of(uint64_t address) {

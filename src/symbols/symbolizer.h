@@ -41,6 +41,9 @@ class Symbolizer {
   ResolvedCode code_at(CodeAddress at);
   std::optional<UnwindRule> rule_at(CodeAddress at);
   std::optional<ResolvedType> type_of(uint64_t type_handle);
+  // See find_core_static().
+  std::optional<uint64_t> core_static(std::string_view name_space, std::string_view type,
+                                      std::string_view field);
 
   // "ReadyToRun", "tier 0", "tier 1" and so on, of the body that holds the address, where that can be told.
   std::optional<std::string> tier_of(uint64_t address);

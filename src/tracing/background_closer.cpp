@@ -1,4 +1,5 @@
 #include "tracing/background_closer.h"
+#include <system_error>
 
 namespace clrprobe {
 
@@ -12,7 +13,12 @@ void BackgroundCloser::close(FileDescriptor file) {
   {
     const std::lock_guard lock(mutex_);
     waiting_.push_back(std::move(file));
-    if (busy_threads_ + waiting_.size() > threads_.size()) threads_.emplace_back([this] { work(); });
+    try {
+      if (busy_threads_ + waiting_.size() > threads_.size()) threads_.emplace_back([this] { work(); });
+    } catch (const std::system_error&) {
+      // No thread can be had, and the probe must still go: wait for the kernel here.
+      waiting_.pop_back();
+    }
   }
   changed_.notify_one();
 }

@@ -8,6 +8,7 @@
 #include <cstdarg>
 
 #include "base/clock.h"
+#include "base/resources.h"
 #include "tracing/kernel_support.h"
 #include "tracing/skeleton.h"
 
@@ -15,6 +16,7 @@ namespace clrprobe {
 namespace {
 
 constexpr size_t rule_table_bytes = RULE_SETS * sizeof(RuleSet);
+constexpr uint32_t max_unsent_stacks = 8192;
 
 int print_libbpf_message(libbpf_print_level level, const char* format, va_list arguments) {
   return level == LIBBPF_DEBUG ? 0 : std::vfprintf(stderr, format, arguments);
@@ -23,7 +25,8 @@ int print_libbpf_message(libbpf_print_level level, const char* format, va_list a
 void choose_programs(clrprobe_bpf& skeleton, const std::vector<std::string>& wanted) {
   bpf_program* program = nullptr;
   bpf_object__for_each_program(program, skeleton.obj) {
-    bpf_program__set_autoload(program, std::ranges::count(wanted, bpf_program__name(program)) > 0);
+    const std::string_view name = bpf_program__name(program);
+    bpf_program__set_autoload(program, name == "list_threads" || std::ranges::count(wanted, name) > 0);
     if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE && has_multi_uprobes()) {
       bpf_program__set_expected_attach_type(program, static_cast<bpf_attach_type>(multi_uprobe_attach_type));
     }
@@ -32,12 +35,15 @@ void choose_programs(clrprobe_bpf& skeleton, const std::vector<std::string>& wan
 
 }  // namespace
 
-BpfObject::BpfObject(const Process& target, const BpfOptions& options)
+BpfObject::BpfObject(const Process& target, const BpfOptions& options,
+                     const std::array<uint64_t, 2>& collection_counters)
     : skeleton_(nullptr, clrprobe_bpf__destroy),
       rules_(nullptr, [](RuleSet* table) { munmap(table, rule_table_bytes); }),
       ring_(nullptr, ring_buffer__free) {
   libbpf_set_print(std::getenv("CLRPROBE_BPF_LOG") ? print_libbpf_message : nullptr);
   require_kernel_support();
+  // libbpf takes a failed test for a missing feature of the kernel.
+  require_spare_descriptors(32);
   const uint64_t alive_at_ns = monotonic_ns();
   const auto pid_namespace = target.stat_proc_file("ns/pid");
   if (!pid_namespace) throw Error(fmt::format("process {} exited before it could be traced", target.pid()));
@@ -51,14 +57,19 @@ BpfObject::BpfObject(const Process& target, const BpfOptions& options)
       .namespace_inode = pid_namespace->st_ino,
       .alive_at_ns = alive_at_ns,
       .ring_bytes = options.ring_bytes,
+      .collection_counters = {collection_counters[0], collection_counters[1]},
       .inner_pid = static_cast<uint32_t>(target.inner_pid()),
       .workspace_count = workspace_count};
   bpf_map__set_max_entries(skeleton_->maps.ring, options.ring_bytes);
   bpf_map__set_max_entries(skeleton_->maps.workspaces, workspace_count);
   bpf_map__set_max_entries(skeleton_->maps.probe_plans, options.max_probes);
   bpf_map__set_max_entries(skeleton_->maps.waits, options.max_waiting_threads);
+  bpf_map__set_max_entries(skeleton_->maps.unsent_waits,
+                           std::min(options.max_waiting_threads, max_unsent_stacks));
   choose_programs(*skeleton_, options.programs);
   if (const int error = clrprobe_bpf__load(skeleton_.get())) {
+    // libbpf says that the kernel has no BTF when it has no room for it.
+    require_spare_memory(32 << 20);
     throw system_error(
         "the kernel refused clrprobe's BPF programs", -error,
         "Linux 5.15 or later is needed; report it with the output of `clrprobe doctor`, and of this "

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <array>
 #include "base/bytes.h"
 #include "bpf/shared.h"
 #include "process/process.h"
@@ -24,7 +25,8 @@ struct BpfOptions {
 // The loaded BPF programs and their maps.
 class BpfObject {
  public:
-  BpfObject(const Process& target, const BpfOptions& options);
+  BpfObject(const Process& target, const BpfOptions& options,
+            const std::array<uint64_t, 2>& collection_counters = {});
   ~BpfObject();
   BpfObject(const BpfObject&) = delete;
   BpfObject& operator=(const BpfObject&) = delete;

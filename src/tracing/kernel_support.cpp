@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdlib>
+#include "base/text.h"
 
 namespace clrprobe {
 
@@ -16,7 +17,7 @@ FileDescriptor load_empty_program(int attach_type) {
                              .expected_attach_type = static_cast<bpf_attach_type>(attach_type)};
   const int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, nullptr, "Dual MIT/GPL", return_zero.data(),
                                     return_zero.size(), &options);
-  return FileDescriptor(program < 0 ? -1 : program);
+  return FileDescriptor(program);
 }
 
 namespace {
@@ -42,6 +43,21 @@ Error kernel_refusal(std::string_view attempt, int error_number) {
   return system_error(attempt, error_number,
                       "run clrprobe as root, with sudo; in a container, or under kernel lockdown, "
                       "`clrprobe doctor` shows what is missing");
+}
+
+std::string kernel_setting(const char* path) {
+  constexpr size_t max_bytes = 4096;
+  return std::string(
+      trim(FileDescriptor(open(path, O_RDONLY | O_CLOEXEC)).read_up_to(max_bytes).value_or("")));
+}
+
+Error perf_refusal(std::string_view attempt, int error_number) {
+  if (error_number != EPERM && error_number != EACCES) return kernel_refusal(attempt, error_number);
+  const std::string level = kernel_setting("/proc/sys/kernel/perf_event_paranoid");
+  if (parse_unsigned(level).value_or(0) < 3) return kernel_refusal(attempt, error_number);
+  return system_error(attempt, error_number,
+                      "kernel.perf_event_paranoid is " + level +
+                          ", at which CAP_PERFMON is not enough: add CAP_SYS_ADMIN, or set it to 2");
 }
 
 void require_kernel_support() {

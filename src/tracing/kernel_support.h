@@ -35,4 +35,10 @@ int create_multi_uprobe(const MultiUprobeRequest& request);
 // The error for a refused BPF or perf call, with the cure if the cause is privilege.
 Error kernel_refusal(std::string_view attempt, int error_number);
 
+// The same refusal for perf_event_open, which Debian's and Ubuntu's kernels restrict further.
+Error perf_refusal(std::string_view attempt, int error_number);
+
+// The text of a file under /proc/sys or /sys; empty if there is none.
+std::string kernel_setting(const char* path);
+
 }  // namespace clrprobe

@@ -35,4 +35,14 @@ Fetch Fetch::capture(size_t bytes) const {
   return result;
 }
 
+uint64_t Fetch::evaluate(const Memory& memory, uint64_t thread_pointer) const {
+  uint64_t value = plan_.offsets[0] + (plan_.origin == ORIGIN_THREAD_POINTER ? thread_pointer : 0);
+  for (size_t i = 0; i < plan_.load_count; ++i) {
+    const auto loaded = memory.read<uint64_t>(value);
+    if (!loaded) return 0;
+    value = *loaded + plan_.offsets[i + 1];
+  }
+  return value;
+}
+
 }  // namespace clrprobe

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "base/memory.h"
 #include "binary/instruction.h"
 #include "bpf/shared.h"
 
@@ -27,6 +28,8 @@ class Fetch {
   Fetch capture(size_t bytes) const;
 
   const FetchPlan& plan() const { return plan_; }
+  // What it would give on the thread with this thread pointer, now. Not for one that starts at a register.
+  uint64_t evaluate(const Memory& memory, uint64_t thread_pointer) const;
 
  private:
   explicit Fetch(uint16_t origin) : plan_{.origin = origin} {}

@@ -3,10 +3,19 @@
 #include <cstdint>
 #include <limits>
 
+#include <optional>
+#include <string_view>
 #include "base/error.h"
 #include "profile/profile.h"
 
 namespace clrprobe {
+
+// A running total that the target keeps by itself, of what a recorder records.
+struct OwnCount {
+  uint64_t value = 0;
+  uint64_t slack = 0;  // It may grow by this much without a sample.
+  std::string_view unit;
+};
 
 // One kind of recording. It defines its probes on a Session, which then drives it.
 class Recorder {
@@ -26,6 +35,8 @@ class Recorder {
   // Called before the profile is handed over. Its frame and stack ids mean nothing afterwards.
   virtual void complete_profile() {}
   virtual bool has_result(const Profile& profile) const { return !profile.samples().empty(); }
+  // An empty result is believed only if this stood still. Nothing where there is no such total.
+  virtual std::optional<OwnCount> own_count() { return std::nullopt; }
   // The cause of an empty result and the next step, with ExitStatus::NothingRecorded.
   virtual Error why_empty() const = 0;
 };

@@ -7,7 +7,9 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
 #include "base/clock.h"
+#include "runtime/withheld.h"
 
 namespace clrprobe {
 namespace {
@@ -17,6 +19,7 @@ constexpr uint64_t drain_period_ns = 20 * ns_per_ms;
 // In a storm, signals and the recorder's timer still get their turn.
 constexpr uint64_t drain_slice_ns = 2 * ns_per_ms;
 constexpr uint64_t last_drain_ns = 5 * ns_per_second;
+constexpr uint64_t watch_period_ns = 100 * ns_per_ms;
 
 // A short time slice makes the scheduler (from Linux 6.12) run us soon after a wake-up on a busy machine,
 // without giving us any more of the processor. A probe that is due to go costs the target until then.
@@ -39,7 +42,8 @@ void ask_for_prompt_wake_ups() {
 
 Session::Session(Target& target, ProfileKind kind, const BpfOptions& options)
     : target_(target),
-      bpf_(target.process(), options),
+      bpf_(target.process(), options, target.collection_counters()),
+      thread_lister_(bpf_, "list_threads", target.process()),
       walker_(target.process(), target.symbolizer(), bpf_.rules()),
       code_(target.symbolizer(), walker_, profile_),
       stacks_(code_, profile_),
@@ -55,21 +59,53 @@ Session::Session(Target& target, ProfileKind kind, const BpfOptions& options)
   if (epoll_ctl(wake_ups_.get(), EPOLL_CTL_ADD, bpf_.ring_descriptor(), &event) != 0) {
     throw system_error("cannot wait for the BPF ring buffer", errno);
   }
+  prove_that_bpf_sees_target();
+}
+
+// Every program picks out the target's threads, and stamps its records, as list_threads does.
+void Session::prove_that_bpf_sees_target() const {
+  const Process& process = target_.process();
+  const uint64_t before_ns = monotonic_ns();
+  const std::vector<ThreadState> seen = threads();
+  // The kernel's fast clock may be a little off the one that we read.
+  const bool is_our_time = !seen.empty() && seen.front().time_ns + ns_per_ms >= before_ns &&
+                           seen.front().time_ns <= monotonic_ns() + ns_per_ms;
+  if (is_our_time || process.is_ending()) return;
+  throw Error(fmt::format("BPF {} process {}",
+                          seen.empty() ? "does not recognise the threads of"
+                                       : "has another clock than clrprobe, so it cannot time",
+                          process.pid()),
+              "if clrprobe runs in a time namespace, run it outside; otherwise report it with the output of "
+              "`clrprobe doctor`");
+}
+
+std::vector<ThreadState> Session::threads() const {
+  const std::string written = thread_lister_.run();
+  std::vector<ThreadState> states;
+  for (ByteReader reader(as_bytes(written)); reader.remaining() >= sizeof(ThreadState);)
+    states.push_back(reader.read<ThreadState>());
+  return states;
 }
 
 ProbeId Session::define(Probe probe) {
+  const auto id = static_cast<ProbeId>(probes_.size());
+  probes_.emplace_back();
+  redefine(id, std::move(probe));
+  return id;
+}
+
+void Session::redefine(ProbeId id, Probe probe) {
   if (probe.fetches.size() > MAX_FETCHES) throw std::length_error("a probe has too many fetches");
   ProbePlan plan{.fetch_count = static_cast<uint32_t>(probe.fetches.size()),
                  .wants_stack = probe.wants_stack};
   std::ranges::transform(probe.fetches, plan.fetches, &Fetch::plan);
-  const auto id = static_cast<ProbeId>(probes_.size());
   bpf_.set_plan(id, plan);
-  probes_.push_back(std::move(probe));
-  return id;
+  probes_[id] = std::move(probe);
 }
 
-Uprobes Session::uprobes(const Module& module, std::span<const ProbeSite> sites, const std::string& program) {
-  return {target_.process(), module, bpf_.program(program), sites};
+Uprobes& Session::uprobes(const Module& module, std::span<const ProbeSite> sites,
+                          const std::string& program) {
+  return uprobes_.emplace_back(target_.process(), module, bpf_.program(program), sites);
 }
 
 ThreadId Session::thread_of(const Sample& sample) {
@@ -93,6 +129,8 @@ void Session::start(Recorder& recorder) {
   recorder.start();
   profile_start_ns_ = monotonic_ns();
   profile_.info.start_unix_ns = clock_ns(CLOCK_REALTIME);
+  own_count_ = recorder.own_count().value_or(OwnCount());
+  first_own_count_ = own_count_.value;
 }
 
 void Session::deliver(Bytes record) {
@@ -125,7 +163,8 @@ void Session::deliver(Bytes record) {
     sample.frames = frames_;
     sample.walked_ns = monotonic_ns();
   }
-  probes_[sample.probe].on_sample(sample);
+  static const bool is_blind = is_withheld("samples");
+  if (!is_blind) probes_[sample.probe].on_sample(sample);
 }
 
 // Returns whether the ring buffer is empty.
@@ -143,16 +182,17 @@ bool Session::drain(uint64_t time_limit_ns) {
 PauseReason Session::run_until(uint64_t deadline_ns, std::span<const int> descriptors) {
   std::vector<pollfd> waits = {{wake_ups_.get(), POLLIN}, {target_.process().pidfd().get(), POLLIN}};
   for (const int descriptor : descriptors) waits.push_back({descriptor, POLLIN});
-  for (uint64_t next_exec_check_ns = 0;;) {
+  while (true) {
     // Set before draining, so that a record sent just after the drain still wakes us.
     bpf_.ring_state().reader_asleep = 1;
     const bool caught_up = drain(drain_slice_ns);
     const uint64_t recorder_ns = recorder_->on_wake_up(monotonic_ns());
     const uint64_t now_ns = monotonic_ns();
     if (recorder_->is_done()) return PauseReason::RecorderDone;
-    if (now_ns >= next_exec_check_ns) {
+    if (now_ns >= next_watch_ns_) {
       if (target_.process().memory_is_gone()) return PauseReason::TargetGone;
-      next_exec_check_ns = now_ns + 100 * ns_per_ms;
+      watch_target();
+      next_watch_ns_ = now_ns + watch_period_ns;
     }
 
     const uint64_t wake_ns = std::min({deadline_ns, recorder_ns, now_ns + drain_period_ns});
@@ -169,11 +209,41 @@ PauseReason Session::run_until(uint64_t deadline_ns, std::span<const int> descri
   }
 }
 
-void Session::deliver_waiting_samples() {
-  drain(ns_per_second);
+// The kernel takes a probe out when the thread that it was tied to exits.
+void Session::watch_target() {
+  for (Uprobes& probes : uprobes_) {
+    if (probes.are_in_place()) continue;
+    probes.detach();
+    probes.attach();
+    note(fmt::format(
+        "the kernel took probes out and they were put back, so up to {} ms may be missing each time",
+        watch_period_ns / ns_per_ms));
+  }
+  // Once the target has exited, it cannot be asked.
+  if (!recorder_->has_result(profile_) && !has_had_result_) update_own_count();
+}
+
+void Session::update_own_count() {
+  if (const auto count = recorder_->own_count(); count && count->value > own_count_.value)
+    own_count_ = *count;
+}
+
+Error Session::why_empty() const {
+  const uint64_t growth = own_count_.value - first_own_count_;
+  if (growth <= own_count_.slack) return recorder_->why_empty();
+  const pid_t pid = target_.process().pid();
+  return Error(
+      fmt::format("by its own count process {} had {} {} while it was recorded, but {}", pid, growth,
+                  own_count_.unit, lost_samples() > 0 ? "the samples were lost" : "clrprobe saw none"),
+      fmt::format("report it with the output of `clrprobe doctor -p {}`", pid));
+}
+
+bool Session::deliver_waiting_samples() {
+  return drain(ns_per_second);
 }
 
 void Session::stop() {
+  update_own_count();
   recorder_->stop();
   stop_ns_ = monotonic_ns();
   drain(last_drain_ns);
@@ -182,6 +252,7 @@ void Session::stop() {
 Profile Session::take_profile() {
   if (stop_ns_ == 0) drain(drain_period_ns);
   recorder_->complete_profile();
+  has_had_result_ |= recorder_->has_result(profile_);
   for (const std::string& warning : target_.symbolizer().warnings()) note(warning);
   const uint64_t end_ns = stop_ns_ ? stop_ns_ : monotonic_ns();
   const uint64_t losses = lost_samples();

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "runtime/events/gc_sites.h"
 #include "runtime/naming/managed_state.h"
 
 namespace clrprobe {
@@ -42,6 +43,12 @@ Target::Target(pid_t pid, const TargetOptions& options) : process_(std::make_uni
   if (!runtime_ && options.needs_runtime) Runtime::refuse(*process_);
   if (options.on_runtime_up) options.on_runtime_up();
   symbolizer_ = std::make_unique<Symbolizer>(*process_, runtime_.get(), options.names);
+  if (runtime_) collection_counters_ = find_collection_counters(*runtime_);
+}
+
+std::optional<uint32_t> Target::collections_so_far() const {
+  const auto first = process_->read<uint32_t>(collection_counters_[0]);
+  return first == 0U ? process_->read<uint32_t>(collection_counters_[1]).value_or(0) : first;
 }
 
 void Target::wait_for_runtime(const TargetOptions& options) {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include <array>
 #include "runtime/runtime.h"
 #include "symbols/symbolizer.h"
 
@@ -28,6 +29,9 @@ class Target {
   bool has_runtime() const { return runtime_ != nullptr; }
   const Runtime& runtime() const { return *runtime_; }
   Symbolizer& symbolizer() const { return *symbolizer_; }
+  const std::array<uint64_t, 2>& collection_counters() const { return collection_counters_; }
+  // Those that have begun. Nothing if the GC is not recognised, or the process is gone.
+  std::optional<uint32_t> collections_so_far() const;
 
  private:
   void wait_for_runtime(const TargetOptions& options);
@@ -35,6 +39,7 @@ class Target {
   std::unique_ptr<Process> process_;
   std::unique_ptr<Runtime> runtime_;
   std::unique_ptr<Symbolizer> symbolizer_;
+  std::array<uint64_t, 2> collection_counters_{};
 };
 
 }  // namespace clrprobe

@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "process/overlay.h"
 #include "tracing/kernel_support.h"
 #include "tracing/steppable.h"
 
@@ -57,6 +58,7 @@ Uprobes::Uprobes(const Process& process, const Module& module, int program, std:
                               module.mapping().path, site.address),
                   fmt::format("report it with the output of `clrprobe doctor -p {}`", process.pid()));
     }
+    addresses_.push_back(site.address);
     file_offsets_.push_back(module.file().code_file_offset(site.address).value_or(0));
     cookies_.push_back(site.probe);
   }
@@ -68,27 +70,80 @@ Uprobes::~Uprobes() {
 
 void Uprobes::attach() {
   if (attached() || file_offsets_.empty() || process_.has_exited()) return;
-  if (!has_multi_uprobes()) {
-    for (size_t i = 0; i < file_offsets_.size(); ++i) attach_perf_event(file_offsets_[i], cookies_[i]);
-    return;
+  if (attach_to(lower_file_ ? lower_file_ : module_.file().file()) || attach_to_lower_layer()) return;
+  const std::string& path = module_.mapping().path;
+  if (lower_layer_paths(process_.read_proc_file("mountinfo"), path).empty()) {
+    throw Error(fmt::format("the kernel accepted probes in {}, but did not put them into process {}", path,
+                            process_.pid()),
+                fmt::format("report it with the output of `clrprobe doctor -p {}`", process_.pid()));
   }
-  FileDescriptor link(
-      create_multi_uprobe({program_, descriptor_path(module_.file().file()), file_offsets_.data(),
-                           cookies_.data(), static_cast<uint32_t>(cookies_.size()), process_.pid()}));
+  throw Error(
+      fmt::format(
+          "overlayfs has copied {} up since process {} mapped it, and probes do not reach the mapped file",
+          path, process_.pid()),
+      "run clrprobe where the mount's lower layers can be seen, as on the host, or restart the process; cpu, "
+      "offcpu and annotate work as it is");
+}
+
+bool Uprobes::attach_to(const FileDescriptor& file) {
+  const std::string path = descriptor_path(file);
+  // A multi-uprobe link finds the address space through the main thread. Without one it still runs its
+  // program at every hit, so a bare perf event on another thread puts the breakpoint in.
+  if (has_multi_uprobes()) link_all(path);
+  if (!has_multi_uprobes() || process_.main_thread_has_exited()) {
+    for (size_t i = 0; i < file_offsets_.size(); ++i) {
+      FileDescriptor event = open_perf_event(path, file_offsets_[i]);
+      if (!event) continue;
+      if (has_multi_uprobes()) {
+        links_.push_back(std::move(event));
+      } else {
+        link_perf_event(event, cookies_[i]);
+      }
+    }
+  }
+  if (shows_breakpoints()) return true;
+  detach();
+  return false;
+}
+
+// After a copy-up every path through the mount, map_files too, leads to the copy. A file that is not the
+// mapped one gets no breakpoint in the target, so a wrong guess does no harm.
+bool Uprobes::attach_to_lower_layer() {
+  for (const std::string& path :
+       lower_layer_paths(process_.read_proc_file("mountinfo"), module_.mapping().path)) {
+    const auto file =
+        ElfFile::open(reopen_if_regular(FileDescriptor(open(path.c_str(), O_PATH | O_CLOEXEC))));
+    const auto has_same_site = [&](uint64_t address) {
+      return file->code_file_offset(address) == module_.file().code_file_offset(address) &&
+             std::ranges::equal(file->bytes_at(address), module_.file().bytes_at(address));
+    };
+    if (!file || !std::ranges::all_of(addresses_, has_same_site) || !attach_to(file->file())) continue;
+    lower_file_ = reopen_if_regular(file->file());
+    return true;
+  }
+  return false;
+}
+
+void Uprobes::link_all(const std::string& path) {
+  FileDescriptor link(create_multi_uprobe({program_, path, file_offsets_.data(), cookies_.data(),
+                                           static_cast<uint32_t>(cookies_.size()), process_.pid()}));
   if (!link && errno != ESRCH) throw kernel_refusal("cannot attach a uprobe", errno);
   if (link) links_.push_back(std::move(link));
 }
 
-void Uprobes::attach_perf_event(uint64_t file_offset, uint64_t cookie) {
+// The event stands for the whole address space, for as long as its thread lives.
+FileDescriptor Uprobes::open_perf_event(const std::string& path, uint64_t file_offset) const {
   static const uint32_t type = uprobe_event_type();
-  const std::string path = descriptor_path(module_.file().file());
   perf_event_attr attributes{.type = type, .size = sizeof attributes};
   attributes.uprobe_path = reinterpret_cast<uint64_t>(path.c_str());
   attributes.probe_offset = file_offset;
-  const FileDescriptor event(static_cast<int>(
-      syscall(SYS_perf_event_open, &attributes, process_.pid(), -1, -1, PERF_FLAG_FD_CLOEXEC)));
-  if (!event && errno == ESRCH) return;
-  if (!event) throw kernel_refusal("cannot attach a uprobe", errno);
+  FileDescriptor event(static_cast<int>(
+      syscall(SYS_perf_event_open, &attributes, process_.lasting_thread(), -1, -1, PERF_FLAG_FD_CLOEXEC)));
+  if (!event && errno != ESRCH) throw perf_refusal("cannot attach a uprobe", errno);
+  return event;
+}
+
+void Uprobes::link_perf_event(const FileDescriptor& event, uint64_t cookie) {
   bpf_link_create_opts options{.sz = sizeof options};
   options.perf_event.bpf_cookie = cookie;
   const int link = bpf_link_create(program_, event.get(), BPF_PERF_EVENT, &options);
@@ -96,8 +151,23 @@ void Uprobes::attach_perf_event(uint64_t file_offset, uint64_t cookie) {
   links_.emplace_back(link);
 }
 
+// Not always int3: the kernel may turn a long no-op into a call. A site that cannot be read is gone with its
+// process or library.
+bool Uprobes::shows_breakpoints() const {
+  return std::ranges::none_of(addresses_,
+                              [this](uint64_t address) {
+                                return process_.read<uint8_t>(module_.bias() + address) ==
+                                       module_.file().bytes_at(address).front();
+                              }) ||
+         process_.is_ending();
+}
+
+bool Uprobes::are_in_place() const {
+  return !attached() || shows_breakpoints();
+}
+
 void Uprobes::detach() {
-  for (FileDescriptor& link : links_) closer_->close(std::move(link));
+  for (FileDescriptor& link : links_) closer_.close(std::move(link));
   links_.clear();
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <span>
 #include <vector>
 
@@ -17,26 +16,37 @@ class Uprobes {
  public:
   // Throws unless every site is the start of an instruction, in the file and in the target's memory alike.
   Uprobes(const Process& process, const Module& module, int program, std::span<const ProbeSite> sites);
-  Uprobes(Uprobes&&) = default;
+  Uprobes(const Uprobes&) = delete;
+  Uprobes& operator=(const Uprobes&) = delete;
   ~Uprobes();
 
-  // Does nothing if the process has exited.
+  // Throws, with the cause, unless the breakpoints then show in the target's memory. Does nothing if the
+  // process has exited.
   void attach();
+  // False if they should be in the target's memory, and are not.
+  bool are_in_place() const;
   // Returns at once. The probes are gone a moment later, but the kernel needs far longer to free them.
   void detach();
   bool attached() const { return !links_.empty(); }
   bool uses_perf_events() const { return !has_multi_uprobes(); }
 
  private:
-  void attach_perf_event(uint64_t file_offset, uint64_t cookie);
+  bool attach_to(const FileDescriptor& file);
+  bool attach_to_lower_layer();
+  void link_all(const std::string& path);
+  FileDescriptor open_perf_event(const std::string& path, uint64_t file_offset) const;
+  void link_perf_event(const FileDescriptor& event, uint64_t cookie);
+  bool shows_breakpoints() const;
 
   const Process& process_;
   const Module& module_;
   int program_;
+  FileDescriptor lower_file_;  // In place of the module's, once overlayfs has copied that up.
+  std::vector<uint64_t> addresses_;
   std::vector<uint64_t> file_offsets_;
   std::vector<uint64_t> cookies_;
   std::vector<FileDescriptor> links_;
-  std::unique_ptr<BackgroundCloser> closer_ = std::make_unique<BackgroundCloser>();
+  BackgroundCloser closer_;
 };
 
 // Whether a uprobe may be put at this address of the module's file.

@@ -19,7 +19,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import LATEST, Clrprobe, Shop, Target, apps, clean_environment, need  # noqa: E402
-from harness.deployments import SINGLE_FILE  # noqa: E402
+from harness.deployments import SINGLE_FILE, SINGLE_FILE_11  # noqa: E402
 from harness.paths import APPS  # noqa: E402
 from harness.target import encode_arguments  # noqa: E402
 
@@ -65,14 +65,13 @@ def start(cleanup):
     return start_scenario
 
 
-@pytest.fixture
-def start_single_file(start):
-    """Starts any scenario inside the single-file app, which was published with Shares alone."""
-    def start_hooked(scenario, env=None):
-        sources = [*(APPS / "scenarios" / "host").glob("*.cs"), APPS / "hook" / "StartupHook.cs",
-                   *(APPS / "scenarios" / f"{name}.cs" for name in ("Contention", "Pauses", "Shares", "Throws"))]
+@pytest.fixture(params=[SINGLE_FILE, SINGLE_FILE_11], ids=str)
+def start_single_file(request, start):
+    """Starts any scenario inside each single-file app, which was published with Shares alone."""
+    def start_hooked(scenario, env=None, **arguments):
+        sources = [*(APPS / "scenarios").rglob("*.cs"), APPS / "hook" / "StartupHook.cs"]
         hook = {"DOTNET_STARTUP_HOOKS": apps.compile_assembly("Hook", sources)}
-        return start(scenario, launcher=[SINGLE_FILE.executable], env=hook | (env or {}))
+        return start(scenario, launcher=[request.param.executable], env=hook | (env or {}), **arguments)
 
     return start_hooked
 

@@ -77,3 +77,26 @@ def test_threads_in_another_pid_namespace(clrprobe, start):
     stacks = recording.stop().folded
     assert_blocked_for(stacks.through(NAP), truth["napped_us"])
     assert stacks.through(STUCK).total > truth["napped_us"]
+
+
+def test_threads_that_have_exited_wait_no_longer(clrprobe, start):
+    target = start("Naps", threads=2000, ms=200)
+    target.go(threads=1)
+    recording = clrprobe.attach("offcpu", target, "--format", "folded")
+    truth = target.go(threads=2000)
+    assert recording.stop().folded.through(NAP).total == pytest.approx(truth["napped_us"], rel=0.03)
+
+
+def test_totals_hold_when_the_ring_buffer_overflows(clrprobe, start, tmp_path):
+    target = start("Naps", threads=100, ms=20, naps=20)
+    target.go()
+    recording = clrprobe.attach("offcpu", target, "--max-overhead", "off", "-o", tmp_path / "waits.folded",
+                                "-o", tmp_path / "waits.txt")
+    napped_us = target.go()["napped_us"]
+    with recording.suspended():
+        napped_us += target.go(threads=1000, naps=30)["napped_us"]
+    recording.stop()
+    assert "added up without their thread" in (tmp_path / "waits.txt").read_text()
+    stacks = Folded.parse((tmp_path / "waits.folded").read_text())
+    unseen = stacks.through("[unseen]").total
+    assert stacks.through(NAP).total + unseen == pytest.approx(napped_us, rel=0.03), stacks

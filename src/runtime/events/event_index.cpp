@@ -28,8 +28,8 @@ bool event_matches(const RuntimeEvent& event, const std::string& pattern) {
 std::vector<EventSite> contention_sites(const Runtime& runtime, const EventCatalogue& catalogue,
                                         bool at_start) {
   std::vector<EventSite> sites;
-  if (const auto wait = find_monitor_wait(runtime.code(), catalogue)) {
-    for (const uint64_t address : at_start ? std::vector{wait->entry} : wait->exits) {
+  if (const auto wait = find_monitor_wait(runtime, catalogue)) {
+    for (const uint64_t address : at_start ? wait->entries : wait->exits) {
       sites.push_back({&runtime.module(), address});
     }
   }

@@ -84,6 +84,15 @@ std::vector<SinkGate> sink_gates_in(const CodeIndex& code, const Function& funct
   return gates;
 }
 
+std::unique_ptr<Module> find_standalone_gc(const Runtime& runtime) {
+  auto gc = find_module_exporting(runtime.process(), "GC_Initialize");
+  return gc && !gc->mapping().same_file(runtime.module().mapping()) ? std::move(gc) : nullptr;
+}
+
+std::vector<CodeReference> find_collection_starts(const Module& gc) {
+  return gc.code().references_to(find_read_only(gc.file(), as_bytes("{ =========== BEGINGC")));
+}
+
 // gc_heap::do_pre_gc logs the collection's number, generation and reason, all fields of gc_heap::settings.
 std::optional<uint64_t> settings_logged_by(const CodeIndex& code, const CodeReference& message) {
   std::set<uint64_t> globals;
@@ -131,17 +140,26 @@ bool GcSites::is_fired_by_sink(const RuntimeEvent& event) const {
   });
 }
 
+std::array<uint64_t, 2> find_collection_counters(const Runtime& runtime) {
+  const auto standalone = find_standalone_gc(runtime);
+  const Module& gc = standalone ? *standalone : runtime.module();
+  std::set<uint64_t> found;
+  for (const CodeReference& use : find_collection_starts(gc)) {
+    if (const auto settings = settings_logged_by(gc.code(), use)) found.insert(gc.bias() + *settings);
+  }
+  std::array<uint64_t, 2> counters{};
+  if (found.size() <= counters.size()) std::ranges::copy(found, counters.begin());
+  return counters;
+}
+
 GcSites find_gc_sites(const Runtime& runtime, const EventCatalogue& catalogue) {
-  GcSites sites{.standalone = find_module_exporting(runtime.process(), "GC_Initialize")};
-  if (sites.standalone && sites.standalone->mapping().same_file(runtime.module().mapping()))
-    sites.standalone.reset();
+  GcSites sites{.standalone = find_standalone_gc(runtime)};
   const Module& gc = sites.standalone ? *sites.standalone : runtime.module();
   const CodeIndex& code = gc.code();
 
   // There are two of everything, for the workstation and the server GC. The idle one is probed for nothing.
   std::optional<uint64_t> levels;
-  for (const CodeReference& use :
-       code.references_to(find_read_only(gc.file(), as_bytes("{ =========== BEGINGC")))) {
+  for (const CodeReference& use : find_collection_starts(gc)) {
     const auto settings = settings_logged_by(code, use);
     if (!settings) continue;
     const auto field = [&](std::string_view name, FieldType type, uint64_t offset) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include <array>
 #include "runtime/events/site.h"
 #include "runtime/runtime.h"
 
@@ -28,5 +29,9 @@ struct GcSites {
 
 // What is not recognised is left empty.
 GcSites find_gc_sites(const Runtime& runtime, const EventCatalogue& catalogue);
+
+// Where the workstation and the server GC count their collections; the idle one's count stays 0. Zeros for
+// what is not recognised.
+std::array<uint64_t, 2> find_collection_counters(const Runtime& runtime);
 
 }  // namespace clrprobe

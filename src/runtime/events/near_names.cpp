@@ -52,4 +52,11 @@ std::string suggest_names(std::string_view pattern, const std::vector<std::strin
   return nearest.empty() || word.empty() ? "" : fmt::format("did you mean {}? ", fmt::join(nearest, ", "));
 }
 
+std::string_view nearest_name(std::string_view word, const std::vector<std::string_view>& names) {
+  const std::string letters = letters_of(word);
+  return std::ranges::min(names, {}, [&](std::string_view name) {
+    return edits_to_part_of(letters, name) + edits_to_part_of(name, letters);
+  });
+}
+
 }  // namespace clrprobe

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "binary/value_flow.h"
+#include "runtime/entry_points.h"
 #include "runtime/withheld.h"
 
 namespace clrprobe {
@@ -129,6 +130,18 @@ std::optional<ThrowCounter> find_throw_counter(const Runtime& runtime, const Eve
     counter.site.fields.push_back({{}, source});
   }
   return counter;
+}
+
+std::optional<uint64_t> find_exception_count(const Runtime& runtime) {
+  const auto getter = find_fcall(runtime.code(), "GetExceptionCount");
+  if (!getter) return std::nullopt;
+  std::optional<uint64_t> address;
+  trace_values(runtime.code(), *getter, [&](const Instruction& instruction, const MachineState& state) {
+    if (const auto global = state[Register::Rax].global();
+        global && instruction.operation == Operation::Return)
+      address = runtime.bias() + *global;
+  });
+  return address;
 }
 
 }  // namespace clrprobe

@@ -24,4 +24,7 @@ struct ThrowCounter {
 
 std::optional<ThrowCounter> find_throw_counter(const Runtime& runtime, const EventCatalogue& catalogue);
 
+// The address of the runtime's own 32-bit count of exceptions, which .NET Core 2.1 does not keep.
+std::optional<uint64_t> find_exception_count(const Runtime& runtime);
+
 }  // namespace clrprobe

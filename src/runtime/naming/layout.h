@@ -71,6 +71,7 @@ struct RuntimeLayout {
   uint32_t type_parent = 0x10;
   uint32_t type_module = 0x18;
   uint32_t type_canonical = 0x28;
+  uint32_t type_auxiliary = 0x20;
   uint32_t type_instance_info = 0x30;
   uint32_t type_canonical_tag = 1;
   uint32_t type_collectible_flag = 0x00200000;
@@ -78,12 +79,19 @@ struct RuntimeLayout {
   uint32_t type_desc_element = 0x10;
   uint64_t continuation_type_variable = 0;  // Holds the parent of the types that runtime-async makes up.
 
+  // From .NET 9. vm/class.h: EEClass. vm/methodtable.h: DynamicStaticsInfo, just before the auxiliary data.
+  uint32_t class_fields = 0x18;
+  uint32_t statics_info_size = 24;
+  uint32_t statics_of_numbers = 8;
+
   // vm/ceeload.h: Module. vm/peassembly.h: PEAssembly. md/runtime/mdinternalro.h: MDInternalRO.
   uint32_t module_name = 0xc0;         // hint
   uint32_t module_assembly = 0xd8;     // hint
   uint32_t assembly_importer = 0x18;   // hint
   uint32_t importer_metadata = 0x5b8;  // hint
   uint32_t module_base = 0xe0;
+  uint32_t module_types = 0x1a0;
+  uint32_t lookup_map_data = 8;
   uint32_t module_emitted = 0x348;  // hint
   bool emitted_metadata_is_inline = true;
   uint32_t module_ngen_layout = absent;

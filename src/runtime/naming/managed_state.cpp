@@ -72,7 +72,8 @@ bool ManagedState::passes_self_test(uint64_t string_type) {
   const auto type = read_type(runtime, string_type);
   if (!type || type->kind != TypeShape::Kind::Defined || type->component_size != sizeof(char16_t))
     return false;
-  modules.calibrate(type->module);
+  core_library = type->module;
+  modules.calibrate(core_library);
   return is_system_type(string_type, "String") &&
          is_system_type(runtime.pointer(string_type, runtime.layout.type_parent), "Object");
 }

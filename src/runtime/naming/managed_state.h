@@ -44,6 +44,7 @@ class ManagedState {
   CodeMap code;
   ManagedModules modules;
   Tiers tiers;
+  uint64_t core_library = 0;  // Its Module.
 
  private:
   bool is_system_type(uint64_t type_handle, const std::string& name);

@@ -91,6 +91,13 @@ void AllocRecorder::complete_profile() {
     amount.variance += std::pow(rate_deviation * guessed * amount.value, 2);
 }
 
+std::optional<OwnCount> AllocRecorder::own_count() {
+  if (!totals_.has_counter()) return std::nullopt;
+  const AllocatedBytes total = totals_.read();
+  // Each heap counts its own way to a tick.
+  return OwnCount{total.small + total.large, uint64_t{refills_ ? 1U : 32U} << 20, "bytes allocated"};
+}
+
 Error AllocRecorder::why_empty() const {
   return Error(
       fmt::format("nothing was recorded: process {} allocated nothing, or less than {}, while it was traced",

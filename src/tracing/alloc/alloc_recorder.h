@@ -28,6 +28,7 @@ class AllocRecorder : public Recorder {
   void stop() override;
   uint64_t on_wake_up(uint64_t now_ns) override;
   void complete_profile() override;
+  std::optional<OwnCount> own_count() override;
   Error why_empty() const override;
 
  private:

@@ -9,15 +9,14 @@ namespace clrprobe {
 // Where they are too many for that, the windows see enough of them, and it rests.
 class LargeObjectProbe {
  public:
-  LargeObjectProbe(Uprobes probes, volatile AllocControl& control)
-      : probes_(std::move(probes)), control_(control) {}
+  LargeObjectProbe(Uprobes& probes, volatile AllocControl& control) : probes_(probes), control_(control) {}
 
   // Between blocks only, since a block is accounted for with this probe or without it.
   void review(uint64_t now_ns);
   void stop() { probes_.detach(); }
 
  private:
-  Uprobes probes_;
+  Uprobes& probes_;
   volatile AllocControl& control_;
   uint64_t reviewed_ns_ = 0;
   uint64_t reviewed_hits_ = 0;

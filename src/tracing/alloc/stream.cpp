@@ -29,8 +29,8 @@ AllocStream::AllocStream(Session& session, const AllocRoutes& routes, Kind kind,
   if (kind == Kind::Ticks) control_.large_has_probe = !routes.refills.empty();
 }
 
-Uprobes AllocStream::probes_at(const std::vector<AllocSite>& sites, const std::string& program,
-                               bool in_window) {
+Uprobes& AllocStream::probes_at(const std::vector<AllocSite>& sites, const std::string& program,
+                                bool in_window) {
   std::vector<ProbeSite> probe_sites;
   for (const AllocSite& site : sites) {
     const auto handler = [this, in_window](const Sample& sample) { on_sample(sample, in_window); };

@@ -30,7 +30,7 @@ class AllocStream {
   Estimate complete(double worth);
 
  private:
-  Uprobes probes_at(const std::vector<AllocSite>& sites, const std::string& program, bool in_window);
+  Uprobes& probes_at(const std::vector<AllocSite>& sites, const std::string& program, bool in_window);
   void on_sample(const Sample& sample, bool in_window);
   Heap heap_of(const Sample& sample) const;
   void take_census(const Sample& sample);
@@ -41,7 +41,7 @@ class AllocStream {
   StackView view_;
   volatile AllocControl& control_;
   AllocEstimator estimator_;
-  Uprobes probes_;
+  Uprobes& probes_;
   std::optional<LargeObjectProbe> large_object_probe_;
   std::optional<BlockScheduler> scheduler_;
   AllocatedBytes reported_;

@@ -34,6 +34,7 @@ class InstructionRecorder : public Recorder {
   uint64_t on_wake_up(uint64_t now_ns) override;
   void complete_profile() override;
   bool has_result(const Profile&) const override { return !listings_.empty(); }
+  std::optional<OwnCount> own_count() override { return clock_.time_used_by(session_.target().process()); }
   Error why_empty() const override;
 
  private:

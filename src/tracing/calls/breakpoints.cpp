@@ -17,7 +17,7 @@ bool Breakpoints::set(ProcessorEvents& events, uint64_t address) const {
   attributes.bp_len = sizeof(long);
   attributes.exclude_kernel = 1;
   const int error = events.open(attributes, program_);
-  if (error != 0 && error != ENOSPC) throw kernel_refusal("cannot set a hardware breakpoint", error);
+  if (error != 0 && error != ENOSPC) throw perf_refusal("cannot set a hardware breakpoint", error);
   return error == 0;
 }
 

@@ -17,6 +17,7 @@ class CpuRecorder : public Recorder {
   void start() override { clock_.start(session_.bpf().program(program)); }
   void stop() override { clock_.stop(); }
   void complete_profile() override { stacks_.clear(); }
+  std::optional<OwnCount> own_count() override { return clock_.time_used_by(session_.target().process()); }
   Error why_empty() const override { return never_ran(session_.target().process()); }
 
  private:

@@ -18,12 +18,17 @@ void SamplingClock::start(int program) {
     throw Error(fmt::format("the kernel does not allow {} samples a second", hertz_),
                 "lower -F, or raise the sysctl kernel.perf_event_max_sample_rate");
   }
-  if (error != 0) throw kernel_refusal("cannot start the cpu-clock event", error);
+  if (error != 0) throw perf_refusal("cannot start the cpu-clock event", error);
 }
 
 Amount SamplingClock::sample_amount() const {
   const double period_ns = static_cast<double>(ns_per_second) / static_cast<double>(hertz_);
   return {.value = period_ns, .count = 1, .variance = period_ns * period_ns};
+}
+
+OwnCount SamplingClock::time_used_by(const Process& target) const {
+  constexpr uint64_t unlikely_misses = 20;
+  return {target.processor_time_ns() / ns_per_ms, unlikely_misses * 1000 / hertz_ + 1, "ms on a processor"};
 }
 
 std::string SamplingClock::description() const {

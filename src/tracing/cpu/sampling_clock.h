@@ -20,6 +20,7 @@ class SamplingClock {
 
   // What one sample stands for.
   Amount sample_amount() const;
+  OwnCount time_used_by(const Process& target) const;
   std::string description() const;
 
  private:

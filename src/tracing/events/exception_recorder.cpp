@@ -13,7 +13,8 @@ ThrowCounter require_throw_counter(const Runtime& runtime) {
                   runtime.process().pid()));
 }
 
-ExceptionRecorder::ExceptionRecorder(Session& session, StackView view) : session_(session), probes_(session) {
+ExceptionRecorder::ExceptionRecorder(Session& session, StackView view)
+    : session_(session), probes_(session), own_counter_(find_exception_count(session.target().runtime())) {
   const ThrowCounter counter = require_throw_counter(session.target().runtime());
   session.profile().info.route = "every throw";
   probes_.add(counter.site, true, [this, view, counter](const Sample& sample) {
@@ -22,6 +23,11 @@ ExceptionRecorder::ExceptionRecorder(Session& session, StackView view) : session
     const FrameId type = session_.types().at(sample.values[0], sample.time_ns).frame;
     profile.add({profile.push(session_.stack_of(sample, view), type), session_.thread_of(sample)}, {1, 1});
   });
+}
+
+std::optional<OwnCount> ExceptionRecorder::own_count() {
+  const auto count = session_.target().process().read<uint32_t>(own_counter_.value_or(0));
+  return count ? std::optional(OwnCount{*count, 0, "exceptions"}) : std::nullopt;
 }
 
 Error ExceptionRecorder::why_empty() const {

@@ -15,11 +15,13 @@ class ExceptionRecorder : public Recorder {
 
   void start() override { probes_.attach(); }
   void stop() override { probes_.detach(); }
+  std::optional<OwnCount> own_count() override;
   Error why_empty() const override;
 
  private:
   Session& session_;
   SiteProbes probes_;
+  std::optional<uint64_t> own_counter_;
 };
 
 }  // namespace clrprobe

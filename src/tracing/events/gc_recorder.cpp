@@ -86,6 +86,11 @@ void GcRecorder::on_restart(const Sample& sample) {
   on_pause_(*pause);
 }
 
+std::optional<OwnCount> GcRecorder::own_count() {
+  // One may have begun before the probes were in, and one may not have ended.
+  return OwnCount{session_.target().collections_so_far().value_or(0), 2, "collections"};
+}
+
 Error GcRecorder::why_empty() const {
   const pid_t pid = session_.target().process().pid();
   return Error(fmt::format("process {} did not collect garbage while it was recorded", pid),

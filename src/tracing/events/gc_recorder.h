@@ -45,6 +45,7 @@ class GcRecorder : public Recorder {
   void start() override { probes_.attach(); }
   void stop() override { probes_.detach(); }
   bool has_result(const Profile& /*profile*/) const override { return statistics_.count() > 0; }
+  std::optional<OwnCount> own_count() override;
   Error why_empty() const override;
 
   const PauseStatistics& statistics() const { return statistics_; }

@@ -23,14 +23,6 @@ size_t captured_bytes(const std::vector<SiteField>& fields, FieldType type) {
   return std::min<size_t>(MAX_CAPTURE_BYTES, (MAX_DATA_BYTES - MAX_FETCHES * guid_bytes) / strings / 8 * 8);
 }
 
-Fetch fetch_of_source(const Process& process, const Module& module, const ValueSource& source) {
-  std::optional<Fetch> fetch = fetch_of(process, module, source.start);
-  if (!fetch)
-    throw Error(fmt::format("cannot find the runtime's thread-local storage in process {}", process.pid()));
-  for (const int64_t offset : source.loads) fetch = fetch->load(offset);
-  return fetch->plus(source.offset);
-}
-
 std::string captured_string(Bytes bytes) {
   std::u16string text(bytes.size() / 2, u'\0');
   std::memcpy(text.data(), bytes.data(), 2 * text.size());
@@ -87,6 +79,14 @@ FieldText number_text(std::string_view family, const EventField& field, uint64_t
 
 }  // namespace
 
+Fetch fetch_of_source(const Process& process, const Module& module, const ValueSource& source) {
+  std::optional<Fetch> fetch = fetch_of(process, module, source.start);
+  if (!fetch)
+    throw Error(fmt::format("cannot find the runtime's thread-local storage in process {}", process.pid()));
+  for (const int64_t offset : source.loads) fetch = fetch->load(offset);
+  return fetch->plus(source.offset);
+}
+
 ProbeId SiteProbes::add(const EventSite& site, bool wants_stack,
                         std::function<void(const Sample&)> on_sample) {
   Probe probe{.wants_stack = wants_stack, .on_sample = std::move(on_sample)};
@@ -108,18 +108,18 @@ void SiteProbes::add(const Module& module, uint64_t address, ProbeId probe) {
 void SiteProbes::attach() {
   // Every site is checked before any is probed.
   uprobes_.reserve(sites_.size());
-  for (const auto& [module, sites] : sites_) uprobes_.push_back(session_.uprobes(*module, sites));
+  for (const auto& [module, sites] : sites_) uprobes_.push_back(&session_.uprobes(*module, sites, program_));
   // Reading a module's symbols and unwind tables takes a while, and until then every stack is sent whole.
   for (const auto& [module, sites] : sites_) {
     const CodeAddress site{module->bias() + sites.front().address};
     session_.target().symbolizer().code_at(site);
     session_.target().symbolizer().rule_at(site);
   }
-  for (Uprobes& each : uprobes_) each.attach();
+  for (Uprobes* each : uprobes_) each->attach();
 }
 
 void SiteProbes::detach() {
-  for (Uprobes& each : uprobes_) each.detach();
+  for (Uprobes* each : uprobes_) each->detach();
 }
 
 std::vector<FieldText> decode_payload(Session& session, std::string_view family,

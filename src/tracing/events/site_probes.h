@@ -16,7 +16,8 @@ inline constexpr size_t ring_bytes_for_stacks = 32 << 20;
 // Uprobes at sites of any modules, attached in the order in which they were added.
 class SiteProbes {
  public:
-  explicit SiteProbes(Session& session) : session_(session) {}
+  explicit SiteProbes(Session& session, std::string program = "on_probe")
+      : session_(session), program_(std::move(program)) {}
 
   // The sample has one value for each of the site's fields. Returns the probe's id.
   ProbeId add(const EventSite& site, bool wants_stack, std::function<void(const Sample&)> on_sample);
@@ -28,9 +29,13 @@ class SiteProbes {
 
  private:
   Session& session_;
+  std::string program_;
   std::vector<std::pair<const Module*, std::vector<ProbeSite>>> sites_;
-  std::vector<Uprobes> uprobes_;
+  std::vector<Uprobes*> uprobes_;
 };
+
+// Throws if the value lies in thread-local storage that cannot be found.
+Fetch fetch_of_source(const Process& process, const Module& module, const ValueSource& source);
 
 struct FieldText {
   std::string_view name;

@@ -65,6 +65,32 @@ namespace Scenarios
         }
     }
 
+    // `threads` threads, a hundred at a time, each nap `naps` times for `ms` and exit.
+    sealed class Naps : Scenario
+    {
+        public override void Run()
+        {
+            long napped = 0;
+            int naps = Arguments.Int("naps", 1), ms = Arguments.Int("ms", 200);
+            for (int left = Arguments.Int("threads", 100); left > 0; left -= 100)
+            {
+                var threads = new Thread[Math.Min(left, 100)];
+                for (int i = 0; i < threads.Length; i++)
+                {
+                    threads[i] = new Thread(() =>
+                    {
+                        for (int nap = 0; nap < naps; nap++)
+                            Interlocked.Add(ref napped, Blocking.Nap(ms));
+                    });
+                    threads[i].Start();
+                }
+                foreach (Thread thread in threads)
+                    thread.Join();
+            }
+            Truth.Set("napped_us", napped);
+        }
+    }
+
     // Two threads that wake each other as fast as they can, with one long wait in the midst of it.
     sealed class PingPong : Scenario
     {

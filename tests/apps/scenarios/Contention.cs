@@ -98,28 +98,30 @@ namespace Scenarios
     // "go hold=1" leaves a thread waiting for a lock until "go hold=0".
     sealed class StuckLock : Scenario
     {
-        readonly object monitor = new object();
+        AnyLock gate;
         Thread waiter;
+
+        public override void Prepare() => gate = new AnyLock(Arguments.Text("kind"));
 
         public override void Run()
         {
             if (Arguments.Int("hold", 1) == 0)
             {
-                Monitor.Exit(monitor);
+                gate.Exit();
                 waiter.Join();
                 return;
             }
-            Monitor.Enter(monitor);
+            gate.Enter();
             waiter = new Thread(Wait) { IsBackground = true };
             waiter.Start();
-            while ((waiter.ThreadState & System.Threading.ThreadState.WaitSleepJoin) == 0)
-                Thread.Sleep(1);
+            AnyLock.AwaitSleep(waiter);
         }
 
         [MethodImpl(MethodImplOptions.NoInlining)]
         void Wait()
         {
-            lock (monitor) Sink = this;
+            gate.Enter();
+            gate.Exit();
         }
     }
 }

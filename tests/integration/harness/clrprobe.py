@@ -5,9 +5,10 @@ import json
 import os
 import signal
 from dataclasses import dataclass
-from typing import Any, Iterable
+from pathlib import Path
+from typing import Any, Iterable, Iterator
 
-from .child import Child
+from .child import Child, wait_until
 from .folded import Folded
 from .paths import CLRPROBE
 from .requirements import need
@@ -38,6 +39,14 @@ class Recording(Child):
 
     def wait_until_attached(self) -> None:
         self.expect(self.stderr, "clrprobe: recording")
+
+    @contextlib.contextmanager
+    def suspended(self) -> Iterator[None]:
+        """Nothing reads the ring buffer for the length of the block."""
+        self.signal(signal.SIGSTOP)
+        wait_until(lambda: "(stopped)" in Path(f"/proc/{self.pid}/status").read_text(), "clrprobe to stop")
+        yield
+        self.signal(signal.SIGCONT)
 
     def stop(self, status: int | None = 0, by: int = signal.SIGINT) -> Result:
         self.signal(by)

@@ -51,6 +51,8 @@ READY_TO_RUN = "PublishReadyToRun=true"
 
 SELF_CONTAINED = Deployment("self-contained", "net10.0")
 SINGLE_FILE = Deployment("single-file", "net10.0", (SINGLE,))
+# The SDK that the tests use cannot target 11, but it can bundle that runtime.
+SINGLE_FILE_11 = Deployment("single-file-on-11", "net10.0", (SINGLE, "RuntimeFrameworkVersion=11.0.0"))
 MUSL = Deployment("musl", "net10.0", platform="linux-musl-x64")
 TRIMMED_APP = Deployment("trimmed", "net10.0", (TRIMMED,))
 SELF_EXTRACTING = Deployment("self-extracting", "netcoreapp3.1", (SINGLE,))
@@ -58,6 +60,7 @@ NATIVE_AOT = Deployment("native-aot", "net10.0", ("PublishAot=true", "Optimizati
 TRACEABLE = [
     SELF_CONTAINED,
     SINGLE_FILE,
+    SINGLE_FILE_11,
     Deployment("single-file", "net8.0", (SINGLE,)),
     Deployment("single-file", "net6.0", (SINGLE,)),
     SELF_EXTRACTING,

@@ -1,4 +1,4 @@
-#include "tracing/cpu/idle_stacks.h"
+#include "tracing/waits/idle_stacks.h"
 
 #include <algorithm>
 #include <array>
