@@ -48,6 +48,14 @@ static __always_inline void count_lost_sample(void) {
   __sync_fetch_and_add(&ring_state.lost_samples, 1);
 }
 
+static __always_inline __u32 collections_so_far(void) {
+  __u32 first = 0;
+  __u32 second = 0;
+  bpf_probe_read_user(&first, sizeof first, (void*)settings.collection_counters[0]);
+  if (!first) bpf_probe_read_user(&second, sizeof second, (void*)settings.collection_counters[1]);
+  return first + second;
+}
+
 // Null, and counted as a loss, if none is free.
 static __always_inline struct Workspace* begin_sample(__u32 probe, __u32 inner_tid) {
   enum { ATTEMPTS = 8 };
@@ -62,6 +70,7 @@ static __always_inline struct Workspace* begin_sample(__u32 probe, __u32 inner_t
                                               .inner_tid = inner_tid,
                                               .probe = probe,
                                               .cpu = cpu,
+                                              .collections = collections_so_far(),
                                               .walk_end = WALK_NOT_WANTED};
     bpf_get_current_comm(workspace->sample.thread_name, sizeof workspace->sample.thread_name);
     return workspace;

@@ -22,7 +22,7 @@ enum {
   MAX_STACK_PAGES = 64,
   RULE_SETS = 16384,
   RULE_WAYS = 4,
-  WITNESS_WORDS = 8,
+  WITNESS_WORDS = 16,
   WITNESS_SLOTS = 2048,
 };
 
@@ -84,7 +84,7 @@ struct SampleRecord {
   __u8 walk_end;
   __u8 page_count;
   __u32 cpu;
-  __u32 collections;
+  __u32 collections;  // That the target had begun.
   char thread_name[16];
   struct WalkPosition position;  // Of the last frame.
   __u64 stack_top;
@@ -129,7 +129,7 @@ struct Witness {
 };
 ASSERT_SIZE(Witness, 8 + 16 * WITNESS_WORDS);
 
-// To change an entry, clear `frame`, write the rule, then write `frame`.
+// To change an entry, clear `frame`, write the rule, then the witness, then `frame`.
 struct RuleEntry {
   __u64 frame;
   struct Rule rule;

@@ -44,9 +44,9 @@ static __always_inline int find_rule(__u64 frame, struct Rule* rule, __u64* witn
 #pragma unroll
   for (int way = 0; way < RULE_WAYS; way++, words += sizeof(struct RuleEntry) / 8) {
     if (words[0] != frame) continue;
+    *witness = words[2];
     const __u64 bits = words[1];
     __builtin_memcpy(rule, &bits, sizeof bits);
-    *witness = words[2];
     return words[0] == frame;
   }
   return 0;
@@ -144,21 +144,13 @@ __noinline int walk_frame_batch(struct Workspace* workspace) {
   return end;
 }
 
-static __always_inline __u32 collections_so_far(void) {
-  __u32 first = 0;
-  __u32 second = 0;
-  bpf_probe_read_user(&first, sizeof first, (void*)settings.collection_counters[0]);
-  if (!first) bpf_probe_read_user(&second, sizeof second, (void*)settings.collection_counters[1]);
-  return first + second;
-}
-
 __noinline int add_stack(struct Workspace* workspace, __u64 instruction, __u64 stack_pointer,
                          __u64 frame_pointer) {
   if (!workspace) return 0;
   struct SampleRecord* sample = &workspace->sample;
   sample->position = (struct WalkPosition){instruction | FRAME_INTERRUPTED, stack_pointer, frame_pointer};
   workspace->page_address = workspace->stack_hash = 0;
-  sample->collections = collections_so_far();
+
   int end = WALK_GOES_ON;
   for (int i = 0; i < MAX_FRAMES / FRAMES_PER_BATCH && end == WALK_GOES_ON; i++)
     end = walk_frame_batch(workspace);

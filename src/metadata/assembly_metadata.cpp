@@ -13,6 +13,7 @@ constexpr size_t type_flags_column = 0;
 constexpr size_t type_name_column = 1;
 constexpr size_t type_namespace_column = 2;
 constexpr size_t type_methods_column = 5;
+constexpr size_t method_rva_column = 0;
 constexpr size_t method_name_column = 3;
 constexpr size_t field_name_column = 1;
 constexpr size_t nested_type_column = 0;
@@ -40,6 +41,24 @@ std::optional<AssemblyMetadata> AssemblyMetadata::open(const Region& root) {
   metadata.assembly_name_ = *name;
   metadata.version_id_ = *version_id;
   return metadata;
+}
+
+std::optional<AssemblyMetadata> AssemblyMetadata::with_edits(const EditedTables& edits) const {
+  const auto tables = tables_.with_edits(edits);
+  if (!tables) return std::nullopt;
+  AssemblyMetadata edited = *this;
+  edited.tables_ = *tables;
+  const auto first_type = [](const AssemblyMetadata& of) {
+    return of.string_in(MetadataTable::TypeDef, 1, type_name_column);
+  };
+  const bool has_all_rows =
+      tables->row_count(MetadataTable::MethodDef) >= tables_.row_count(MetadataTable::MethodDef);
+  return has_all_rows && first_type(edited) == first_type(*this) ? std::optional(edited) : std::nullopt;
+}
+
+std::optional<uint32_t> AssemblyMetadata::method_rva(uint32_t rid) const {
+  const auto row = tables_.row(MetadataTable::MethodDef, rid);
+  return row ? std::optional((*row)[method_rva_column]) : std::nullopt;
 }
 
 std::optional<TypeDefinition> AssemblyMetadata::type(uint32_t rid) const {

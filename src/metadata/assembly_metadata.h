@@ -22,11 +22,14 @@ struct TypeDefinition {
 class AssemblyMetadata {
  public:
   static std::optional<AssemblyMetadata> open(const Region& root);
+  // Nothing unless the edited tables are of this very module.
+  std::optional<AssemblyMetadata> with_edits(const EditedTables& edits) const;
 
   const std::string& assembly_name() const { return assembly_name_; }
   const MetadataTables& tables() const { return tables_; }
   // Differs between any two compilations.
   const MetadataGuid& version_id() const { return version_id_; }
+  uint64_t version_id_address() const { return version_id_place_.address(); }
   // False once the memory has been unmapped or holds another module.
   bool is_still_there() const { return read_version_id() == version_id_; }
 
@@ -34,6 +37,8 @@ class AssemblyMetadata {
   // 0 if there is none. It reads every row.
   uint32_t find_type(std::string_view name_space, std::string_view name) const;
   std::optional<std::string> field_name(uint32_t rid) const;
+  // Where the method's IL lies, which an edit changes.
+  std::optional<uint32_t> method_rva(uint32_t rid) const;
   // Empty unless that type declares the method, which catches a misread token.
   std::optional<std::string> method_name(uint32_t type_rid, uint32_t method_rid) const;
   std::vector<std::string> first_method_names(uint32_t type_rid, uint32_t max_count) const;

@@ -147,7 +147,7 @@ bool MetadataTables::read_shapes() {
   const std::vector<uint8_t> header = tables_.bytes(0, 28 + 4 * shapes_.size());
   ByteReader reader(header);
   reader.take(6);
-  const auto heap_flags = reader.read<uint8_t>();
+  heap_flags_ = reader.read<uint8_t>();
   reader.take(1);
   const auto present = reader.read<uint64_t>();
   const auto sorted = reader.read<uint64_t>();
@@ -155,7 +155,7 @@ bool MetadataTables::read_shapes() {
     if ((present >> table) & 1) shapes_[table].rows = reader.read<uint32_t>();
     shapes_[table].sorted = !editable_form_ && ((sorted >> table) & 1) != 0;
   }
-  if (heap_flags & has_extra_word) reader.take(4);
+  if (heap_flags_ & has_extra_word) reader.take(4);
 
   uint64_t offset = reader.position();
   const auto& schemas = table_schemas();
@@ -164,18 +164,45 @@ bool MetadataTables::read_shapes() {
     if (next.rows == 0) continue;
     if (schemas[table].empty()) return false;
     next.offset = offset;
-    for (size_t column = 0; column < schemas[table].size(); ++column) {
-      next.widths[column] = column_width(schemas[table][column], heap_flags);
-      next.row_size += next.widths[column];
-    }
+    const Shape columns = columns_of(table, false);
+    next.widths = columns.widths;
+    next.row_size = columns.row_size;
     offset += uint64_t{next.rows} * next.row_size;
   }
   return reader.ok() && offset <= tables_.size();
 }
 
-uint8_t MetadataTables::column_width(uint8_t column, uint8_t heap_flags) const {
+MetadataTables::Shape MetadataTables::columns_of(size_t table, bool is_widest) const {
+  Shape columns;
+  const std::vector<Column>& schema = table_schemas()[table];
+  for (size_t i = 0; i < schema.size(); ++i) {
+    columns.widths[i] = is_widest && schema[i] != U16 ? 4 : column_width(schema[i]);
+    columns.row_size += columns.widths[i];
+  }
+  return columns;
+}
+
+std::optional<MetadataTables> MetadataTables::with_edits(const EditedTables& edits) const {
+  MetadataTables edited = *this;
+  edited.editable_form_ = true;
+  edited.edited_memory_ = edits.memory;
+  edited.tables_ = edits.bytes;
+  edited.strings_ = edits.strings;
+  edited.shapes_ = {};
+  for (const auto& [table, place] : edits.tables) {
+    const auto index = static_cast<size_t>(table);
+    Shape& next = edited.shapes_[index] = columns_of(index, false);
+    if (uint64_t{next.row_size} * place.rows != place.size) next = columns_of(index, true);
+    if (uint64_t{next.row_size} * place.rows != place.size) return std::nullopt;
+    next.rows = place.rows;
+    next.offset = place.offset;
+  }
+  return edited;
+}
+
+uint8_t MetadataTables::column_width(uint8_t column) const {
   const auto width = [](bool wide) -> uint8_t { return wide ? 4 : 2; };
-  if (column >= String) return width((heap_flags >> (column - String)) & 1);
+  if (column >= String) return width((heap_flags_ >> (column - String)) & 1);
   if (column >= U16) return width(column == U32);
   if (column < TypeDefOrRef) return width(shapes_[column].rows > UINT16_MAX);
   const CodedIndex& index = coded_index(column);

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <map>
+#include <memory>
 #include "base/bytes.h"
 #include "metadata/region.h"
 
@@ -28,11 +30,27 @@ inline constexpr uint32_t metadata_signature = 0x424a5342;  // "BSJB"
 inline constexpr size_t max_metadata_columns = 9;
 using MetadataRow = std::array<uint32_t, max_metadata_columns>;
 
+// Tables and strings that lie elsewhere than in a metadata root, and may have grown.
+struct EditedTables {
+  struct Table {
+    uint32_t rows = 0;
+    uint64_t offset = 0;  // In `bytes`.
+    uint64_t size = 0;
+  };
+
+  std::shared_ptr<const Memory> memory;  // What the regions are of.
+  Region bytes;
+  Region strings;
+  std::map<MetadataTable, Table> tables;
+};
+
 // The tables and heaps under a metadata root (ECMA-335 II.24). Only the headers are kept: rows and
 // strings are read when asked for.
 class MetadataTables {
  public:
   static std::optional<MetadataTables> open(const Region& root);
+  // Only the given tables remain. Nothing if their sizes fit neither these columns nor the widest.
+  std::optional<MetadataTables> with_edits(const EditedTables& edits) const;
 
   uint32_t row_count(MetadataTable table) const { return shape(table).rows; }
   // Rows count from 1.
@@ -47,7 +65,7 @@ class MetadataTables {
   std::vector<uint8_t> blob(uint32_t index, uint32_t max_size) const;
 
   uint64_t address() const { return address_; }
-  // The form that Reflection.Emit writes: rows in any order, and lists that go through pointer tables.
+  // Rows in any order, and lists that go through pointer tables: as Reflection.Emit and some tools write it.
   bool is_editable_form() const { return editable_form_; }
   const Region& string_heap() const { return strings_; }
 
@@ -66,12 +84,15 @@ class MetadataTables {
 
   bool read_streams(const Region& root);
   bool read_shapes();
-  uint8_t column_width(uint8_t column, uint8_t heap_flags) const;
+  uint8_t column_width(uint8_t column) const;
+  Shape columns_of(size_t table, bool is_widest) const;
   uint32_t first_row_from(MetadataTable table, size_t key_column, uint32_t key) const;
   const Shape& shape(MetadataTable table) const { return shapes_[static_cast<size_t>(table)]; }
 
   uint64_t address_ = 0;
   bool editable_form_ = false;
+  uint8_t heap_flags_ = 0;
+  std::shared_ptr<const Memory> edited_memory_;
   Region tables_, strings_, blobs_, guids_, pdb_;
   std::array<Shape, 64> shapes_{};
 };

@@ -121,6 +121,12 @@ std::vector<Mapping> Process::mappings() const {
   return parse_mappings(read_proc_file("maps"), read_proc_link("root"));
 }
 
+bool Process::still_has(const Mapping& mapping) const {
+  const std::string link =
+      read_proc_link(fmt::format("map_files/{:x}-{:x}", mapping.start, mapping.end).c_str());
+  return base_name(link).starts_with(base_name(mapping.path));
+}
+
 std::string Process::executable_path() const {
   return std::string(path_from_root(read_proc_link("exe"), read_proc_link("root")));
 }

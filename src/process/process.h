@@ -38,6 +38,8 @@ class Process : public Memory {
   size_t read_some(uint64_t address, std::span<uint8_t> into) const override;
 
   std::vector<Mapping> mappings() const;
+  // Whether a file of that name is still mapped at exactly that place. It reads no more of the maps.
+  bool still_has(const Mapping& mapping) const;
   // As the process sees it.
   std::string executable_path() const;
   std::string command_line() const;

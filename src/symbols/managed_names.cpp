@@ -14,6 +14,17 @@ namespace {
 constexpr std::string_view shared_argument = "System.__Canon";
 constexpr std::string_view left_out = "...";
 
+// Rows past the image's were added by an edit.
+std::shared_ptr<const AssemblyMetadata> metadata_holding(ManagedState& state, const TypeShape& type,
+                                                         uint32_t method_rid = 0) {
+  auto metadata = state.modules.metadata_of(type.module);
+  if (!metadata || (type.rid <= metadata->tables().row_count(MetadataTable::TypeDef) &&
+                    method_rid <= metadata->tables().row_count(MetadataTable::MethodDef)))
+    return metadata;
+  auto edited = state.modules.edited_metadata_of(type.module);
+  return edited ? edited : metadata;
+}
+
 // Writes one name. Generic arguments can nest without end in forged memory, so it has a budget.
 class TypeNamer {
  public:
@@ -34,7 +45,7 @@ class TypeNamer {
       case TypeShape::Kind::Defined:
         break;
     }
-    const auto metadata = state_.modules.metadata_of(type.module);
+    const auto metadata = metadata_holding(state_, type);
     const auto raw = metadata ? raw_name_of(type, *metadata) : std::nullopt;
     return raw ? std::optional(csharp_type_name(*raw)) : std::nullopt;
   }
@@ -42,6 +53,7 @@ class TypeNamer {
   std::optional<RawTypeName> raw_name_of(const TypeShape& type, const AssemblyMetadata& metadata) {
     auto definition = metadata.type(type.rid);
     if (!definition) return std::nullopt;
+    module_ids_.insert(metadata.version_id_address());
     RawTypeName raw{std::move(definition->name_space), std::move(definition->names)};
     for (const std::string& name : raw.names) bytes_left_ -= static_cast<int64_t>(name.size());
     raw.arguments = names_of(type.arguments, [&] { return metadata.type_parameters(type.rid); });
@@ -72,6 +84,7 @@ class TypeNamer {
 
   bool is_whole() const { return is_whole_; }
   bool met_collectible() const { return met_collectible_; }
+  const std::set<uint64_t>& module_ids() const { return module_ids_; }
 
  private:
   static constexpr int64_t bytes_per_type = 16;
@@ -107,6 +120,7 @@ class TypeNamer {
   int64_t bytes_left_ = 4096;
   bool is_whole_ = true;
   bool met_collectible_ = false;
+  std::set<uint64_t> module_ids_;
 };
 
 }  // namespace
@@ -124,13 +138,21 @@ Frame dynamic_method_frame(const std::string& name) {
 std::optional<NamedMethod> name_method(ManagedState& state, uint64_t method_desc) {
   const auto method = read_method(state.runtime, method_desc);
   if (!method) return std::nullopt;
-  if (method->dynamic_name) return NamedMethod{dynamic_method_frame(*method->dynamic_name), true};
+  if (method->dynamic_name) {
+    NamedMethod result{.frame = dynamic_method_frame(*method->dynamic_name),
+                       .named = true,
+                       .name_sources = {method_desc + state.runtime.layout.dynamic_method_name}};
+    for (size_t offset = 0; offset <= method->dynamic_name->size(); offset += 8)
+      result.name_sources.insert(method->dynamic_name_address + offset);
+    return result;
+  }
   const auto type = read_type(state.runtime, method->type);
-  const auto metadata = type ? state.modules.metadata_of(type->module) : nullptr;
+  const auto metadata = type ? metadata_holding(state, *type, method->rid) : nullptr;
   if (!metadata) return std::nullopt;
 
   const std::string& assembly = metadata->assembly_name();
-  NamedMethod result{{.kind = kind_of_assembly(assembly), .module = assembly}, false, metadata, method->rid};
+  NamedMethod result{
+      {.kind = kind_of_assembly(assembly), .module = assembly}, false, metadata, type->module, method->rid};
   TypeNamer namer(state);
   const auto type_name = namer.raw_name_of(*type, *metadata);
   const auto name = metadata->method_name(type->rid, method->rid);
@@ -142,6 +164,8 @@ std::optional<NamedMethod> name_method(ManagedState& state, uint64_t method_desc
   } else {
     result.frame.name = fmt::format("{}!0x06{:06x}", assembly, method->rid);
   }
+  result.name_sources = namer.module_ids();
+  result.name_sources.insert(method_desc);
   return result;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include <set>
 #include "base/frame.h"
 #include "runtime/naming/managed_state.h"
 #include "symbols/resolved_code.h"
@@ -16,7 +17,9 @@ struct NamedMethod {
   Frame frame;
   bool named = false;                                // False if only the module and the token are known.
   std::shared_ptr<const AssemblyMetadata> metadata;  // Null for a dynamic method.
+  uint64_t module = 0;
   uint32_t rid = 0;
+  std::set<uint64_t> name_sources;  // The words that its name rests on: its own text, or its modules' ids.
 };
 
 std::optional<NamedMethod> name_method(ManagedState& state, uint64_t method_desc);

@@ -33,6 +33,28 @@ const ElfSymbol* function_symbol_at(const Module& module, uint64_t address) {
   return best;
 }
 
+std::optional<KnownWord> build_id_word(const Module& module) {
+  constexpr size_t note_header_bytes = 16;
+  const ElfSection note = module.file().section(".note.gnu.build-id").value_or(ElfSection());
+  const auto word = load<uint64_t>(note.bytes, note_header_bytes);
+  if (!word || note.address == 0) return std::nullopt;
+  return KnownWord{module.bias() + note.address + note_header_bytes, *word};
+}
+
+// Without a build id: the function's start, and its name among the exported ones.
+Evidence evidence_of_library(const Process& process, const Module& module, uint64_t function) {
+  if (const auto build_id = build_id_word(module)) return {*build_id};
+  Evidence evidence = {word_at(process, module.bias() + function)};
+  const ElfSection names = module.file().section(".dynstr").value_or(ElfSection());
+  const ElfSymbol* symbol = function_symbol_at(module, function);
+  const size_t start = symbol ? as_text(names.bytes).find(symbol->name) : std::string_view::npos;
+  for (size_t i = 0;
+       start != std::string_view::npos && i <= symbol->name.size() && evidence.size() < max_evidence_words;
+       i += 8)
+    evidence.push_back(word_at(process, module.bias() + names.address + start + i));
+  return evidence;
+}
+
 std::string_view without_parameters(std::string_view name) {
   int depth = 0;
   for (size_t i = name.rfind(')') + 1; i-- > 0;) {
@@ -59,14 +81,19 @@ NativeCode::NativeCode(const Process& process, const Runtime* runtime, std::vect
     : process_(process),
       runtime_(runtime),
       debug_files_(std::move(debug_files)),
-      mappings_(process.mappings()) {}
+      mappings_(process.mappings()),
+      executable_(process.executable_path()) {}
 
 NativeCode::~NativeCode() = default;
 
 const Mapping* NativeCode::mapping_at(uint64_t address) {
   const Mapping* mapping = find_mapping(mappings_, address);
+  return (mapping && mapping->executable) || !reread_mappings() ? mapping : find_mapping(mappings_, address);
+}
+
+bool NativeCode::reread_mappings() {
   const uint64_t start_ns = monotonic_ns();
-  if ((mapping && mapping->executable) || start_ns < next_reread_ns_) return mapping;
+  if (start_ns < next_reread_ns_) return false;
   // After the target's exit the last known mappings are all there is.
   if (auto current = process_.mappings(); !current.empty()) mappings_ = std::move(current);
   // Reading the maps takes the target's address-space lock, so wild addresses may cause it only 1% of the
@@ -77,10 +104,39 @@ const Mapping* NativeCode::mapping_at(uint64_t address) {
   } else {
     next_reread_ns_ = end_ns + 100 * (end_ns - start_ns);
   }
-  return find_mapping(mappings_, address);
+  return true;
+}
+
+// The program, the runtime, and what they are linked with.
+bool NativeCode::stays_loaded(const Module& module) const {
+  constexpr std::array prefixes = {"[vdso]",     "ld-",       "libc.",    "libc-",           "libm.",
+                                   "libpthread", "libstdc++", "libgcc_s", "libSystem.Native"};
+  const std::string_view name = base_name(module.mapping().path);
+  return kind_of(module) == FrameKind::Runtime || module.mapping().path == executable_ ||
+         std::ranges::any_of(prefixes, [&](const char* prefix) { return name.starts_with(prefix); });
+}
+
+bool NativeCode::is_still_mapped(const Module& module) const {
+  if (stays_loaded(module)) return true;
+  const auto build_id = build_id_word(module);
+  return (build_id ? holds({*build_id}, process_) : process_.still_has(module.mapping())) ||
+         process_.memory_is_gone();
+}
+
+bool NativeCode::can_be_unloaded(uint64_t address) {
+  const Module* module = module_at(address);
+  return module && !stays_loaded(*module);
 }
 
 const Module* NativeCode::module_at(uint64_t address) {
+  const Module* module = last_known_module_at(address);
+  if (!module || is_still_mapped(*module)) return module;
+  if (!reread_mappings()) return nullptr;
+  module = last_known_module_at(address);
+  return module && is_still_mapped(*module) ? module : nullptr;
+}
+
+const Module* NativeCode::last_known_module_at(uint64_t address) {
   if (runtime_ && runtime_->module().mapping().contains(address)) return &runtime_->module();
   const Mapping* mapping = mapping_at(address);
   if (!mapping || !mapping->executable || mapping->shared) return nullptr;
@@ -89,8 +145,13 @@ const Module* NativeCode::module_at(uint64_t address) {
   if (const auto known = modules_.find(key); known != modules_.end()) return known->second.get();
   if (is_full()) return nullptr;
   if (modules_.size() == max_native_modules) modules_.clear();
-  const Module* module =
-      modules_.emplace(key, Module::open(process_, *mapping, debug_files_)).first->second.get();
+  auto opened = Module::open(process_, *mapping, debug_files_);
+  // What was opened is whatever is mapped there now.
+  if (mapping->inode != 0 && !process_.still_has(*mapping)) {
+    reread_mappings();
+    return nullptr;
+  }
+  const Module* module = modules_.emplace(key, std::move(opened)).first->second.get();
   if (module) loaded_bytes_ += module->held_bytes();
   return module;
 }
@@ -127,6 +188,8 @@ std::optional<ResolvedCode> NativeCode::code_at(CodeAddress at) {
   }
   code.start = body.start + module->bias();
   code.size = body.end - body.start;
+  code.transient = !stays_loaded(*module);
+  if (code.transient) code.evidence = evidence_of_library(process_, *module, body.start);
   return code;
 }
 

@@ -25,6 +25,7 @@ class NativeCode {
   // Both give nothing for an address outside every ELF file's code.
   std::optional<ResolvedCode> code_at(CodeAddress at);
   std::optional<UnwindRule> rule_at(CodeAddress at);
+  bool can_be_unloaded(uint64_t address);
 
   // Valid until the next call of any method.
   const Mapping* mapping_at(uint64_t address);
@@ -33,12 +34,17 @@ class NativeCode {
 
  private:
   const Module* module_at(uint64_t address);
+  const Module* last_known_module_at(uint64_t address);
+  bool reread_mappings();
+  bool stays_loaded(const Module& module) const;
+  bool is_still_mapped(const Module& module) const;
   FrameKind kind_of(const Module& module) const;
 
   const Process& process_;
   const Runtime* runtime_;
   std::vector<std::string> debug_files_;
   std::vector<Mapping> mappings_;
+  std::string executable_;
   uint64_t next_reread_ns_ = 0;
   int free_rereads_ = 16;
   uint64_t loaded_bytes_ = 0;

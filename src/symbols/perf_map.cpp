@@ -43,7 +43,7 @@ void PerfMap::catch_up() {
   file_size_ = status.st_size;
   if (file_size_ < consumed_) start_again();
   const auto within_limits = [this] {
-    return file_size_ <= bytes_left_ && lines_.size() <= max_entries && lines_read_ <= max_lines;
+    return file_size_ <= bytes_left_ && entry_count() <= max_entries && lines_read_ <= max_lines;
   };
   while (consumed_ < file_size_ && within_limits()) {
     const std::string chunk =
@@ -58,25 +58,50 @@ void PerfMap::catch_up() {
     consumed_ += start == 0 ? chunk.size() : start;
   }
   too_large_ = !within_limits();
-  if (too_large_) lines_.clear();
+  if (too_large_) layers_ = {};
 }
 
 void PerfMap::start_again() {
   bytes_left_ -= std::exchange(consumed_, 0);
   in_overlong_line_ = false;
-  lines_.clear();
+  layers_ = {};
 }
 
 void PerfMap::add(std::string_view text, uint64_t offset) {
   ++lines_read_;
   const auto entry = parse_perf_map_line(text);
   if (!entry) return;
-  auto first = lines_.lower_bound(entry->start);
-  if (first != lines_.begin() && entry->start - std::prev(first)->first < std::prev(first)->second.size)
-    --first;
-  const auto after = lines_.erase(first, lines_.lower_bound(entry->start + entry->size));
-  lines_.emplace_hint(after, entry->start,
-                      Line{entry->size, static_cast<uint32_t>(offset), static_cast<uint32_t>(text.size())});
+  place(0, entry->start,
+        {entry->size, static_cast<uint32_t>(offset), static_cast<uint32_t>(text.size()),
+         entry->name.starts_with("stub<") || entry->name.find("Stub") != std::string::npos});
+}
+
+// A method that begins where another did has replaced it, but a block of stubs may begin with one.
+bool PerfMap::surrounds(uint64_t start, const Line& line, uint64_t inner_start, const Line& inner) {
+  return line.size > inner.size && (start < inner_start || (start == inner_start && line.is_stub)) &&
+         inner_start + inner.size <= start + line.size;
+}
+
+void PerfMap::place(size_t layer, uint64_t start, const Line& line) {
+  if (layer == layers_.size()) return;
+  Layer& lines = layers_[layer];
+  const uint64_t end = start + line.size;
+  auto other = lines.lower_bound(start);
+  if (other != lines.begin() && start - std::prev(other)->first < std::prev(other)->second.size) --other;
+  while (other != lines.end() && other->first < end) {
+    const auto [other_start, other_line] = *other;
+
+    if (surrounds(start, line, other_start, other_line)) return place(layer + 1, start, line);
+    other = lines.erase(other);
+    if (surrounds(other_start, other_line, start, line)) place(layer + 1, other_start, other_line);
+  }
+  lines.emplace(start, line);
+}
+
+size_t PerfMap::entry_count() const {
+  size_t count = 0;
+  for (const Layer& layer : layers_) count += layer.size();
+  return count;
 }
 
 std::optional<PerfMapEntry> PerfMap::read_entry(uint64_t start, const Line& line) const {
@@ -89,21 +114,26 @@ std::optional<PerfMapEntry> PerfMap::read_entry(uint64_t start, const Line& line
 
 std::optional<PerfMapEntry> PerfMap::find(uint64_t address) {
   catch_up();
-  const auto after = lines_.upper_bound(address);
-  if (after == lines_.begin()) return std::nullopt;
-  const auto& [start, line] = *std::prev(after);
-  if (address - start >= line.size) return std::nullopt;
-  auto entry = read_entry(start, line);
-  // The file was emptied and has outgrown its old size since we last looked.
-  if (!entry) start_again();
-  return entry;
+  for (const Layer& lines : layers_) {
+    const auto after = lines.upper_bound(address);
+    if (after == lines.begin()) continue;
+    const auto& [start, line] = *std::prev(after);
+    if (address - start >= line.size) continue;
+    auto entry = read_entry(start, line);
+    // The file was emptied and has outgrown its old size since we last looked.
+    if (!entry) start_again();
+    return entry;
+  }
+  return std::nullopt;
 }
 
 std::vector<PerfMapEntry> PerfMap::entries() {
   catch_up();
   std::vector<PerfMapEntry> all;
-  for (const auto& [start, line] : lines_) {
-    if (auto entry = read_entry(start, line)) all.push_back(*std::move(entry));
+  for (const Layer& lines : layers_) {
+    for (const auto& [start, line] : lines) {
+      if (auto entry = read_entry(start, line)) all.push_back(*std::move(entry));
+    }
   }
   return all;
 }

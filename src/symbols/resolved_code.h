@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "base/evidence.h"
 #include "base/frame.h"
 
 namespace clrprobe {
@@ -19,11 +20,13 @@ struct ResolvedCode {
   Frame frame;
   bool named = false;      // False for module+offset, a token or "[unknown]".
   bool generated = false;  // Managed code or a stub, as opposed to code of an ELF file.
-  bool transient = false;  // Collectible code, whose address may be reused at any time.
+  bool transient = false;  // Its address may be reused, or get a name, at any time.
   bool funclet = false;    // A catch, finally or filter block of its method.
   uint64_t start = 0;      // The body, where it is known.
   uint64_t size = 0;
-  uint64_t method = 0;  // The MethodDesc, if any.
+  uint64_t method = 0;             // The MethodDesc, if any.
+  Evidence evidence;               // Of code that can be freed.
+  bool may_be_freed_code = false;  // A stub, which is also what freed or half-written code looks like.
 };
 
 struct ResolvedType {

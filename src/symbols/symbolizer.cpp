@@ -114,15 +114,35 @@ struct Symbolizer::Sources {
                       .start = body.start,
                       .size = body.size,
                       .method = body.method};
+    const auto method = body.stub ? std::nullopt : method_of(body);
     if (body.stub) {
       code.frame = stub_frame(*body.stub);
       code.named = true;
-    } else if (const auto method = method_of(body)) {
+      code.may_be_freed_code = body.collectible;
+    } else if (method) {
       code.frame = method->frame;
       code.named = method->named;
       if (lines && method->named && method->metadata) add_line(code.frame, *method, body, address);
     }
+    if (body.collectible)
+      code.evidence = evidence_of(body, method ? method->name_sources : std::set<uint64_t>(), address);
     return code;
+  }
+
+  // The way from the code to its method, its size and prologue, which decide how it unwinds, and its name.
+  Evidence evidence_of(const CodeBody& body, const std::set<uint64_t>& name_sources, uint64_t address) const {
+    const RuntimeLayout& layout = managed->runtime.layout;
+    std::vector<uint64_t> places = {body.start ? body.start : address};
+    if (body.header)
+      places.insert(places.end(), {body.start - 8, body.header + layout.header_method,
+                                   body.header + layout.header_functions});
+    places.insert(places.end(), name_sources.begin(), name_sources.end());
+    // Long names differ at their ends.
+    if (places.size() > max_evidence_words)
+      places.erase(places.begin() + max_evidence_words / 2, places.end() - max_evidence_words / 2);
+    Evidence evidence;
+    for (const uint64_t place : places) evidence.push_back(word_at(process, place));
+    return evidence;
   }
 
   // A sampling clock finds ever new addresses in the same methods.
@@ -138,9 +158,22 @@ struct Symbolizer::Sources {
     return method;
   }
 
+  // The PDB tells of the IL in the image.
+  bool is_rewritten(const NamedMethod& method, const CodeBody& body) const {
+    if (body.precompiled) return false;
+    const auto original = managed->modules.metadata_of(method.module);
+    const auto edited = managed->modules.edited_metadata_of(method.module);
+    return (original && edited && edited->method_rva(method.rid) != original->method_rva(method.rid)) ||
+           managed->tiers.has_other_il(body);
+  }
+
   void add_line(Frame& frame, const NamedMethod& method, const CodeBody& body, uint64_t address) {
     const auto il_offset = il_offset_at(managed->runtime.layout, body, address);
     if (!il_offset) return;
+    if (is_rewritten(method, body)) {
+      frame.il_offset = static_cast<int32_t>(*il_offset & INT32_MAX);
+      return;
+    }
     const auto path = [&] {
       const Mapping* mapping = native.mapping_at(method.metadata->tables().address());
       return mapping ? mapping->path : "";
@@ -180,7 +213,11 @@ ResolvedCode Symbolizer::code_at(CodeAddress at) {
   if (!body) {
     if (auto native = sources_->native.code_at(at)) return *std::move(native);
     if (sources_->is_loose_stub(address) && !sources_->is_of_another_jit(address)) {
-      return {.frame = stub_frame(StubKind::Other), .named = true, .generated = true};
+      return {.frame = stub_frame(StubKind::Other),
+              .named = true,
+              .generated = true,
+              .evidence = {word_at(sources_->process, address & ~uint64_t{7})},
+              .may_be_freed_code = true};
     }
   }
   ResolvedCode code = body ? sources_->resolve(*body, address) : ResolvedCode{.generated = true};
@@ -198,6 +235,13 @@ ResolvedCode Symbolizer::code_at(CodeAddress at) {
     code.frame = sources_->unnamed_frame(address, code.start);
   }
   return code;
+}
+
+bool Symbolizer::can_be_freed(CodeAddress at) {
+  const uint64_t address = at.inside_instruction();
+  if (const auto body = sources_->body_at(address)) return body->collectible;
+  return sources_->native.can_be_unloaded(address) ||
+         (sources_->is_loose_stub(address) && !sources_->is_of_another_jit(address));
 }
 
 std::optional<UnwindRule> Symbolizer::rule_at(CodeAddress at) {

@@ -39,6 +39,8 @@ class Symbolizer {
   ~Symbolizer();
 
   ResolvedCode code_at(CodeAddress at);
+  // Whether code_at() would give evidence, at less cost.
+  bool can_be_freed(CodeAddress at);
   std::optional<UnwindRule> rule_at(CodeAddress at);
   std::optional<ResolvedType> type_of(uint64_t type_handle);
   // See find_core_static().

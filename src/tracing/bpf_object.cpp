@@ -15,11 +15,18 @@
 namespace clrprobe {
 namespace {
 
-constexpr size_t rule_table_bytes = RULE_SETS * sizeof(RuleSet);
 constexpr uint32_t max_unsent_stacks = 8192;
 
 int print_libbpf_message(libbpf_print_level level, const char* format, va_list arguments) {
   return level == LIBBPF_DEBUG ? 0 : std::vfprintf(stderr, format, arguments);
+}
+
+template <typename Entry>
+std::shared_ptr<Entry> map_array(const bpf_map* array) {
+  const size_t bytes = bpf_map__max_entries(array) * sizeof(Entry);
+  void* entries = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(array), 0);
+  if (entries == MAP_FAILED) throw kernel_refusal("cannot map a BPF table", errno);
+  return {static_cast<Entry*>(entries), [bytes](Entry* first) { munmap(first, bytes); }};
 }
 
 void choose_programs(clrprobe_bpf& skeleton, const std::vector<std::string>& wanted) {
@@ -38,7 +45,7 @@ void choose_programs(clrprobe_bpf& skeleton, const std::vector<std::string>& wan
 BpfObject::BpfObject(const Process& target, const BpfOptions& options,
                      const std::array<uint64_t, 2>& collection_counters)
     : skeleton_(nullptr, clrprobe_bpf__destroy),
-      rules_(nullptr, [](RuleSet* table) { munmap(table, rule_table_bytes); }),
+
       ring_(nullptr, ring_buffer__free) {
   libbpf_set_print(std::getenv("CLRPROBE_BPF_LOG") ? print_libbpf_message : nullptr);
   require_kernel_support();
@@ -76,10 +83,8 @@ BpfObject::BpfObject(const Process& target, const BpfOptions& options,
         "command with CLRPROBE_BPF_LOG=1");
   }
 
-  void* table = mmap(nullptr, rule_table_bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
-                     bpf_map__fd(skeleton_->maps.rules), 0);
-  if (table == MAP_FAILED) throw kernel_refusal("cannot map the table of unwind rules", errno);
-  rules_.reset(static_cast<RuleSet*>(table));
+  rules_ = map_array<RuleSet>(skeleton_->maps.rules);
+  witnesses_ = map_array<Witness>(skeleton_->maps.witnesses);
   ring_.reset(ring_buffer__new(bpf_map__fd(skeleton_->maps.ring), on_record, this, nullptr));
   if (!ring_) throw kernel_refusal("cannot map the BPF ring buffer", errno);
 }

@@ -36,6 +36,7 @@ class BpfObject {
   int program(const std::string& name) const;
   void set_plan(uint32_t probe, const ProbePlan& plan);
   std::span<RuleSet> rules() const { return {rules_.get(), RULE_SETS}; }
+  std::span<Witness> witnesses() const { return {witnesses_.get(), WITNESS_SLOTS}; }
   volatile RingState& ring_state() const;
 
   // Becomes readable when BPF wakes the reader.
@@ -47,7 +48,8 @@ class BpfObject {
   static int on_record(void* self, void* data, size_t size) noexcept;
 
   std::unique_ptr<clrprobe_bpf, void (*)(clrprobe_bpf*)> skeleton_;
-  std::unique_ptr<RuleSet, void (*)(RuleSet*)> rules_;
+  std::shared_ptr<RuleSet> rules_;
+  std::shared_ptr<Witness> witnesses_;
   std::unique_ptr<ring_buffer, void (*)(ring_buffer*)> ring_;
   const std::function<bool(Bytes)>* handler_ = nullptr;
   std::exception_ptr handler_error_;

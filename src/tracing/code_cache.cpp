@@ -14,7 +14,23 @@ constexpr uint64_t transient_idle_ns = 60 * ns_per_ms;
 
 }  // namespace
 
+CachedCode CodeCache::replaced() {
+  return {.frame = profile_.intern(Frame{.name = "[replaced code]", .kind = FrameKind::Dynamic}),
+          .kind = FrameKind::Dynamic,
+          .generated = true,
+          .transient = true};
+}
+
+CachedCode CodeCache::witnessed(uint64_t frame) {
+  const CodeWitnesses::Record* record = walker_.witnesses().find(witness_of(frame));
+  CachedCode code = record && record->code.contains(frame) ? intern(record->code.at(frame)) : replaced();
+  code.transient = false;
+  return code;
+}
+
 CachedCode CodeCache::intern(const ResolvedCode& resolved) {
+  // The walker found nothing of the kind there, or the frame would have a witness.
+  if (!resolved.evidence.empty()) return replaced();
   return {.frame = profile_.intern(resolved.frame),
           .kind = resolved.frame.kind,
           .generated = resolved.generated,
@@ -32,8 +48,9 @@ CachedCode CodeCache::at(uint64_t frame, uint64_t time_ns) {
     return recheck(frame, known->second, time_ns);
 
   const uint64_t now_ns = monotonic_ns();
-  const ResolvedCode resolved = symbolizer_.code_at(code_address_of(frame));
-  const CachedCode code = intern(resolved);
+  const bool has_witness = witness_of(frame) != 0;
+  const ResolvedCode resolved = has_witness ? ResolvedCode() : symbolizer_.code_at(code_address_of(frame));
+  const CachedCode code = has_witness ? witnessed(frame) : intern(resolved);
   if (code.transient) {
     transient_[frame] = {.code = code, .start = resolved.start, .checked_ns = now_ns};
   } else {
@@ -59,9 +76,7 @@ CachedCode CodeCache::recheck(uint64_t frame, TransientCode& known, uint64_t tim
   }
   if (time_ns >= known.replaced_before_ns) return known.code;
   // Either method may have been running, and a wrong name is worse than none.
-  return intern({.frame = {.name = "[replaced code]", .kind = FrameKind::Dynamic},
-                 .generated = true,
-                 .transient = true});
+  return replaced();
 }
 
 void CodeCache::expire_idle(uint64_t now_ns) {

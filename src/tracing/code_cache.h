@@ -19,8 +19,8 @@ struct CachedCode {
   uint64_t method = 0;
 };
 
-// Remembers names by address. The runtime reuses the memory of dynamic methods at once, so such an
-// address is looked up again for every batch of samples, and forgotten soon after its last use.
+// Remembers names by frame. One that only a perf map can name is looked up again for every batch of samples,
+// and forgotten soon after its last use.
 class CodeCache {
  public:
   CodeCache(Symbolizer& symbolizer, StackWalker& walker, Profile& profile)
@@ -41,6 +41,8 @@ class CodeCache {
   };
 
   CachedCode intern(const ResolvedCode& resolved);
+  CachedCode replaced();
+  CachedCode witnessed(uint64_t frame);
   CachedCode recheck(uint64_t frame, TransientCode& known, uint64_t time_ns);
 
   Symbolizer& symbolizer_;

@@ -44,7 +44,8 @@ struct Sample {
   uint64_t time_ns = 0;
   ProbeId probe = 0;
   uint32_t cpu = 0;
-  uint32_t inner_tid = 0;  // In the target's PID namespace.
+  uint32_t collections = 0;  // That the target had begun.
+  uint32_t inner_tid = 0;    // In the target's PID namespace.
   std::string_view thread_name;
   std::span<const uint64_t> values;  // One per fetch.
   Bytes data;                        // The captures, in order, each rounded up to 8 bytes.

@@ -44,10 +44,11 @@ Session::Session(Target& target, ProfileKind kind, const BpfOptions& options)
     : target_(target),
       bpf_(target.process(), options, target.collection_counters()),
       thread_lister_(bpf_, "list_threads", target.process()),
-      walker_(target.process(), target.symbolizer(), bpf_.rules()),
+      reuse_(target),
+      walker_(target, bpf_, reuse_),
       code_(target.symbolizer(), walker_, profile_),
       stacks_(code_, profile_),
-      types_(target.symbolizer(), profile_),
+      types_(target.symbolizer(), reuse_, profile_),
       thread_ids_(target.process()),
       wake_ups_(epoll_create1(EPOLL_CLOEXEC)) {
   profile_.info.kind = kind;
@@ -148,6 +149,7 @@ void Session::deliver(Bytes record) {
       .time_ns = header->time_ns,
       .probe = header->probe,
       .cpu = header->cpu,
+      .collections = header->collections,
       .inner_tid = header->inner_tid,
       .thread_name = {header->thread_name, strnlen(header->thread_name, sizeof header->thread_name)},
       .values = words.first(header->value_count),
@@ -162,6 +164,10 @@ void Session::deliver(Bytes record) {
     sample.walk_end = walker_.walk_in(*header, frames_);
     sample.frames = frames_;
     sample.walked_ns = monotonic_ns();
+  }
+  if (const uint32_t round = walker_.witnesses().round(); std::exchange(witness_round_, round) != round) {
+    code_.clear();
+    stacks_.clear();
   }
   static const bool is_blind = is_withheld("samples");
   if (!is_blind) probes_[sample.probe].on_sample(sample);

@@ -69,6 +69,7 @@ class Session {
   BpfObject bpf_;
   TaskIterator thread_lister_;
   Profile profile_;
+  ReuseWatch reuse_;
   StackWalker walker_;
   CodeCache code_;
   StackNamer stacks_;
@@ -87,6 +88,7 @@ class Session {
   bool has_had_result_ = false;
   uint64_t reported_losses_ = 0;
   ThreadId last_thread_ = 0;
+  uint32_t witness_round_ = 0;
 };
 
 }  // namespace clrprobe

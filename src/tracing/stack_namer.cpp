@@ -33,7 +33,8 @@ void apply_view(std::vector<CachedCode>& frames, StackView view, bool reaches_ro
   const auto managed = [](const CachedCode& code) { return is_managed(code.kind); };
   if (view == StackView::Everything) return;
   if (std::ranges::none_of(frames, managed)) {
-    if (view == StackView::Cause) frames.clear();
+    if (view == StackView::Cause)
+      std::erase_if(frames, [](const CachedCode& code) { return code.kind != FrameKind::Marker; });
     return;
   }
   drop_frames_under_handlers(frames);

@@ -57,7 +57,7 @@ WalkEnd StackWalker::finish(const SampleRecord& sample, std::vector<uint64_t>& f
   std::vector<StackPageRecord> kept = std::move(pages_by_workspace_[sample.workspace]);
   const auto pages = std::span(kept).last(std::min<size_t>(sample.page_count, kept.size()));
   for (WalkPosition position = sample.position;; frames.push_back(position.frame)) {
-    const auto rule = learn(frames, sample.stack_top - position.stack_pointer);
+    const auto rule = learn(sample, frames, sample.stack_top - position.stack_pointer);
     if (!rule) return WALK_BROKEN;
     if (rule->kind == RULE_ROOT) return WALK_AT_ROOT;
     if (frames.size() >= MAX_FRAMES) return WALK_TOO_DEEP;
@@ -77,16 +77,77 @@ WalkEnd StackWalker::walk_in(SampleRecord sample, std::vector<uint64_t>& frames)
   return finish(sample, frames);
 }
 
-std::optional<Rule> StackWalker::learn(std::span<const uint64_t> frames, uint64_t bytes_to_top) {
+std::optional<Rule> StackWalker::learn(const SampleRecord& sample, std::span<uint64_t> frames,
+                                       uint64_t bytes_to_top) {
+  uint64_t& frame = frames.back();
+  // No code lies so high.
+  if (witness_of(frame) != 0) frame = FRAME_INTERRUPTED;
+  const RuleEntry* known = find_entry(rules_[rule_set_index(frame)], frame);
+  if (known && known->witness == 0) return known->rule;
+  if (symbolizer_.can_be_freed(code_address_of(frame))) return learn_freeable(sample, frames, bytes_to_top);
+  if (known) {
+    reuse_.note_replacement();
+    forget(frame);
+    frame = with_witness(frame, CodeWitnesses::nobody);
+    return std::nullopt;
+  }
+  const auto rule = find_rule(frames, bytes_to_top);
+  // Collectible code may have been put there meanwhile.
+  if (symbolizer_.can_be_freed(code_address_of(frame))) return learn_freeable(sample, frames, bytes_to_top);
+  if (rule) teach(frame, *rule, 0);
+  return rule;
+}
+
+// What is there now is taught whatever ran there before, since BPF will check it for each later sample.
+std::optional<Rule> StackWalker::learn_freeable(const SampleRecord& sample, std::span<uint64_t> frames,
+                                                uint64_t bytes_to_top) {
   const uint64_t frame = frames.back();
-  if (const RuleEntry* known = find_entry(rules_[rule_set_index(frame)], frame)) return known->rule;
-  auto found = symbolizer_.rule_at(code_address_of(frame));
+  const RuleEntry* known = find_entry(rules_[rule_set_index(frame)], frame);
+  const CodeWitnesses::Record* record = known ? witnesses_.find(known->witness) : nullptr;
+  if (record && !holds(record->evidence, memory_)) {
+    reuse_.note_replacement();
+    record = nullptr;
+  }
+  std::optional<Rule> rule;
+  if (record && witnesses_.is_posted(record->id) && record->code.contains(with_witness(frame, record->id))) {
+    rule = known->rule;
+  } else {
+    const ResolvedCode code = symbolizer_.code_at(code_address_of(frame));
+    rule = find_rule(frames, bytes_to_top);
+    // If it was replaced just now, the name, the rule and the evidence may not belong together.
+    const ResolvedCode again = symbolizer_.code_at(code_address_of(frame));
+    const bool is_whole =
+        !code.evidence.empty() && again.evidence == code.evidence && again.frame == code.frame;
+    const bool is_doubtful = code.may_be_freed_code && !was_there_at(sample, code, UINT64_MAX);
+    const uint32_t round = witnesses_.round();
+    record = is_whole && !is_doubtful ? &witnesses_.admit(frame, code) : nullptr;
+    if (witnesses_.round() != round) forget_witnessed_rules();
+    if (record && rule) teach(frame, *rule, record->id);
+  }
+  const bool is_named =
+      record && was_there_at(sample, record->code.at(with_witness(frame, record->id)), record->first_seen_ns);
+  frames.back() = with_witness(frame, is_named ? record->id : CodeWitnesses::nobody);
+  return is_named ? rule : std::nullopt;
+}
+
+bool StackWalker::was_there_at(const SampleRecord& sample, const ResolvedCode& code,
+                               uint64_t first_seen_ns) const {
+  // The stack of a sleeping thread keeps its code alive.
+  if (sample.walk_end == WALK_LEFT_TO_READER) return true;
+  const bool is_calm = reuse_.is_calm_since(sample.time_ns);
+  // A library can go at any moment.
+  if (!code.generated) return is_calm;
+  const Moment now = reuse_.now();
+  return ReuseWatch::rules_out_collection({sample.time_ns, sample.collections}, now) ||
+         (is_calm && (first_seen_ns < sample.time_ns || !now.collections));
+}
+
+std::optional<Rule> StackWalker::find_rule(std::span<const uint64_t> frames, uint64_t bytes_to_top) {
+  auto found = symbolizer_.rule_at(code_address_of(frames.back()));
   if (!found) found = guess(frames, bytes_to_top);
   if (!found || found->saved_frame_pointer < 0 || found->saved_frame_pointer >= 1 << 29) return std::nullopt;
-  const Rule rule{found->cfa_offset, static_cast<uint32_t>(found->saved_frame_pointer),
-                  static_cast<uint32_t>(found->kind)};
-  teach(frame, rule);
-  return rule;
+  return Rule{found->cfa_offset, static_cast<uint32_t>(found->saved_frame_pointer),
+              static_cast<uint32_t>(found->kind)};
 }
 
 // For code without unwind information.
@@ -106,18 +167,28 @@ std::optional<UnwindRule> StackWalker::guess(std::span<const uint64_t> frames, u
   return UnwindRule{.kind = UnwindRule::Kind::FromFramePointer, .cfa_offset = 16, .saved_frame_pointer = 16};
 }
 
-void StackWalker::teach(uint64_t frame, Rule rule) {
+void StackWalker::teach(uint64_t frame, Rule rule, uint32_t witness) {
   RuleSet& set = rules_[rule_set_index(frame)];
-  RuleEntry* entry = find_entry(set, 0);
+  RuleEntry* entry = find_entry(set, frame);
+  if (!entry) entry = find_entry(set, 0);
   if (!entry) entry = &set.ways[next_eviction_++ % RULE_WAYS];
   std::atomic_ref(entry->frame).store(0);
   entry->rule = rule;
+  std::atomic_ref(entry->witness).store(witness);
   std::atomic_ref(entry->frame).store(frame);
 }
 
 void StackWalker::forget(uint64_t frame) {
   if (RuleEntry* entry = find_entry(rules_[rule_set_index(frame)], frame))
     std::atomic_ref(entry->frame).store(0);
+}
+
+void StackWalker::forget_witnessed_rules() {
+  for (RuleSet& set : rules_) {
+    for (RuleEntry& entry : set.ways) {
+      if (entry.witness != 0) std::atomic_ref(entry.frame).store(0);
+    }
+  }
 }
 
 }  // namespace clrprobe

@@ -1,8 +1,5 @@
 #include "tracing/type_cache.h"
 
-#include <limits>
-
-#include "base/clock.h"
 #include "symbols/runtime_helpers.h"
 
 namespace clrprobe {
@@ -11,22 +8,34 @@ CachedType TypeCache::unknown() {
   return {.frame = profile_.intern(Frame{.name = "[unknown type]", .kind = FrameKind::Type})};
 }
 
-CachedType TypeCache::at(uint64_t handle, uint64_t time_ns) {
+void TypeCache::read(uint64_t handle, Entry& entry) {
+  const auto type = symbolizer_.type_of(handle);
+  entry.last_read = reuse_.now();
+  // Nothing has taken the place of a type that is gone.
+  if (!type && entry.type.known) return;
+  const CachedType found =
+      type ? CachedType{profile_.intern(Frame{.name = type->name, .kind = FrameKind::Type}), true,
+                        type->base_size, type->component_size, type->is_continuation}
+           : unknown();
+  if (found.frame != entry.type.frame || entry.first_read_ns == 0) {
+    if (entry.type.known) reuse_.note_replacement();
+    entry.first_read_ns = entry.last_read.time_ns;
+  }
+  entry.type = found;
+  entry.is_lasting = type && !type->transient;
+}
+
+CachedType TypeCache::at(uint64_t handle, const Sample& sample) {
   constexpr size_t max_types = 100'000;
   if (types_.size() == max_types) types_.clear();
-  const auto [found, is_new] = types_.try_emplace(handle);
-  Entry& entry = found->second;
-  if (time_ns < entry.valid_until_ns) return entry.type;
-
-  entry.valid_until_ns = monotonic_ns();
-  if (const auto type = symbolizer_.type_of(handle)) {
-    entry.type = {profile_.intern(Frame{.name = type->name, .kind = FrameKind::Type}), true, type->base_size,
-                  type->component_size, type->is_continuation};
-    if (!type->transient) entry.valid_until_ns = std::numeric_limits<uint64_t>::max();
-  } else if (is_new) {
-    entry.type = unknown();
-  }
-  return entry.type;
+  Entry& entry = types_[handle];
+  if (!entry.is_lasting && sample.time_ns >= entry.last_read.time_ns) read(handle, entry);
+  const bool has_stayed = reuse_.is_calm_since(sample.time_ns) &&
+                          (entry.first_read_ns < sample.time_ns || !entry.last_read.collections);
+  if (entry.is_lasting || !entry.type.known || has_stayed ||
+      ReuseWatch::rules_out_collection({sample.time_ns, sample.collections}, entry.last_read))
+    return entry.type;
+  return {.frame = profile_.intern(Frame{.name = "[replaced type]", .kind = FrameKind::Type})};
 }
 
 StackId TypeCache::push(StackId allocator, const CachedType& type) {

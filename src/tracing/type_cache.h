@@ -4,6 +4,8 @@
 
 #include "profile/profile.h"
 #include "symbols/symbolizer.h"
+#include "tracing/probe.h"
+#include "tracing/reuse.h"
 
 namespace clrprobe {
 
@@ -16,12 +18,13 @@ struct CachedType {
 };
 
 // Remembers types by handle. A collectible type's handle may be reused, so it is read again for newer
-// samples.
+// samples, and is "[replaced type]" where it may have been.
 class TypeCache {
  public:
-  TypeCache(Symbolizer& symbolizer, Profile& profile) : symbolizer_(symbolizer), profile_(profile) {}
+  TypeCache(Symbolizer& symbolizer, ReuseWatch& reuse, Profile& profile)
+      : symbolizer_(symbolizer), reuse_(reuse), profile_(profile) {}
 
-  CachedType at(uint64_t handle, uint64_t time_ns);
+  CachedType at(uint64_t handle, const Sample& sample);
   CachedType unknown();
   // The stack with the type as its leaf. A continuation is named after the method that it will resume.
   StackId push(StackId allocator, const CachedType& type);
@@ -31,10 +34,15 @@ class TypeCache {
  private:
   struct Entry {
     CachedType type;
-    uint64_t valid_until_ns = 0;
+    bool is_lasting = false;
+    uint64_t first_read_ns = 0;  // Of this type at this handle.
+    Moment last_read;
   };
 
+  void read(uint64_t handle, Entry& entry);
+
   Symbolizer& symbolizer_;
+  ReuseWatch& reuse_;
   Profile& profile_;
   std::unordered_map<uint64_t, Entry> types_;
 };

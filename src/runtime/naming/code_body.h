@@ -52,6 +52,7 @@ struct CodeBody {
   bool ngen = false;
 
   uint64_t base = 0;
+  uint64_t header = 0;                      // The RealCodeHeader of JIT-compiled code.
   std::optional<RuntimeFunction> function;  // The part that holds the address.
   bool funclet = false;
   Region debug_info;

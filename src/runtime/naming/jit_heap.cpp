@@ -96,6 +96,7 @@ std::optional<CodeBody> JitHeap::body_at(uint64_t address) const {
   if (!index) return std::nullopt;
   body.method = runtime_.pointer(header, layout.header_method);
   body.start = *start;
+  body.header = header;
   body.size = std::min(body.base + functions.at(count - 1).end, used_end_) - *start;
   body.function = functions.at(*index);
   body.funclet = *index != 0;

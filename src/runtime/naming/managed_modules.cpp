@@ -1,6 +1,8 @@
 #include "runtime/naming/managed_modules.h"
 
+#include <algorithm>
 #include <string_view>
+#include "runtime/naming/writable_metadata.h"
 
 namespace clrprobe {
 namespace {
@@ -56,16 +58,24 @@ std::shared_ptr<const AssemblyMetadata> ManagedModules::metadata_of(uint64_t mod
 
   auto found = by_importer(module);
   if (!found) found = by_image_base(module);
+  const bool is_loaded = found.has_value();
   if (!found) found = emitted(module, emitted_offset_);
   if (!found) found = search_emitted(module);
+  const bool is_emitted = found && !is_loaded;
   if (!found) found = by_name(module);
   if (!found) return nullptr;
   auto metadata = std::make_shared<const AssemblyMetadata>(*std::move(found));
   // The runtime writes an emitted module's metadata anew for each type that is added.
-  if (metadata->tables().is_editable_form()) return metadata;
+  if (is_emitted) return metadata;
   if (known_.size() == max_known_modules) known_.clear();
   known_[module] = {identity, metadata};
   return metadata;
+}
+
+std::shared_ptr<const AssemblyMetadata> ManagedModules::edited_metadata_of(uint64_t module) {
+  const auto original = metadata_of(module);
+  auto edited = original ? read_writable_metadata(runtime_, module, *original) : std::nullopt;
+  return edited ? std::make_shared<const AssemblyMetadata>(*std::move(edited)) : nullptr;
 }
 
 std::optional<AssemblyMetadata> ManagedModules::by_importer(uint64_t module) const {
@@ -129,7 +139,11 @@ std::optional<AssemblyMetadata> ManagedModules::search_emitted(uint64_t module) 
 }
 
 std::optional<PeImage> ManagedModules::image_around(const AssemblyMetadata& metadata) const {
-  if (metadata.tables().is_editable_form()) return std::nullopt;
+  // An emitted module has no image.
+  if (std::ranges::none_of(known_,
+                           [&](const auto& entry) { return entry.second.metadata.get() == &metadata; }) &&
+      metadata.tables().is_editable_form())
+    return std::nullopt;
   const uint64_t root = metadata.tables().address();
   return scan_back(runtime_.memory, root, "MZ", [&](uint64_t base) {
     auto image = PeImage::open_assembly(runtime_.memory, base);

@@ -21,6 +21,8 @@ class ManagedModules {
   void calibrate(uint64_t core_library);
   // Null if there is none.
   std::shared_ptr<const AssemblyMetadata> metadata_of(uint64_t module);
+  // With what has been added or changed since it was loaded. Null unless it is in the writable form.
+  std::shared_ptr<const AssemblyMetadata> edited_metadata_of(uint64_t module);
   // The PE file around the metadata. It may take a scan of megabytes.
   std::optional<PeImage> image_around(const AssemblyMetadata& metadata) const;
 

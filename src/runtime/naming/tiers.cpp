@@ -37,11 +37,8 @@ std::optional<std::string_view> Tiers::tier_of(const CodeBody& body) {
   if (layout.method_tiered_flag == 0) return std::nullopt;
   if ((runtime_.field<uint32_t>(body.method, 0) & layout.method_tiered_flag) == 0) return "not tiered";
 
-  const uint64_t state = layout.method_code_data == RuntimeLayout::absent
-                             ? look_up_state(state_table(), body.method)
-                             : runtime_.pointer(runtime_.pointer(body.method, layout.method_code_data));
-  if (const auto tier = recompiled_tier(state, body); tier && *tier < by_number.size())
-    return by_number[*tier];
+  if (const auto node = recompilation(body); node && node->tier < by_number.size())
+    return by_number[node->tier];
 
   // The first compilation is kept in a slot at the end of the MethodDesc, whose bit 0 is a flag.
   const auto words = runtime_.array<uint64_t>(body.method, 10);
@@ -66,13 +63,22 @@ std::optional<std::string_view> Tiers::tier_of_first_compilation(const CodeBody&
   return saves_only_rbp ? "tier 0 or optimized" : "optimized";
 }
 
-std::optional<uint32_t> Tiers::recompiled_tier(uint64_t versioning_state, const CodeBody& body) const {
+bool Tiers::has_other_il(const CodeBody& body) {
+  const auto node = recompilation(body);
+  return node && node->il_version != 0;
+}
+
+std::optional<Tiers::Recompilation> Tiers::recompilation(const CodeBody& body) {
   constexpr int max_versions = 64;
+  const uint32_t code_data = runtime_.layout.method_code_data;
+  const uint64_t versioning_state = code_data == RuntimeLayout::absent
+                                        ? look_up_state(state_table(), body.method)
+                                        : runtime_.pointer(runtime_.pointer(body.method, code_data));
   uint64_t next = runtime_.pointer(versioning_state, first_version_node);
   for (int count = 0; next != 0 && count < max_versions; ++count) {
     const auto node = runtime_.field<CodeVersionNode>(next, 0);
     if (node.method != body.method) break;
-    if (node.code == body.start) return node.tier;
+    if (node.code == body.start) return Recompilation{node.tier, node.il_version};
     next = node.next;
   }
   return std::nullopt;

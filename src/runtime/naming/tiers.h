@@ -19,10 +19,17 @@ class Tiers {
 
   // "tier 0", "tier 1", "ReadyToRun" and so on; nothing where it cannot be told.
   std::optional<std::string_view> tier_of(const CodeBody& body);
+  // Whether it was compiled from IL that a profiler or an edit supplied.
+  bool has_other_il(const CodeBody& body);
 
  private:
   std::optional<std::string_view> tier_of_first_compilation(const CodeBody& body) const;
-  std::optional<uint32_t> recompiled_tier(uint64_t versioning_state, const CodeBody& body) const;
+  struct Recompilation {
+    uint32_t tier;
+    uint64_t il_version;
+  };
+
+  std::optional<Recompilation> recompilation(const CodeBody& body);
   uint64_t look_up_state(uint64_t table, uint64_t method) const;
   bool is_state_table(uint64_t table) const;
   uint64_t state_table();

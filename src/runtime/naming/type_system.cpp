@@ -143,9 +143,10 @@ std::optional<MethodShape> read_method(const RuntimeMemory& runtime, uint64_t me
   const uint16_t classification =
       runtime.field<uint16_t>(method_desc, layout.method_flags) & classification_mask;
   if (classification == dynamic) {
-    const auto name = runtime.memory.read_string(
-        runtime.relative_pointer(method_desc, layout.dynamic_method_name), max_name_bytes);
-    return name ? std::optional(MethodShape{.dynamic_name = name}) : std::nullopt;
+    const uint64_t address = runtime.relative_pointer(method_desc, layout.dynamic_method_name);
+    const auto name = runtime.memory.read_string(address, max_name_bytes);
+    return name ? std::optional(MethodShape{.dynamic_name = name, .dynamic_name_address = address})
+                : std::nullopt;
   }
 
   const uint64_t chunk =

@@ -29,6 +29,7 @@ struct MethodShape {
   uint32_t rid = 0;  // In the MethodDef table of the type's module.
   std::vector<uint64_t> arguments;
   std::optional<std::string> dynamic_name;  // Of a DynamicMethod or an IL stub, which have no row.
+  uint64_t dynamic_name_address = 0;
 };
 
 std::optional<TypeShape> read_type(const RuntimeMemory& runtime, uint64_t type_handle);

@@ -94,7 +94,7 @@ void AllocStream::on_sample(const Sample& sample, bool in_window) {
   if (sample.values[ALLOC_RUN_BYTES] > 0) take_census(sample);
   if (sample.values[ALLOC_WEIGHT] == 0) return;
 
-  CachedType type = session_.types().at(sample.values[ALLOC_TYPE], sample.time_ns);
+  CachedType type = session_.types().at(sample.values[ALLOC_TYPE], sample);
   uint64_t size = aligned_size(sample.values[ALLOC_SIZE]);
   if (size == 0 && type.component_size == 0) size = type.base_size;
   // The handle stays in the thread until the next allocation sets it, so check that it is this object's.
@@ -134,16 +134,14 @@ void AllocStream::take_census(const Sample& sample) {
   CachedType type;
   for (uint64_t offset = 0; offset < run_bytes;) {
     const uint64_t method_table = load<uint64_t>(sample.data, offset).value_or(0);
-    if (method_table != std::exchange(handle, method_table))
-      type = session_.types().at(handle, sample.time_ns);
+    if (method_table != std::exchange(handle, method_table)) type = session_.types().at(handle, sample);
     const uint64_t length = load<uint32_t>(sample.data, offset + 8).value_or(0);
     const uint64_t size = aligned_size(type.base_size + length * type.component_size);
     offset += size;
     if (!type.known || size == 0 || offset > run_bytes) return;
     count(type, size);
   }
-  count(session_.types().at(sample.values[ALLOC_TYPE], sample.time_ns),
-        aligned_size(sample.values[ALLOC_SIZE]));
+  count(session_.types().at(sample.values[ALLOC_TYPE], sample), aligned_size(sample.values[ALLOC_SIZE]));
   estimator_.add_census_run(run, static_cast<double>(sample.values[ALLOC_RUN_WEIGHT]));
 }
 

@@ -20,7 +20,7 @@ ExceptionRecorder::ExceptionRecorder(Session& session, StackView view)
   probes_.add(counter.site, true, [this, view, counter](const Sample& sample) {
     if (!counter.is_throw(sample.values)) return;
     Profile& profile = session_.profile();
-    const FrameId type = session_.types().at(sample.values[0], sample.time_ns).frame;
+    const FrameId type = session_.types().at(sample.values[0], sample).frame;
     profile.add({profile.push(session_.stack_of(sample, view), type), session_.thread_of(sample)}, {1, 1});
   });
 }

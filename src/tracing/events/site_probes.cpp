@@ -134,7 +134,7 @@ std::vector<FieldText> decode_payload(Session& session, std::string_view family,
     } else if (field.type == FieldType::Guid) {
       payload.push_back({field.name, captured_guid(captured)});
     } else if (field.type == FieldType::TypeHandle) {
-      const FrameId type = session.types().at(sample.values[i], sample.time_ns).frame;
+      const FrameId type = session.types().at(sample.values[i], sample).frame;
       payload.push_back({field.name, session.profile().frame(type).name});
     } else {
       payload.push_back(number_text(family, field, sample.values[i]));

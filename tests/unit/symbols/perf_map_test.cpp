@@ -54,6 +54,18 @@ TEST_F(PerfMapFile, NewCodeReplacesAllThatItOverlaps) {
               ElementsAre("", "new", "", "c"));
 }
 
+TEST_F(PerfMapFile, TheNarrowestOfNestedRangesWinsInAnyOrder) {
+  append("1100 20 early\n1000 1000 stub<1> block\n1200 20 late\n1000 10 first\n100 10000 all\n");
+  EXPECT_THAT(
+      (std::array{name_at(0x1100), name_at(0x1200), name_at(0x1000), name_at(0x1300), name_at(0x200)}),
+      ElementsAre("early", "late", "first", "stub<1> block", "all"));
+}
+
+TEST_F(PerfMapFile, AMethodReplacesOneThatBeganAtItsAddress) {
+  append("100 10 short\n100 20 long\n200 20 long\n200 10 short\n");
+  EXPECT_THAT((std::array{name_at(0x100), name_at(0x200), name_at(0x218)}), ElementsAre("long", "short", ""));
+}
+
 TEST_F(PerfMapFile, StartsAgainWhenEmptied) {
   append("100 20 a long name\n");
   EXPECT_EQ(name_at(0x100), "a long name");

@@ -1,0 +1,57 @@
+"""A name is right or marked, however soon its memory is used again."""
+
+import pytest
+
+from harness import apps, on_runtimes
+from harness.paths import APPS
+
+MARKS = {"[replaced code]", "[unknown]", "[incomplete]"}
+BUDGETS = pytest.mark.parametrize("budget", [[], ["--max-overhead", "off"]], ids=["default", "off"])
+
+
+def assert_each_type_is_made_by(stacks, makers):
+    for made, maker in makers.items():
+        of_type = stacks.ending(made)
+        assert {stack[-2] for stack in of_type.stacks} - MARKS == {maker}, of_type
+        others = makers.keys() - {made}
+        assert not any(stacks.ending(maker, other).total for other in others)
+
+
+@BUDGETS
+@on_runtimes(3, 8, 10, 11)
+def test_freed_dynamic_methods(clrprobe, start, runtime, budget):
+    target = start("DynamicChurn", runtime)
+    recording = clrprobe.attach("alloc", target, "--format", "folded", *budget)
+    target.go(methods=2000)
+    assert_each_type_is_made_by(recording.stop().folded,
+                                {"Scenarios.Pebble": "MakesPebble", "Scenarios.Boulder": "MakesBoulder"})
+
+
+@BUDGETS
+@on_runtimes(3, 8, 10, 11)
+def test_unloaded_contexts(clrprobe, start, runtime, budget):
+    sources = list((APPS / "plugin").glob("*.cs"))
+    target = start("PluginChurn", runtime,
+                   first=apps.compile_assembly("FirstPlugin", sources, "-target:library"),
+                   second=apps.compile_assembly("SecondPlugin", sources, "-target:library", "-define:SECOND"))
+    recording = clrprobe.attach("alloc", target, "--format", "folded", *budget)
+    target.go(loads=400)
+    stacks = recording.stop().folded
+    assert_each_type_is_made_by(stacks, {f"Plugin.{each}Widget": f"Plugin.{each}Factory.Produce"
+                                         for each in ("First", "Second")})
+
+
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+def test_a_library_loaded_in_the_place_of_another(clrprobe, start, tmp_path, build_id):
+    def spin_in(name, ms):
+        return target.go(path=tmp_path / f"lib{name}.so", name=name, ms=ms)["address"]
+
+    for name in ("spin_early", "spin_later"):
+        apps.run_tool("gcc", "-shared", "-fPIC", f"-DSPIN={name}", f"-Wl,--build-id={build_id}",
+                      APPS / "spinner" / "spinner.c", "-o", tmp_path / f"lib{name}.so")
+    target = start("NativeLibraries")
+    spin_in("spin_early", 1)
+    recording = clrprobe.attach("cpu", target, "-F", 999, "--format", "folded")
+    assert spin_in("spin_early", 300) == spin_in("spin_later", 900)
+    stacks = recording.stop().folded
+    assert stacks.through("spin_later").total == pytest.approx(3 * stacks.through("spin_early").total, rel=0.2), stacks
