@@ -37,6 +37,7 @@ find_package(nlohmann_json REQUIRED)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 pkg_check_modules(LIBBPF REQUIRED IMPORTED_TARGET libbpf>=1.0)
 pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
+pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 
 set(GENERATED_DIR ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${GENERATED_DIR})
@@ -51,6 +52,7 @@ function(add_stage name)
 endfunction()
 
 add_stage(base fmt::fmt Threads::Threads)
+target_link_libraries(base PRIVATE PkgConfig::RE2)
 
 add_stage(process base)
 

@@ -10,6 +10,7 @@
 #include "report/output_file.h"
 #include "runtime/deployment.h"
 #include "tracing/bpf_object.h"
+#include "tracing/cpu/cpu_recorder.h"
 #include "tracing/kernel_support.h"
 #include "tracing/session.h"
 #include "tracing/target.h"
@@ -101,6 +102,12 @@ std::string check_uprobes() {
       kernel_setting("/proc/sys/kernel/perf_event_paranoid"));
 }
 
+std::string check_perf_events() {
+  check_sampling_clock(CpuRecorder::program);
+  return "for cpu, annotate and calls; perf_event_paranoid is " +
+         kernel_setting("/proc/sys/kernel/perf_event_paranoid");
+}
+
 bool examine_machine(Findings& findings, bool has_target) {
   findings.section("Machine");
   utsname system{};
@@ -112,7 +119,10 @@ bool examine_machine(Findings& findings, bool has_target) {
   const bool unlocked = findings.check("lockdown", check_lockdown);
   const bool loads = findings.check("BPF", [&] { return check_bpf(self); });
   // A process of our own user needs fewer capabilities, so with a target the attempts decide.
-  return loads && findings.check("uprobes", check_uprobes) && unlocked && (privileged || has_target);
+  const bool is_ready =
+      loads && findings.check("uprobes", check_uprobes) && unlocked && (privileged || has_target);
+  if (loads) findings.check("perf events", check_perf_events);
+  return is_ready;
 }
 
 std::string describe_process(const Process& process) {

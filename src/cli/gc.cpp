@@ -29,6 +29,10 @@ std::string count_text(uint64_t count) {
   return format_count(static_cast<double>(count));
 }
 
+std::string number_text(const Collection& collection, const char* unknown) {
+  return collection.number ? std::to_string(*collection.number) : unknown;
+}
+
 void print_pause_as_text(const GcPause& pause, uint64_t unix_ns, bool is_first, Sink& out) {
   const auto row = [&](std::string_view time, std::string_view length, auto number, auto generation,
                        std::string_view reason) {
@@ -38,11 +42,12 @@ void print_pause_as_text(const GcPause& pause, uint64_t unix_ns, bool is_first, 
   std::string time = format_time_of_day(unix_ns);
   std::string length = duration_text(pause.duration_ns);
   for (const Collection& collection : pause.collections) {
-    row(std::exchange(time, ""), std::exchange(length, ""), collection.number, collection.generation,
+    row(std::exchange(time, ""), std::exchange(length, ""), number_text(collection, "-"),
+        collection.generation,
         collection.reason + (collection.is_background ? " (background, first pause)" : ""));
   }
   if (pause.continues) {
-    row(time, length, pause.continues->number, pause.continues->generation,
+    row(time, length, number_text(*pause.continues, "-"), pause.continues->generation,
         pause.continues->reason + " (background, second pause)");
   } else if (pause.collections.empty()) {
     row(time, length, "-", "-", "no collection began");
@@ -52,8 +57,9 @@ void print_pause_as_text(const GcPause& pause, uint64_t unix_ns, bool is_first, 
 
 void print_pause_as_json(const GcPause& pause, uint64_t unix_ns, bool is_first, Sink& out) {
   const auto as_json = [](const Collection& collection) {
-    return fmt::format(R"({{"number":{},"generation":{},"background":{},"reason":"{}"}})", collection.number,
-                       collection.generation, collection.is_background, collection.reason);
+    return fmt::format(R"({{"number":{},"generation":{},"background":{},"reason":"{}"}})",
+                       number_text(collection, "null"), collection.generation, collection.is_background,
+                       collection.reason);
   };
   std::vector<std::string> collections(pause.collections.size());
   std::ranges::transform(pause.collections, collections.begin(), as_json);

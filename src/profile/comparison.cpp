@@ -20,6 +20,7 @@ Comparison::Comparison(const Profile& before, const Profile& after)
   both_.info.kind = after.info.kind;
   both_.info.sample_type = after.info.sample_type;
   both_.info.frame_kinds_guessed = before.info.frame_kinds_guessed || after.info.frame_kinds_guessed;
+  both_.info.decimals = std::max(before.info.decimals, after.info.decimals);
   both_.intern(Thread{before_thread, "before"});
   both_.intern(Thread{after_thread, "after"});
   std::unordered_map<std::string, FrameId> by_label;

@@ -1,10 +1,8 @@
 #include "profile/filter.h"
 
 #include <fmt/core.h>
-#include <regex.h>
 
 #include <algorithm>
-#include <array>
 #include <optional>
 
 #include "base/error.h"
@@ -43,33 +41,11 @@ void fold_framework_frames(const Profile& profile, std::vector<FrameId>& frames)
 
 }  // namespace
 
-// <regex.h> and not <regex>, whose matcher overflows the stack on a long name.
-class Filter::Pattern {
- public:
-  explicit Pattern(const std::string& text) : text_(text) {
-    const int failure = regcomp(&regex_, with_name_brackets_escaped(text).c_str(), REG_EXTENDED | REG_NOSUB);
-    if (failure == 0) return;
-    std::array<char, 200> reason{};
-    regerror(failure, &regex_, reason.data(), reason.size());
-    throw Error(fmt::format("'{}' is not a regular expression: {}", text, reason.data()),
-                "put a backslash before a ( [ { * + or ? that stands for itself", ExitStatus::Usage);
-  }
-  Pattern(const Pattern&) = delete;
-  Pattern& operator=(const Pattern&) = delete;
-  ~Pattern() { regfree(&regex_); }
-
-  bool found_in(const std::string& label) const {
-    return label.find(text_) != std::string::npos || regexec(&regex_, label.c_str(), 0, nullptr, 0) == 0;
-  }
-
- private:
-  std::string text_;
-  regex_t regex_{};
-};
-
 Filter::Filter(FilterOptions options) : options_(std::move(options)) {
   const auto compile = [&](uint8_t role, const std::vector<std::string>& texts) {
-    for (const auto& text : texts) patterns_.emplace_back(role, std::make_shared<Pattern>(text));
+    for (const auto& text : texts)
+      patterns_.push_back(
+          {role, text, Regex(with_name_brackets_escaped(text), Regex::Syntax::PosixExtended)});
   };
   compile(matches_include, options_.include);
   compile(matches_exclude, options_.exclude);
@@ -95,8 +71,8 @@ std::string Filter::describe() const {
 uint8_t Filter::matches_of(const Frame& frame) const {
   const std::string label = frame_label(frame);
   uint8_t matches = 0;
-  for (const auto& [role, pattern] : patterns_) {
-    if (pattern->found_in(label)) matches |= role;
+  for (const auto& [role, text, regex] : patterns_) {
+    if (label.find(text) != std::string::npos || regex.is_found_in(label)) matches |= role;
   }
   return matches;
 }

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
+#include "base/regex.h"
 #include "profile/profile.h"
 
 namespace clrprobe {
@@ -29,12 +29,16 @@ class Filter {
   std::string describe() const;
 
  private:
-  class Pattern;
+  struct Pattern {
+    uint8_t role;
+    std::string text;
+    Regex regex;
+  };
 
   uint8_t matches_of(const Frame& frame) const;
 
   FilterOptions options_;
-  std::vector<std::pair<uint8_t, std::shared_ptr<const Pattern>>> patterns_;
+  std::vector<Pattern> patterns_;
 };
 
 }  // namespace clrprobe

@@ -71,6 +71,8 @@ struct Quality {
   uint64_t unnamed_frames = 0;
 };
 
+inline constexpr int max_decimals = 30;
+
 struct ProfileInfo {
   ProfileKind kind = ProfileKind::Alloc;
   uint32_t pid = 0;
@@ -81,7 +83,8 @@ struct ProfileInfo {
   uint64_t duration_ns = 0;
   std::string sample_type;  // Only in another tool's file: its own name for the value, "inuse_space".
   bool frame_kinds_guessed =
-      false;  // From names alone: good for colours, too weak to pick a sample's method.
+      false;         // From names alone: good for colours, too weak to pick a sample's method.
+  int decimals = 0;  // How many digits after the point the values of a folded file have.
   Quality quality;
   std::vector<std::string> notes;  // Caveats that belong in the report.
 };

@@ -43,12 +43,18 @@ class FoldedParser {
     has_two_values_ = has_two_values_ && earlier_blank != std::string::npos && frames[earlier_blank] != ';' &&
                       parse_number(frames.substr(earlier_blank + 1), earlier_value);
 
+    while (profile_.info.decimals < max_decimals && !is_whole(value * std::pow(10, profile_.info.decimals)))
+      ++profile_.info.decimals;
+    total_ += value;
     const Unit unit = traits_of(kind).unit;
     profile_.add({stack},
                  {unit == Unit::Nanoseconds ? value * 1000 : value, unit == Unit::Count ? value : 0});
   }
 
   Profile finish() {
+    // No more digits than a double has.
+    int& decimals = profile_.info.decimals;
+    while (decimals > 0 && total_ * std::pow(10, decimals) > 1e15) --decimals;
     if (has_two_values_ && !profile_.samples().empty()) {
       profile_.info.notes.emplace_back(
           "every line ends in two numbers, as in a difference; only the last was taken as the value");
@@ -64,6 +70,8 @@ class FoldedParser {
   }
 
  private:
+  static bool is_whole(double value) { return std::abs(value - std::round(value)) <= value * 1e-14; }
+
   static bool parse_number(std::string_view text, double& value) {
     const auto parsed = std::from_chars(text.data(), text.data() + text.size(), value);
     return parsed.ec == std::errc() && parsed.ptr == text.data() + text.size();
@@ -89,6 +97,7 @@ class FoldedParser {
   }
 
   Profile profile_;
+  double total_ = 0;
   bool has_two_values_ = true;
   std::array<std::unordered_map<std::string_view, FrameId>, 2> frames_;
 };

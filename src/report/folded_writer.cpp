@@ -41,7 +41,7 @@ void write_folded(const Profile& profile, Sink& out) {
   CarryingRounder round;
   for (const Row& row : Summary(profile).rows(Grouping::Stack)) {
     stacks.write(row.id, out);
-    out.print(" {}\n", round(folded_value(profile.info.kind, row.amount)));
+    out.print(" {}\n", round.text(folded_value(profile.info.kind, row.amount), profile.info.decimals));
   }
 }
 
@@ -49,9 +49,10 @@ void write_folded(const Profile& profile, Sink& out) {
 void write_folded(const Comparison& comparison, Sink& out) {
   const FoldedStacks stacks(comparison.both());
   const double divisor = traits_of(comparison.both().info.kind).unit == Unit::Nanoseconds ? 1000 : 1;
+  const int decimals = std::max(3, comparison.both().info.decimals);
   for (const Change& change : comparison.changes(Grouping::Stack)) {
     stacks.write(change.id, out);
-    out.print(" {:.3f} {:.3f}\n", change.before / divisor, change.after / divisor);
+    out.print(" {:.{}f} {:.{}f}\n", change.before / divisor, decimals, change.after / divisor, decimals);
   }
 }
 

@@ -12,7 +12,7 @@ namespace {
 std::string describe_total(const Profile& profile) {
   const KindTraits& kind = traits_of(profile.info.kind);
   const Amount total = profile.total();
-  std::string text = format_value(total.value, kind.unit);
+  std::string text = format_value(total.value, kind.unit, profile.info.decimals);
   if (total.variance > 0) text += " ±" + format_value(total.margin(), kind.unit);
   if (const double duration_ns = profile.info.duration_ns; duration_ns > 0) {
     text += fmt::format(" ({})", format_rate(total.value * ns_per_second / duration_ns, kind.unit));

@@ -7,9 +7,9 @@
 namespace clrprobe {
 namespace {
 
-std::string json_amount(const Amount& amount, Unit unit) {
-  return fmt::format(R"("value":{:.0f},"margin":{:.0f},"count":{:.0f})", amount.value, amount.margin(),
-                     unit == Unit::Count ? amount.value : amount.count);
+std::string json_amount(const Amount& amount, const ProfileInfo& info) {
+  return fmt::format(R"("value":{0:.{3}f},"margin":{1:.0f},"count":{2:.{3}f})", amount.value, amount.margin(),
+                     traits_of(info.kind).unit == Unit::Count ? amount.value : amount.count, info.decimals);
 }
 
 void write_json_frames(const Profile& profile, Sink& out) {
@@ -53,9 +53,10 @@ void write_json_rows(const Profile& profile, const Summary& summary, Grouping gr
   for (const Row& row : rows) {
     out.write(std::exchange(separator, ",\n{"));
     write_json_row_name(profile, summary, grouping, row.id, out);
-    out.print(",{},\"share\":{:.6f}", json_amount(row.amount, traits_of(profile.info.kind).unit),
+    out.print(",{},\"share\":{:.6f}", json_amount(row.amount, profile.info),
               total > 0 ? row.amount.value / total : 0);
-    if (grouping == Grouping::Method) out.print(",\"inclusive_value\":{:.0f}", row.inclusive_value);
+    if (grouping == Grouping::Method)
+      out.print(",\"inclusive_value\":{:.{}f}", row.inclusive_value, profile.info.decimals);
     if (profile.info.kind == ProfileKind::Alloc) {
       out.print(R"(,"large_heap_value":{:.0f},"pinned_heap_value":{:.0f})", row.large_heap_value,
                 row.pinned_heap_value);
@@ -75,7 +76,7 @@ void write_json_info(const Profile& profile, Sink& out) {
             json_string(info.route));
   out.print("\n\"start\":{},\"duration_ns\":{},\"total\":{{{}}},\n\"quality\":",
             info.start_unix_ns == 0 ? "null" : json_string(format_utc(info.start_unix_ns)), info.duration_ns,
-            json_amount(profile.total(), kind.unit));
+            json_amount(profile.total(), info));
   char separator = '{';
   for (const auto& [name, field] : quality_fields) {
     out.print("{}\"{}\":{}", std::exchange(separator, ','), name, info.quality.*field);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <ctime>
 #include <initializer_list>
 
@@ -29,15 +30,15 @@ std::string format_duration(double nanoseconds) {
   return scaled(nanoseconds, {"ns", "us", "ms", "s"});
 }
 
-std::string format_count(double count) {
-  std::string digits = fmt::format("{:.0f}", std::abs(count));
-  for (size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, ",");
-  return count <= -0.5 ? "-" + digits : digits;
+std::string format_count(double count, int decimals) {
+  std::string digits = fmt::format("{:.{}f}", std::abs(count), decimals);
+  for (size_t end = std::min(digits.find('.'), digits.size()); end > 3; end -= 3) digits.insert(end - 3, ",");
+  return count * std::pow(10, decimals) <= -0.5 ? "-" + digits : digits;
 }
 
-std::string format_value(double value, Unit unit) {
+std::string format_value(double value, Unit unit, int decimals) {
   if (unit == Unit::Size) return format_bytes(value);
-  return unit == Unit::Nanoseconds ? format_duration(value) : format_count(value);
+  return unit == Unit::Nanoseconds ? format_duration(value) : format_count(value, decimals);
 }
 
 std::string format_rate(double value_per_second, Unit unit) {
@@ -62,6 +63,10 @@ int64_t CarryingRounder::operator()(double value) {
   const double rounded = std::max(std::round(value + remainder_), 0.0);
   remainder_ += value - rounded;
   return static_cast<int64_t>(std::min(rounded, 9e18));
+}
+
+std::string CarryingRounder::text(double value, int decimals) {
+  return decimals > 0 ? fmt::format("{:.{}f}", value, decimals) : std::to_string((*this)(value));
 }
 
 }  // namespace clrprobe

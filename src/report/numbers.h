@@ -11,8 +11,9 @@ namespace clrprobe {
 std::string format_bytes(double bytes);
 std::string format_duration(double nanoseconds);
 // Every digit: "1,234,567".
-std::string format_count(double count);
-std::string format_value(double value, Unit unit);
+std::string format_count(double count, int decimals = 0);
+// Only a count takes `decimals`.
+std::string format_value(double value, Unit unit, int decimals = 0);
 // "1.23 MB/s", "0.25/s".
 std::string format_rate(double value_per_second, Unit unit);
 // "12.3%".
@@ -24,6 +25,8 @@ std::string format_utc(uint64_t unix_ns);
 class CarryingRounder {
  public:
   int64_t operator()(double value);
+  // As text. A value with decimals is left as it is.
+  std::string text(double value, int decimals);
 
  private:
   double remainder_ = 0;

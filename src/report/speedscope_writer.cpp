@@ -25,17 +25,17 @@ void write_speedscope(const Profile& profile, Sink& out) {
   const Unit unit = traits_of(profile.info.kind).unit;
   out.print("]}},\n\"profiles\":[{{\"type\":\"sampled\",\"name\":{},\"unit\":\"{}\",\"samples\":[", title,
             unit == Unit::Count ? "none" : name_of(unit));
-  std::vector<int64_t> weights;
+  std::vector<std::string> weights;
   CarryingRounder round;
   double total = 0;
   for (const Row& stack : summary.rows(Grouping::Stack)) {
     out.write(weights.empty() ? "\n" : ",\n");
     out.write(json_numbers(profile.frames_from_root(stack.id)));
-    weights.push_back(round(stack.amount.value));
-    total += weights.back();
+    weights.push_back(round.text(stack.amount.value, profile.info.decimals));
+    total += std::stod(weights.back());
   }
-  out.print("],\n\"weights\":[{}],\"startValue\":0,\"endValue\":{:.0f}}}]}}\n", fmt::join(weights, ","),
-            total);
+  out.print("],\n\"weights\":[{}],\"startValue\":0,\"endValue\":{:.{}f}}}]}}\n", fmt::join(weights, ","),
+            total, profile.info.decimals);
 }
 
 }  // namespace clrprobe

@@ -115,9 +115,11 @@ void write_svg(const Profile& profile, Sink& out) {
   write_flame_graph(profile, heading_of(profile), out, [&](const Box& box, double total) {
     const FrameKind kind =
         box.stack == empty_stack ? FrameKind::Marker : profile.frame(profile.leaf(box.stack)).kind;
-    return BoxLook{svg_kind_colours.at(static_cast<size_t>(kind)),
-                   fmt::format("{}, {}", format_value(box.value, traits_of(profile.info.kind).unit),
-                               format_share(box.value, total))};
+    return BoxLook{
+        svg_kind_colours.at(static_cast<size_t>(kind)),
+        fmt::format("{}, {}",
+                    format_value(box.value, traits_of(profile.info.kind).unit, profile.info.decimals),
+                    format_share(box.value, total))};
   });
 }
 

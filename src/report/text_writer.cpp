@@ -107,7 +107,7 @@ class TextReport {
   }
 
   std::vector<std::string> cells(Grouping grouping, const Row& row) const {
-    std::vector<std::string> result{format_value(row.amount.value, kind_.unit)};
+    std::vector<std::string> result{format_value(row.amount.value, kind_.unit, profile_.info.decimals)};
     if (total_.variance > 0) result.push_back("±" + format_value(row.amount.margin(), kind_.unit));
     result.push_back(format_share(row.amount.value, total_.value));
     if (grouping == Grouping::Method) result.push_back(format_share(row.inclusive_value, total_.value));

@@ -117,7 +117,7 @@ def report(settings: Settings, title: str, workloads: Sequence[Workload], tools:
 
 def allocation(settings: Settings) -> None:
     workloads = [Workload(depth, pace) for pace in (0, 1000, 100) for depth in (2, 50, 500)]
-    report(settings, "Allocation on .NET 10", [*workloads, Workload(50, threads=64)],
+    report(settings, f"Allocation on .NET {LATEST.major}", [*workloads, Workload(50, threads=64)],
            [tracers.EMPTY_UPROBE, tracers.ALLOC, tracers.ALLOC_EVERY_TICK, tracers.GC_VERBOSE])
 
 
@@ -130,5 +130,5 @@ def beside_bcc(settings: Settings) -> None:
 
 
 def sampling(settings: Settings) -> None:
-    report(settings, "CPU sampling on .NET 10", [ClockWatcher(50), ClockWatcher(500)],
+    report(settings, f"CPU sampling on .NET {LATEST.major}", [ClockWatcher(50), ClockWatcher(500)],
            [tracers.CPU, tracers.PERF, tracers.SAMPLE_PROFILER])

@@ -190,3 +190,14 @@ def test_hostile_names_stay_text_in_every_output(clrprobe, start, tmp_path):
     escaped = "</script><img>\\x3b\\n\\x1b[31mEnd"
     assert re.search(f"Method{re.escape(escaped)}[^;]*;Type{re.escape(escaped)} \\d+\n", texts[".folded"])
     assert "<img>" not in texts[".html"] + texts[".svg"]
+
+
+@on_runtimes(11)
+def test_a_continuation_is_named_after_its_method(clrprobe, start, runtime, gc):
+    target = start("AsyncLines", runtime, gc=gc)
+    recording = clrprobe.attach("alloc", target, "--format", "folded")
+    target.go()
+    stacks = recording.stop().folded
+    continuations = stacks.where(lambda stack: stack[-1].endswith(".{continuation}"))
+    assert continuations.percent_of(stacks) > 25 and "[unknown type]" not in stacks.frames, stacks
+    assert all(stack[-1].startswith("System.IO.StreamReader.Read") for stack in continuations.stacks), continuations

@@ -109,3 +109,8 @@ def test_wrong_usage(clrprobe, cleanup, arguments, cause):
     pid = cleanup.enter_context(Child(["cat"])).pid
     result = clrprobe.run("alloc", *(pid if word == "PID" else word for word in arguments), status=2)
     assert result.stdout == "" and cause in result.stderr and "next step" in result.stderr
+
+
+@pytest.mark.parametrize("word, nearest", [("aloc", "alloc"), ("exception", "exceptions"), ("CPU", "cpu")])
+def test_unknown_command(clrprobe, word, nearest):
+    assert_refused(clrprobe.run(word, "-p", 1, status=2), f"unknown command '{word}'; the nearest is '{nearest}'", "help")

@@ -49,12 +49,12 @@ def test_runtime_and_assembly_changed_on_disk_after_the_start(clrprobe, start, t
         path.unlink()
         if change == "replaced":
             shutil.copy(other, path)
-    assert ".NET 10.0.12" in check_shares(clrprobe, target)
+    assert f".NET {LATEST}" in check_shares(clrprobe, target)
 
 
 def test_runtimes_installed_side_by_side(clrprobe, start, tmp_path):
     dotnet, _ = LATEST.copy_to(tmp_path / "runtime")
-    versions = ["8.0.0", "10.0.0", "10.0.12"]
+    versions = ["8.0.0", "10.0.0", "10.0.12", LATEST.version]
     for version in versions[:-1]:
         shutil.copytree(Runtime(version).framework, dotnet.parent / "shared" / "Microsoft.NETCore.App" / version)
     targets = [start("Shares", launcher=[dotnet, "--fx-version", version, apps.scenarios_dll()])

@@ -29,7 +29,7 @@ def after_mounting(folder, then="true"):
 def test_machine(clrprobe):
     found = findings(clrprobe.run("doctor"))
     assert os.uname().release in found["kernel"][1]
-    assert [found[subject][0] for subject in ("privileges", "lockdown", "BPF", "uprobes")] == ["ok"] * 4
+    assert [found[subject][0] for subject in ("privileges", "lockdown", "BPF", "uprobes", "perf events")] == ["ok"] * 5
 
 
 @pytest.mark.parametrize("under, subject, words", [

@@ -1,34 +1,24 @@
 import re
 
-import pytest
-
 from harness import MAJORS, on_runtimes
 
 # Whatever the processor's cache, a few megabytes start a collection.
 SMALL_NURSERY = {"COMPlus_GCgen0size": "400000"}
 
 
-def record_pauses(clrprobe, target):
-    # The runtime stops its clock a moment before it lets threads go. On a busy machine a GC thread may lose the
-    # processor just then, and the pause really is longer than the runtime says.
-    for _ in range(5):
-        recording = clrprobe.attach("gc", target, "--format", "json")
-        truth = target.go(count=3)
-        report = recording.stop().json
-        if "paused_us" not in truth or report["summary"]["total_pause_ns"] < 1100 * truth["paused_us"]:
-            break
-    return report, truth
-
-
-def assert_pauses_match_the_runtimes_counts(clrprobe, target):
-    report, truth = record_pauses(clrprobe, target)
+def assert_pauses_match_the_runtimes_counts(clrprobe, target, **arguments):
+    recording = clrprobe.attach("gc", target, "--format", "json")
+    truth = target.go(count=3, **arguments)
+    report = recording.stop().json
     summary = report["summary"]
     by_generation = summary["collections_by_generation"]
     assert [sum(by_generation[oldest:]) for oldest in range(3)] == [truth["gen0"], truth["gen1"], truth["gen2"]]
     assert summary["total_pause_ns"] == sum(pause["pause_ns"] for pause in report["pauses"])
     assert summary["pauses"] == len(report["pauses"]) == sum(bucket["count"] for bucket in summary["histogram"])
-    if "paused_us" in truth:
-        assert summary["total_pause_ns"] / 1000 == pytest.approx(truth["paused_us"], rel=0.1)
+    numbers = [collection["number"] for pause in report["pauses"] for collection in pause["collections"]]
+    assert numbers == list(range(truth["last_number"] - truth["gen0"] + 1, truth["last_number"] + 1))
+    # The runtime stops its clock before it lets threads go, and on a busy machine that can be long before.
+    assert 0.9 * truth.get("paused_us", 0) < summary["total_pause_ns"] / 1000 < truth["elapsed_us"]
 
     def first_collections(method):
         chosen = [pause["collections"][0] for pause in report["pauses"] if method in pause["stack"]]
@@ -44,6 +34,11 @@ def assert_pauses_match_the_runtimes_counts(clrprobe, target):
 @on_runtimes(MAJORS)
 def test_every_pause_is_seen_with_its_generation_and_cause(clrprobe, start, runtime, gc):
     assert_pauses_match_the_runtimes_counts(clrprobe, start("Pauses", runtime, gc=gc, env=SMALL_NURSERY))
+
+
+@on_runtimes(MAJORS)
+def test_counts_add_up_across_no_gc_regions(clrprobe, start, runtime, gc):
+    assert_pauses_match_the_runtimes_counts(clrprobe, start("Pauses", runtime, gc=gc, env=SMALL_NURSERY), regions=4)
 
 
 def test_with_a_standalone_collector(clrprobe, start):

@@ -183,3 +183,47 @@ def test_diff_of_folded_files(clrprobe, tmp_path):
     fills = {box[0].text.split(" (")[0]: box[1].get("fill") for box in svg.iter("{http://www.w3.org/2000/svg}g")}
     assert (fills["New"], fills["Gone"], fills["Same"]) == ("#ff7070", "#70b7ff", "#e8e8e8")
     assert "cannot compare" in clrprobe.run("diff", SAVED, files[0], "--kind", "locks", status=1).stderr
+
+
+def pprof_of_one_sample(cpu_ns, lock_ns):
+    """Two sample types, and no default one."""
+    def field(number, payload):
+        return bytes([number << 3 | 2, len(payload)]) + payload
+
+    def varint(number):
+        return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+    return (field(1, b"\x08\x01\x10\x02") + field(1, b"\x08\x03\x10\x02")
+            + field(2, b"\x08\x01" + field(2, varint(cpu_ns) + varint(lock_ns)))
+            + field(4, b"\x08\x01" + field(4, b"\x08\x01")) + field(5, b"\x08\x01\x10\x04")
+            + b"".join(field(6, text) for text in (b"", b"cpu", b"nanoseconds", b"lock_time", b"Work")))
+
+
+def test_without_a_default_the_last_sample_type_with_data_is_shown(clrprobe, tmp_path):
+    path = tmp_path / "peer.pprof"
+    for lock_ns, shown in ((5, 5), (0, 3_000_000_000)):
+        path.write_bytes(pprof_of_one_sample(3_000_000_000, lock_ns))
+        assert clrprobe.run("report", path, "--format", "json").json["total"]["value"] == shown
+    assert "one of: cpu\n" in clrprobe.run("report", path, "--sample-type", "lock_time", status=3).stderr
+
+
+def test_fractions_keep_their_shares_in_every_format(clrprobe, tmp_path):
+    text = "main;a 0.4\nmain;b 0.3\nmain;c 0.3\n"
+    folded, saved = tmp_path / "fractions.folded", tmp_path / "fractions.pb.gz"
+    folded.write_text(text)
+    clrprobe.run("report", folded, "-o", saved)
+    assert go_top(saved) == (10, {"a": 4, "b": 3, "c": 3})
+    for path in (folded, saved):
+        def report(format):
+            return clrprobe.run("report", path, "--format", format)
+
+        assert report("folded").stdout == text
+        assert [row["value"] for row in report("json").json["stacks"]] == [0.4, 0.3, 0.3]
+        assert report("speedscope").json["profiles"][0]["weights"] == [0.4, 0.3, 0.3]
+        assert re.search(r"0\.4 +40\.0%", report("text").stdout) and "0.4, 40.0%" in report("svg").stdout
+
+
+def test_a_pattern_past_the_limit_is_refused_in_little_memory(clrprobe):
+    result = clrprobe.run("report", SAVED, "--include", "a{1,32767}{1,32767}", status=2,
+                          under=["prlimit", f"--data={64 << 20}"])
+    assert "the limit" in result.stderr

@@ -124,33 +124,33 @@ def test_code_that_the_runtime_copies_is_never_probed(clrprobe, start):
 
 def test_layout_and_counts_equal_bccs(clrprobe, start, cleanup):
     runtime = MAJORS[1]
-    pattern = f"{runtime.coreclr}:FireEtXplatGCAllocationTick_V3"
+    pattern = f"{runtime.coreclr}:FireEtXplatDecreaseMemoryPressure"
     # One after the other: while BCC 0.26 has a probe there, the kernel refuses ours.
-    target = start("Shares", runtime, env={"COMPlus_EnableEventLog": 1})
+    target = start("EventShares", runtime, env={"COMPlus_EnableEventLog": 1})
     recording = clrprobe.attach("stackcount", target, "-d", pattern)
-    target.go(megabytes=50)
+    target.go()
     ours = recording.stop().stdout
 
-    target = start("Shares", runtime, env={"COMPlus_EnableEventLog": 1, "COMPlus_PerfMapEnabled": 1})
+    target = start("EventShares", runtime, env={"COMPlus_EnableEventLog": 1, "COMPlus_PerfMapEnabled": 1})
     for name in (f"perf-{target.pid}.map", f"perfinfo-{target.pid}.map"):
         cleanup.callback(Path("/tmp", name).unlink, missing_ok=True)
     # A shell's background job would pass on an ignored SIGINT.
     command = ["env", "--default-signal=INT", need_program("stackcount-bpfcc"), "-p", target.pid, "-d", pattern]
     bcc = cleanup.enter_context(Child(command, env=bcc_environment()))
     bcc.expect(bcc.stdout, "Tracing")
-    target.go(megabytes=50)
+    target.go()
     bcc.signal(signal.SIGINT)
     theirs = bcc.stdout.whole().decode()
 
     def layout(text):
         """Without the frames above the leaf, which BCC names otherwise, and with like stacks as one."""
-        stack = r"    --\n  FireEtXplatGCAllocationTick_V3\n(?:  \S.*\n)+    \d+\n\n"
+        stack = r"    --\n  FireEtXplatDecreaseMemoryPressure\n(?:  \S.*\n)+    \d+\n\n"
         return re.sub(f"(?:{stack})+", "STACKS\n", text)
 
     def counts(text):
         found = [(stack, int(count)) for stack, count in re.findall(r"((?:  \S.*\n)+)    (\d+)\n", text)]
         assert [count for _, count in found] == sorted(count for _, count in found)
-        return [sum(count for stack, count in found if method in stack) for method in ("", *SHARES)]
+        return [sum(count for stack, count in found if method in stack) for method in ("", "Often", "Seldom", "Once")]
 
     assert layout(ours) == layout(theirs) and "STACKS" in layout(ours)
-    assert counts(ours) == pytest.approx(counts(theirs), abs=3) and min(counts(ours)) > 0
+    assert counts(ours) == counts(theirs) == [91, 60, 30, 1]

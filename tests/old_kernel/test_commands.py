@@ -1,11 +1,13 @@
 """Loads and attaches every BPF program, with work small enough for an emulated machine. scripts/old-kernel runs it."""
 
 import contextlib
+import re
 import signal
+from pathlib import Path
 
 import pytest
 
-from harness import LATEST, Clrprobe, Target, apps, clean_environment, wait_until
+from harness import LATEST, Clrprobe, Target, apps, clean_environment, need, wait_until
 from harness.leftovers import changed_code
 
 # Of a round of Churn, three quarters happen on threads that did not exist when clrprobe attached.
@@ -99,3 +101,18 @@ def test_killed_clrprobe_leaves_no_breakpoint(clrprobe, target):
     recording = clrprobe.attach("alloc", target, "--max-overhead", "off")
     wait_until(lambda: changed_code(target.pid), "a breakpoint")
     recording.stop(status=-signal.SIGKILL, by=signal.SIGKILL)
+
+
+@pytest.mark.parametrize("level, status", [(2, 0), (3, 1), (4, 1)])
+def test_from_paranoid_level_3_perf_events_want_sys_admin(clrprobe, target, level, status):
+    """The level is a patch of Debian's, and changing it is for a guest alone."""
+    setting = Path("/proc/sys/kernel/perf_event_paranoid")
+    need(Path("/run/job").exists(), "the guest of scripts/old-kernel")
+    setting.write_text(str(level))
+    without_admin = ["setpriv", "--bounding-set=-sys_admin"]
+    verdict = re.search(r"^  (..)  perf events", clrprobe.run("doctor", under=without_admin, status=None).stdout, re.M)
+    assert verdict[1] == ["ok", "NO"][status]
+    with target.repeating():
+        result = clrprobe.run("cpu", "-p", target.pid, "-d", 1, under=without_admin, status=status)
+        assert (f"perf_event_paranoid is {level}" in result.stderr) == bool(status)
+        clrprobe.run("cpu", "-p", target.pid, "-d", 1)

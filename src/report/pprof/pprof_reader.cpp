@@ -140,9 +140,31 @@ class Reader {
     if (key == "route") info.route = value;
     if (key == "frame_kinds") info.frame_kinds_guessed = true;
     if (key == "note") info.notes.emplace_back(value);
+    if (key == "decimals")
+      info.decimals = std::min<uint64_t>(parse_unsigned(value).value_or(0), max_decimals);
     for (const auto& [name, field] : quality_fields) {
       if (key == name) info.quality.*field += parse_unsigned(value).value_or(0);
     }
+  }
+
+  std::vector<bool> columns_with_data() const {
+    std::vector<bool> has_data(sample_types_.size());
+    std::vector<uint64_t> values;
+    for (const std::string_view sample : samples_) {
+      values.clear();
+      visit_fields<SampleField>(
+          sample,
+          [&](SampleField field, uint64_t number) {
+            if (field == SampleField::Value && values.size() < has_data.size()) values.push_back(number);
+          },
+          [&](SampleField field, std::string_view bytes) {
+            if (field == SampleField::Value) append_packed(bytes, values);
+          });
+      for (size_t column = 0; column < std::min(values.size(), has_data.size()); ++column) {
+        if (values[column] != 0) has_data[column] = true;
+      }
+    }
+    return has_data;
   }
 
   void choose_values() {
@@ -158,8 +180,20 @@ class Reader {
       throw Error(fmt::format("it has no sample type '{}'", options_.sample_type),
                   fmt::format("give --sample-type one of: {}", fmt::join(names, ", ")), ExitStatus::Usage);
     }
+    const std::vector<bool> has_data = columns_with_data();
+    std::vector<std::string_view> with_data;
+    for (size_t column = 0; column < names.size(); ++column) {
+      if (has_data[column]) with_data.push_back(names[column]);
+    }
     // With no default, pprof takes the last.
+    if (value_column_ == names.size())
+      value_column_ = with_data.empty() ? names.size() - 1 : column_of(with_data.back());
     value_column_ = std::min(value_column_, names.size() - 1);
+    if (!is_ours_ && !has_data[value_column_] && !with_data.empty()) {
+      throw Error(fmt::format("its sample type '{}' is 0 throughout", names[value_column_]),
+                  fmt::format("give --sample-type one of: {}", fmt::join(with_data, ", ")),
+                  ExitStatus::NothingRecorded);
+    }
     const Unit unit =
         read_unit(text(Numbers<ValueTypeField>(sample_types_[value_column_])[ValueTypeField::Unit]));
 
@@ -273,8 +307,9 @@ class Reader {
       throw Error("it has negative values, as the difference of two profiles does",
                   "compare the two originals with `clrprobe diff`");
     }
-    Amount amount{static_cast<double>(values[value_column_]) * value_scale_};
-    if (count_column_ < values.size()) amount.count = std::max<int64_t>(values[count_column_], 0);
+    const double whole = std::pow(10, profile_.info.decimals);
+    Amount amount{static_cast<double>(values[value_column_]) * value_scale_ / whole};
+    if (count_column_ < values.size()) amount.count = std::max<int64_t>(values[count_column_], 0) / whole;
     if (amount.value == 0 && amount.count == 0) return;
 
     SampleKey key;

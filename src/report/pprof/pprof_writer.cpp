@@ -93,6 +93,7 @@ class Writer {
     comment("runtime", info.runtime);
     comment("route", info.route);
     if (info.frame_kinds_guessed) comment("frame_kinds", "guessed");
+    if (info.decimals > 0) comment("decimals", info.decimals);
     for (const auto& [name, field] : quality_fields) comment(name, info.quality.*field);
     for (const std::string& note : info.notes) comment("note", note);
   }
@@ -153,7 +154,9 @@ class Writer {
       }
     }
     sample.add_packed_uint64(SampleField::LocationId, locations.begin(), locations.end());
-    const std::array values{round_count_(amount.count), round_value_(amount.value)};
+    // pprof has only integers.
+    const double whole = std::pow(10, profile_.info.decimals);
+    const std::array values{round_count_(amount.count * whole), round_value_(amount.value * whole)};
     sample.add_packed_int64(SampleField::Value, values.begin() + (has_counts() ? 0 : 1), values.end());
 
     const Thread& thread = profile_.thread(key.thread);

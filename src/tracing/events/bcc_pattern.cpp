@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <regex>
 #include <set>
 
+#include "base/regex.h"
 #include "base/text.h"
 #include "binary/usdt.h"
 #include "runtime/events/near_names.h"
@@ -17,8 +17,6 @@ namespace {
 
 constexpr std::array<std::string_view, 2> event_prefixes = {"EventXplatEnabled", "FireEtXplat"};
 constexpr size_t max_matched_functions = 4000;
-// The regular expression engine recurses once for each character.
-constexpr size_t max_matched_name_length = 1024;
 
 bool names_runtime(std::string_view library) {
   return names_library(library, "libcoreclr.so");
@@ -181,17 +179,10 @@ BccPattern::BccPattern(const std::string& text, bool is_regex) {
   library = rest.substr(0, colon);
   name = rest.substr(colon + 1);
   is_usdt = has_type && text[0] == 'u';
-  try {
-    const std::regex expression(is_regex ? name
-                                         : "(?:" + std::regex_replace(name, std::regex("\\*"), ".*") + ")$");
-    matches = [expression](std::string_view symbol) {
-      return symbol.size() <= max_matched_name_length &&
-             std::regex_search(symbol.begin(), symbol.end(), expression,
-                               std::regex_constants::match_continuous);
-    };
-  } catch (const std::regex_error& error) {
-    throw Error(fmt::format("'{}' is not a valid pattern: {}", name, error.what()), {}, ExitStatus::Usage);
-  }
+  std::string wildcards;
+  for (const char letter : name) wildcards += letter == '*' ? ".*" : std::string(1, letter);
+  matches = [expression = Regex(is_regex ? name : "(?:" + wildcards + ")$", Regex::Syntax::Perl)](
+                std::string_view symbol) { return expression.matches_start_of(symbol); };
 }
 
 bool BccPattern::means_runtime() const {

@@ -52,15 +52,18 @@ GcRecorder::GcRecorder(Session& session, StackView view, std::function<void(cons
 
 void GcRecorder::on_suspend_begin(const Sample& sample) {
   const auto reason = static_cast<uint32_t>(sample.values[0]);
-  if (requests_ns_.size() == max_suspend_requests) requests_ns_.clear();
-  requests_ns_.erase(sample.inner_tid);
+  if (requests_.size() == max_suspend_requests) requests_.clear();
+  requests_.erase(sample.inner_tid);
   if (reason == suspend_for_gc || reason == suspend_for_gc_prep)
-    requests_ns_[sample.inner_tid] = sample.time_ns;
+    requests_[sample.inner_tid] = {sample.time_ns, reason == suspend_for_gc};
 }
 
 void GcRecorder::on_suspend_end(const Sample& sample) {
   pause_.reset();
-  if (const auto request = requests_ns_.extract(sample.inner_tid)) pause_ = {.start_ns = request.mapped()};
+  if (const auto request = requests_.extract(sample.inner_tid)) {
+    pause_ = {.start_ns = request.mapped().time_ns};
+    is_paused_to_collect_ = request.mapped().is_to_collect;
+  }
 }
 
 void GcRecorder::on_collection(const Sample& sample) {
@@ -70,16 +73,28 @@ void GcRecorder::on_collection(const Sample& sample) {
   const Collection collection{value(0), value(1), value(3) != 0,
                               reason.empty() ? std::to_string(value(2)) : std::string(reason)};
   if (collection.is_background) background_ = collection;
-  if (requester_ && reason.starts_with("Induced"))
-    pause_->requester = frame_names(session_.profile(), *requester_);
+  add_collection(*pause_, collection, reason.starts_with("Induced"));
+}
+
+void GcRecorder::add_collection(GcPause& pause, const Collection& collection, bool is_induced) {
+  if (requester_ && is_induced) pause.requester = frame_names(session_.profile(), *requester_);
   requester_.reset();
-  pause_->collections.push_back(collection);
+  last_number_ = collection.number;
+  pause.collections.push_back(collection);
 }
 
 void GcRecorder::on_restart(const Sample& sample) {
   auto pause = std::exchange(pause_, std::nullopt);
   if (!pause) return;
   pause->duration_ns = sample.time_ns - std::min(sample.time_ns, pause->start_ns);
+  // Where there is room for a no-GC region, the runtime stops the program and counts a full collection, but
+  // runs none.
+  const bool is_whole = std::exchange(lost_before_pause_, session_.lost_samples()) == session_.lost_samples();
+  if (pause->collections.empty() && is_paused_to_collect_ && is_whole) {
+    add_collection(*pause,
+                   {last_number_ ? std::optional(*last_number_ + 1) : std::nullopt, 2, false, "NoGCRegion"},
+                   true);
+  }
   if (pause->collections.empty()) pause->continues = std::exchange(background_, std::nullopt);
   statistics_.add_pause(pause->duration_ns);
   for (const Collection& collection : pause->collections) statistics_.add_collection(collection.generation);

@@ -10,7 +10,7 @@
 namespace clrprobe {
 
 struct Collection {
-  uint32_t number = 0;  // GC.CollectionCount(0) once it has started.
+  std::optional<uint32_t> number;  // GC.CollectionCount(0) once it has started.
   uint32_t generation = 0;
   bool is_background = false;
   std::string reason;
@@ -51,9 +51,15 @@ class GcRecorder : public Recorder {
   const PauseStatistics& statistics() const { return statistics_; }
 
  private:
+  struct Request {
+    uint64_t time_ns;
+    bool is_to_collect;
+  };
+
   void on_suspend_begin(const Sample& sample);
   void on_suspend_end(const Sample& sample);
   void on_collection(const Sample& sample);
+  void add_collection(GcPause& pause, const Collection& collection, bool is_induced);
   void on_restart(const Sample& sample);
 
   Session& session_;
@@ -62,8 +68,11 @@ class GcRecorder : public Recorder {
   SiteProbes probes_;
   PauseStatistics statistics_;
   // Several threads may ask to suspend the runtime at once, and then get their turn one by one.
-  std::unordered_map<uint32_t, uint64_t> requests_ns_;
+  std::unordered_map<uint32_t, Request> requests_;
   std::optional<GcPause> pause_;
+  bool is_paused_to_collect_ = false;
+  uint64_t lost_before_pause_ = 0;
+  std::optional<uint32_t> last_number_;
   std::optional<Collection> background_;
   std::optional<StackId> requester_;
 };

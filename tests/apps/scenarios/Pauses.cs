@@ -1,4 +1,5 @@
 using System;
+using System.Diagnostics;
 using System.Runtime.CompilerServices;
 
 namespace Scenarios
@@ -23,6 +24,7 @@ namespace Scenarios
         {
             int[] before = { GC.CollectionCount(0), GC.CollectionCount(1), GC.CollectionCount(2) };
             TimeSpan pausedBefore = totalPause?.Invoke() ?? TimeSpan.Zero;
+            var stopwatch = Stopwatch.StartNew();
             Churn(Arguments.Int("natural", 2));
             for (int i = Arguments.Int("count", 3); i > 0; i--)
             {
@@ -30,13 +32,23 @@ namespace Scenarios
                 CollectAll();
                 CollectYoung();
             }
+            for (int i = Arguments.Int("regions", 0); i > 0; i--)
+                PassNoGcRegion(disallowFullCollection: i % 2 == 0);
             // None is under way now, so this starts one; the last call waits for its end.
             CollectInBackground();
             GC.Collect();
+            Truth.Add("elapsed_us", stopwatch.Elapsed.Ticks / 10);
+            Truth.Add("last_number", GC.CollectionCount(0));
             for (int generation = 0; generation < before.Length; generation++)
                 Truth.Add("gen" + generation, GC.CollectionCount(generation) - before[generation]);
             if (totalPause != null)
                 Truth.Add("paused_us", (totalPause() - pausedBefore).Ticks / 10);
+        }
+
+        static void PassNoGcRegion(bool disallowFullCollection)
+        {
+            if (GC.TryStartNoGCRegion(1 << 20, disallowFullCollection))
+                GC.EndNoGCRegion();
         }
 
         static void Churn(int collections)

@@ -91,4 +91,27 @@ namespace Scenarios
             Truth.Add("events", count);
         }
     }
+
+    // Three methods raise that same event 60 times, 30 times and once.
+    sealed class EventShares : Scenario
+    {
+        public override void Run() => Truth.Add("events", Often() + Seldom() + Once());
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static long Often() => Raise(60);
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static long Seldom() => Raise(30);
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static long Once() => Raise(1);
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static int Raise(int count)
+        {
+            for (int i = 0; i < count; i++)
+                GC.RemoveMemoryPressure(1);
+            return count;
+        }
+    }
 }

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace clrprobe {
+
+// A user's pattern, matched byte by byte in linear time and bounded memory.
+class Regex {
+ public:
+  enum class Syntax : uint8_t { PosixExtended, Perl };
+
+  // Throws a usage Error for a pattern that is wrong or past the limit.
+  Regex(const std::string& pattern, Syntax syntax);
+
+  bool is_found_in(std::string_view text) const;
+  bool matches_start_of(std::string_view text) const;
+
+ private:
+  struct Compiled;
+
+  std::shared_ptr<const Compiled> compiled_;
+};
+
+}  // namespace clrprobe
