@@ -17,15 +17,13 @@ constexpr size_t max_group_depth = 500;
 
 struct Piece {
   std::string text;
-  size_t length = 1;   // In characters and classes, once every count is spelled out.
+  size_t length = 1;   // In characters and classes, once every count is spelled out; see repeated().
   size_t product = 1;  // Of the counts that are nested in it.
   bool is_anchor = false;
 };
 
 void check_length(size_t length) {
-  if (length > max_spelled_out_length)
-    throw std::invalid_argument(
-        "with its counts spelled out it is longer than the limit of 100,000 characters");
+  if (length > max_spelled_out_length) throw std::invalid_argument("its counts multiply past the limit");
 }
 
 std::string byte_literal(char byte) {
@@ -35,9 +33,11 @@ std::string byte_literal(char byte) {
 // A count that is too large for RE2 becomes several in a row.
 Piece repeated(const Piece& piece, size_t least, std::optional<size_t> most) {
   const size_t copies = std::max<size_t>(most.value_or(least), 1);
-  check_length(piece.length * copies);
+  // RE2 takes quadratic time to compile optional copies, so they weigh more.
+  const size_t length = piece.length * copies + 10 * (most.value_or(least) - least) * piece.product;
+  check_length(length);
   const size_t step = max_re2_count / piece.product;
-  Piece result{"", piece.length * copies, piece.product * std::min(copies, step)};
+  Piece result{"", length, piece.product * std::min(copies, step)};
   for (size_t done = 0; done < least; done += step)
     result.text += fmt::format("(?:{}){{{}}}", piece.text, std::min(step, least - done));
   for (size_t done = least; done < most.value_or(0); done += step)
@@ -48,7 +48,8 @@ Piece repeated(const Piece& piece, size_t least, std::optional<size_t> most) {
 
 class PosixTranslator {
  public:
-  explicit PosixTranslator(std::string_view pattern) : rest_(pattern) {}
+  PosixTranslator(std::string_view pattern, size_t longest_text)
+      : rest_(pattern), longest_text_(longest_text) {}
 
   // NOLINTBEGIN(misc-no-recursion): bounded by max_group_depth
   Piece alternatives(size_t depth) {
@@ -105,7 +106,8 @@ class PosixTranslator {
         const std::optional<size_t> most = is_range ? count() : least;
         if (!skip("}") || (!least && !is_range) || (most && *most < least.value_or(0)))
           throw std::invalid_argument("a { does not begin a count, such as {2} or {2,5}");
-        piece = repeated(piece, least.value_or(0), most);
+        const bool is_out_of_reach = most && *most >= longest_text_;
+        piece = repeated(piece, least.value_or(0), is_out_of_reach ? std::nullopt : most);
       } else {
         break;
       }
@@ -165,12 +167,13 @@ class PosixTranslator {
   }
 
   std::string_view rest_;
+  size_t longest_text_;
 };
 
 }  // namespace
 
-std::string posix_regex_for_re2(std::string_view pattern) {
-  return PosixTranslator(pattern).alternatives(0).text;
+std::string posix_regex_for_re2(std::string_view pattern, size_t longest_text) {
+  return PosixTranslator(pattern, longest_text).alternatives(0).text;
 }
 
 }  // namespace clrprobe

@@ -223,7 +223,7 @@ def test_fractions_keep_their_shares_in_every_format(clrprobe, tmp_path):
         assert re.search(r"0\.4 +40\.0%", report("text").stdout) and "0.4, 40.0%" in report("svg").stdout
 
 
-def test_a_pattern_past_the_limit_is_refused_in_little_memory(clrprobe):
-    result = clrprobe.run("report", SAVED, "--include", "a{1,32767}{1,32767}", status=2,
-                          under=["prlimit", f"--data={64 << 20}"])
-    assert "the limit" in result.stderr
+@pytest.mark.parametrize("pattern, status", [("a{1,32767}{1,32767}", 0), ("a{32767}{32767}", 2)])
+def test_a_pattern_with_huge_counts_takes_little_memory(clrprobe, pattern, status):
+    result = clrprobe.run("report", SAVED, "--include", pattern, status=status, under=["prlimit", f"--data={64 << 20}"])
+    assert ("the limit" in result.stderr) == bool(status)

@@ -47,12 +47,12 @@ TEST(Regex, CountsPastAThousandAreExact) {
         << length;
   EXPECT_TRUE(is_found("^(a{40}){40}$", std::string(1600, 'a')));
   EXPECT_FALSE(is_found("^(a{40}){40}$", std::string(1601, 'a')));
-  EXPECT_TRUE(is_found("^ba{1,32767}$", "baaa"));
+  EXPECT_TRUE(is_found("^ba{1,32767}{1,32767}$", "baaa"));
 }
 
 TEST(Regex, RefusesWhatIsWrongOrPastTheLimit) {
-  for (const char* pattern : {"a{1,32767}{1,32767}", "a{32768}", "a{2,1}", "a{", "*a", "[a", "[[:nosuch:]]",
-                              "[b-a]", "a\\", "(a)\\1"})
+  for (const char* pattern :
+       {"a{32767}{32767}", "a{32768}", "a{2,1}", "a{", "*a", "[a", "[[:nosuch:]]", "[b-a]", "a\\", "(a)\\1"})
     EXPECT_THROW(is_found(pattern, ""), Error) << pattern;
   EXPECT_THROW(is_found(std::string(100'000, '('), ""), Error);
 }
