@@ -54,9 +54,11 @@ endfunction()
 add_stage(base fmt::fmt Threads::Threads)
 target_link_libraries(base PRIVATE PkgConfig::RE2)
 
+add_stage(arch base ${ZYDIS_LIBRARY})
+
 add_stage(process base)
 
-add_stage(binary base PkgConfig::LIBELF ${ZYDIS_LIBRARY})
+add_stage(binary arch PkgConfig::LIBELF)
 
 add_stage(metadata base ZLIB::ZLIB)
 
@@ -75,14 +77,22 @@ add_custom_command(
   DEPENDS ${bpf_sources} Makefile.bpf)
 add_custom_target(bpf_skeleton DEPENDS ${GENERATED_DIR}/clrprobe.skel.h)
 
-add_stage(tracing symbols profile PkgConfig::LIBBPF)
-target_include_directories(tracing PUBLIC ${PROJECT_SOURCE_DIR})
-add_dependencies(tracing bpf_skeleton)
+add_stage(sampling profile)
+target_include_directories(sampling PUBLIC ${PROJECT_SOURCE_DIR})
+
+add_stage(kernel runtime PkgConfig::LIBBPF)
+target_include_directories(kernel PUBLIC ${PROJECT_SOURCE_DIR})
+add_dependencies(kernel bpf_skeleton)
+
+add_stage(stacks kernel symbols profile)
+
+add_stage(record stacks sampling)
+add_dependencies(record bpf_skeleton)
 
 add_stage(report profile ZLIB::ZLIB)
 include(src/report/page/embed.cmake)
 
-add_stage(cli tracing report)
+add_stage(cli record report)
 target_compile_definitions(cli PRIVATE CLRPROBE_VERSION="${PROJECT_VERSION}")
 
 # main() is in the cli library, so that each folder is compiled and linted the same way.

@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
 add_executable(empty_uprobe EXCLUDE_FROM_ALL bench/empty_uprobe.cpp)
-target_link_libraries(empty_uprobe PRIVATE tracing)
+target_link_libraries(empty_uprobe PRIVATE kernel)
 
 # One test program per folder of unit/, named after the stage that it tests.
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*)
@@ -19,6 +19,8 @@ endforeach()
 # libdw is the reference for our reader of .eh_frame.
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
 target_link_libraries(binary_test PRIVATE PkgConfig::LIBDW)
+# Real code to decode comes from ELF files.
+target_link_libraries(arch_test PRIVATE binary)
 
 add_executable(symbolize names/symbolize.cpp)
 target_include_directories(symbolize PRIVATE .)

@@ -1,9 +1,9 @@
 #include "binary/code_index.h"
 
 #include <algorithm>
-#include <bitset>
 #include <cstring>
 #include <set>
+#include "arch/code_shapes.h"
 
 namespace clrprobe {
 namespace {
@@ -59,28 +59,11 @@ bool CodeIndex::is_instruction_boundary(uint64_t address) const {
 }
 
 std::vector<CodeReference> CodeIndex::references_to(std::span<const uint64_t> targets) const {
-  // A displacement counts from the end of its instruction, which an immediate may still follow.
-  constexpr std::array immediate_sizes = {0, 1, 2, 4};
-  std::vector<uint64_t> apparent_targets;
-  std::bitset<1 << 16> filter;
-  for (const uint64_t target : targets) {
-    for (const int size : immediate_sizes) {
-      apparent_targets.push_back(target - size);
-      filter[static_cast<uint16_t>(target - size)] = true;
-    }
-  }
-  std::ranges::sort(apparent_targets);
-
   const ElfSection code = text_to_scan();
   std::set<Function> candidates;
-  for (size_t at = 0; at + 4 <= code.bytes.size(); ++at) {
-    int32_t displacement = 0;
-    std::memcpy(&displacement, code.bytes.data() + at, sizeof displacement);
-    const uint64_t apparent = code.address + at + 4 + displacement;
-    if (!filter[static_cast<uint16_t>(apparent)] || !std::ranges::binary_search(apparent_targets, apparent))
-      continue;
-    if (const auto function = function_at(code.address + at)) candidates.insert(*function);
-  }
+  scan_for_references(code.bytes, code.address, targets, [&](uint64_t address) {
+    if (const auto function = function_at(address)) candidates.insert(*function);
+  });
 
   const std::set<uint64_t> wanted(targets.begin(), targets.end());
   std::vector<CodeReference> references;
@@ -132,7 +115,7 @@ std::vector<uint64_t> CodeIndex::pointers_to(uint64_t target) const {
   std::vector<uint64_t> addresses;
   if (!spend(file_.relocations().size() / scanned_bytes_per_decoded)) return addresses;
   for (const ElfRelocation& relocation : file_.relocations()) {
-    if (relocation.type == R_X86_64_RELATIVE && static_cast<uint64_t>(relocation.addend) == target) {
+    if (relocation.type == arch::relative_relocation && static_cast<uint64_t>(relocation.addend) == target) {
       addresses.push_back(relocation.address);
     }
   }
@@ -141,7 +124,7 @@ std::vector<uint64_t> CodeIndex::pointers_to(uint64_t target) const {
 
 std::optional<uint64_t> CodeIndex::pointer_at(uint64_t address) const {
   const ElfRelocation* relocation = file_.relocation_at(address);
-  if (!relocation || relocation->type != R_X86_64_RELATIVE) return std::nullopt;
+  if (!relocation || relocation->type != arch::relative_relocation) return std::nullopt;
   return relocation->addend;
 }
 

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "arch/instruction.h"
 #include "binary/function_table.h"
-#include "binary/instruction.h"
 
 namespace clrprobe {
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include "arch/arch.h"
 #include "base/resources.h"
 
 namespace clrprobe {
@@ -158,7 +159,7 @@ const std::vector<ElfRelocation>& ElfFile::relocations() const {
   const auto add_packed = [&](uint64_t address) {
     ++attempts;
     if (const auto addend = load<int64_t>(bytes_at(address), 0))
-      all.push_back({address, R_X86_64_RELATIVE, *addend});
+      all.push_back({address, arch::relative_relocation, *addend});
   };
 
   for (ByteReader reader(bytes_of(".relr.dyn")); reader.remaining() >= 8 && attempts < max_entries;) {

@@ -69,7 +69,7 @@ class ElfFile {
   std::vector<ElfSymbol> exported_symbols() const { return symbols_of(".dynsym"); }
   // Defined symbols of .symtab.
   std::vector<ElfSymbol> internal_symbols() const { return symbols_of(".symtab"); }
-  // Those of .rela.dyn and .rela.plt, with .relr.dyn unpacked into R_X86_64_RELATIVE ones; by address.
+  // Those of .rela.dyn and .rela.plt, with .relr.dyn unpacked into relative ones; by address.
   const std::vector<ElfRelocation>& relocations() const;
   const ElfRelocation* relocation_at(uint64_t address) const;
   // In hexadecimal; empty if there is none.

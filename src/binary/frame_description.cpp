@@ -8,11 +8,6 @@
 namespace clrprobe {
 namespace {
 
-// DWARF register numbers of x86-64.
-constexpr uint64_t dwarf_rbp = 6;
-constexpr uint64_t dwarf_rsp = 7;
-constexpr uint64_t dwarf_return_address = 16;
-
 // Signed numbers are kept in unsigned ones, so that forged values wrap instead of overflowing.
 uint64_t read_leb128(ByteReader& reader, bool is_signed = false) {
   uint64_t value = 0;
@@ -140,11 +135,12 @@ class FrameProgram {
     state_.cfa_expression = {};
   }
   void save(uint64_t dwarf_register, SavedRegister place) {
-    if (dwarf_register == dwarf_rbp) state_.frame_pointer = place;
-    if (dwarf_register == dwarf_return_address) state_.return_address = place;
+    if (dwarf_register == arch::dwarf_frame_pointer) state_.frame_pointer = place;
+    if (dwarf_register == arch::dwarf_return_address) state_.return_address = place;
   }
   void restore(uint64_t dwarf_register) {
-    save(dwarf_register, dwarf_register == dwarf_rbp ? initial_.frame_pointer : initial_.return_address);
+    save(dwarf_register,
+         dwarf_register == arch::dwarf_frame_pointer ? initial_.frame_pointer : initial_.return_address);
   }
 
   static constexpr size_t max_remembered = 64;
@@ -170,16 +166,18 @@ std::optional<UnwindRule> rule_in_state(const FrameState& state, uint64_t addres
   const auto saved_frame_pointer = static_cast<int32_t>(0 - state.frame_pointer.cfa_offset);
   if (static_cast<int64_t>(state.return_address.cfa_offset) != -8) {
     // CoreCLR's CallSignalHandlerWrapper, under which a fault is handled on the faulting thread's own stack.
-    if (!state.cfa_expression.empty() || state.cfa_register != dwarf_rsp || saved_frame_pointer <= 0 ||
-        state.return_address.cfa_offset != state.frame_pointer.cfa_offset + 8) {
+    if (!state.cfa_expression.empty() || state.cfa_register != arch::dwarf_stack_pointer ||
+        saved_frame_pointer <= 0 || state.return_address.cfa_offset != state.frame_pointer.cfa_offset + 8) {
       return std::nullopt;
     }
     return UnwindRule{UnwindRule::Kind::FaultFrame, cfa_offset, saved_frame_pointer};
   }
   if (!state.cfa_expression.empty()) return plt_rule_at(state.cfa_expression, address);
-  if (state.cfa_register != dwarf_rsp && state.cfa_register != dwarf_rbp) return std::nullopt;
-  return UnwindRule{.kind = state.cfa_register == dwarf_rsp ? UnwindRule::Kind::FromStackPointer
-                                                            : UnwindRule::Kind::FromFramePointer,
+  if (state.cfa_register != arch::dwarf_stack_pointer && state.cfa_register != arch::dwarf_frame_pointer)
+    return std::nullopt;
+  return UnwindRule{.kind = state.cfa_register == arch::dwarf_stack_pointer
+                                ? UnwindRule::Kind::FromStackPointer
+                                : UnwindRule::Kind::FromFramePointer,
                     .cfa_offset = cfa_offset,
                     .saved_frame_pointer = saved_frame_pointer};
 }
@@ -198,7 +196,7 @@ std::optional<UnwindRule> described_rule_at(Bytes eh_frame, uint64_t description
   if (augmentation.find('S') != std::string::npos) return UnwindRule{.kind = UnwindRule::Kind::SignalFrame};
   const uint64_t code_factor = read_leb128(common);
   const uint64_t data_factor = read_leb128(common, true);
-  if (read_leb128(common) != dwarf_return_address) return std::nullopt;
+  if (read_leb128(common) != arch::dwarf_return_address) return std::nullopt;
   if (augmentation.starts_with('z')) {
     common.take(read_leb128(common));
     own.take(read_leb128(own));

@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "arch/unwind_rule.h"
 #include "base/bytes.h"
-#include "binary/unwind_rule.h"
 
 namespace clrprobe {
 

@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
+#include "arch/unwind_rule.h"
 #include "binary/elf_file.h"
-#include "binary/unwind_rule.h"
 
 namespace clrprobe {
 

@@ -5,14 +5,11 @@ namespace {
 
 using Origin = TracedValue::Origin;
 
-constexpr std::array caller_saved = {Register::Rax, Register::Rcx, Register::Rdx,
-                                     Register::Rsi, Register::Rdi, Register::R8,
-                                     Register::R9,  Register::R10, Register::R11};
 constexpr size_t max_frame_slots = 32;
 constexpr size_t max_pending_branches = 1024;
 
 bool is_frame_slot(const Operand& operand) {
-  return operand.is_memory() && operand.base == Register::Rbp && operand.index == Register::None &&
+  return operand.is_memory() && operand.base == arch::frame_pointer && operand.index == Register::None &&
          operand.value < 0;
 }
 
@@ -49,7 +46,7 @@ std::optional<int64_t> TracedValue::last_load() const {
 }
 
 MachineState::MachineState(const CodeIndex& code) : code_(&code) {
-  for (const Register reg : argument_registers)
+  for (const Register reg : arch::argument_registers)
     registers_[static_cast<size_t>(reg)] = TracedValue::on_entry(reg);
 }
 
@@ -95,14 +92,15 @@ TracedValue MachineState::result_of(const Instruction& instruction) const {
   if (instruction.operation == Operation::Add) {
     if (const auto addend = value_of(source).as_constant()) return value_of(destination).plus(*addend);
   }
-  if (instruction.mnemonic == "xor" && source.is_register(destination.base)) return TracedValue::constant(0);
+  if (instruction.operation == Operation::ExclusiveOr && source.is_register(destination.base))
+    return TracedValue::constant(0);
   return {};
 }
 
 TracedValue MachineState::call_result(const Instruction& call) const {
-  if (const auto argument = (*this)[Register::Rdi].as_constant()) {
+  if (const auto argument = (*this)[arch::argument(0)].as_constant()) {
     const ElfRelocation* relocation = code_->file().relocation_at(*argument);
-    if (relocation && relocation->type == R_X86_64_DTPMOD64)
+    if (relocation && relocation->type == arch::thread_variable_relocation)
       return {.origin = Origin::ThreadVariable, .source = *argument};
   }
   return {.origin = Origin::CallResult, .source = call.target().value_or(0)};
@@ -112,8 +110,8 @@ void MachineState::execute(const Instruction& instruction) {
   const Operand& destination = instruction.operands[0];
   if (instruction.operation == Operation::Call) {
     const TracedValue result = call_result(instruction);
-    for (const Register reg : caller_saved) registers_[static_cast<size_t>(reg)] = {};
-    registers_[static_cast<size_t>(Register::Rax)] = result;
+    for (const Register reg : arch::caller_saved) registers_[static_cast<size_t>(reg)] = {};
+    registers_[static_cast<size_t>(arch::result)] = result;
     return;
   }
   const TracedValue result = result_of(instruction);

@@ -7,8 +7,8 @@
 #include <future>
 
 #include "base/clock.h"
+#include "kernel/kernel_support.h"
 #include "report/numbers.h"
-#include "tracing/kernel_support.h"
 
 namespace clrprobe {
 namespace {

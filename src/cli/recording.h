@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "cli/options.h"
+#include "cli/options/options.h"
 #include "process/child.h"
-#include "tracing/session.h"
+#include "record/session.h"
 
 namespace clrprobe {
 

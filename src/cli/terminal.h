@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/file_descriptor.h"
-#include "report/live_table.h"
+#include "report/text/live_table.h"
 
 namespace clrprobe {
 

@@ -5,8 +5,8 @@
 
 #include "profile/comparison.h"
 #include "profile/summary.h"
+#include "report/files/sink.h"
 #include "report/heading.h"
-#include "report/sink.h"
 
 namespace clrprobe {
 

@@ -1,13 +1,12 @@
 #include "runtime/event_gate.h"
 
-#include <set>
-#include <string_view>
+#include <algorithm>
 
 namespace clrprobe {
 
 std::optional<SinkCall> call_behind_gate(const CodeIndex& code, uint64_t address, MachineState state) {
   constexpr int max_steps_behind_gate = 64;
-  static const std::set<std::string_view> taken_when_open = {"jnl", "jnle", "jnb", "jnbe", "jnz"};
+  constexpr std::array taken_when_open = {Condition::NotBelow, Condition::Above, Condition::NotEqual};
   int branches = 0;
   for (int step = 0; step < max_steps_behind_gate; ++step) {
     const auto instruction = decode_instruction(code.file().bytes_at(address), address);
@@ -22,7 +21,8 @@ std::optional<SinkCall> call_behind_gate(const CodeIndex& code, uint64_t address
     const bool is_branch = instruction->operation == Operation::Branch;
     if (is_branch && ++branches > 2) break;
     state.execute(*instruction);
-    const bool taken = jumps || (is_branch && taken_when_open.contains(instruction->mnemonic));
+    const bool taken =
+        jumps || (is_branch && std::ranges::count(taken_when_open, instruction->condition) > 0);
     address = taken ? instruction->target().value_or(0) : instruction->end();
   }
   return std::nullopt;

@@ -12,22 +12,22 @@
 namespace clrprobe {
 namespace {
 
-using ModuleTest = std::function<bool(const Module&)>;
+using ModuleTest = std::function<bool(const ElfModule&)>;
 
-bool exports(const Module& module, std::string_view name) {
+bool exports(const ElfModule& module, std::string_view name) {
   const auto symbols = module.file().exported_symbols();
   return std::ranges::find(symbols, name, &ElfSymbol::name) != symbols.end();
 }
 
-std::unique_ptr<Module> find_module(const Process& process, const std::vector<std::string>& debug_files,
-                                    const ModuleTest& is_wanted) {
+std::unique_ptr<ElfModule> find_module(const Process& process, const std::vector<std::string>& debug_files,
+                                       const ModuleTest& is_wanted) {
   std::set<std::pair<uint64_t, uint64_t>> seen_files;
   constexpr uint64_t max_searched_bytes = 512 << 20;
   uint64_t searched_bytes = 0;
   for (const Mapping& mapping : process.mappings()) {
     if (!mapping.executable || mapping.shared || mapping.inode == 0) continue;
     if (seen_files.contains({mapping.device, mapping.inode})) continue;
-    auto module = Module::open(process, mapping, debug_files);
+    auto module = ElfModule::open(process, mapping, debug_files);
     if (!module && errno == EPERM) {
       throw system_error(fmt::format("cannot open the files that process {} has mapped", process.pid()),
                          EPERM,
@@ -49,16 +49,16 @@ std::unique_ptr<Module> find_module(const Process& process, const std::vector<st
 }
 
 // Single-file hosts hide the hosting API, and 2.1 and 3.1 hide the debugger's table.
-bool is_coreclr(const Module& module) {
+bool is_coreclr(const ElfModule& module) {
   return exports(module, "g_dacTable") || exports(module, "DotNetRuntimeInfo") ||
          (exports(module, "coreclr_initialize") && exports(module, "GetCLRRuntimeHost"));
 }
 
-bool is_mono(const Module& module) {
+bool is_mono(const ElfModule& module) {
   return exports(module, "mono_jit_init");
 }
 
-bool is_native_aot(const Module& module) {
+bool is_native_aot(const ElfModule& module) {
   return exports(module, "DotNetRuntimeDebugHeader") || module.file().section("__managedcode").has_value();
 }
 
@@ -85,9 +85,9 @@ std::optional<RuntimeVersion> parse_version_stamp(std::string_view data) {
   return RuntimeVersion{parts[0], parts[1], parts[2] / 100};
 }
 
-std::unique_ptr<Module> find_module_exporting(const Process& process, std::string_view symbol,
-                                              const std::vector<std::string>& debug_files) {
-  return find_module(process, debug_files, [&](const Module& module) { return exports(module, symbol); });
+std::unique_ptr<ElfModule> find_module_exporting(const Process& process, std::string_view symbol,
+                                                 const std::vector<std::string>& debug_files) {
+  return find_module(process, debug_files, [&](const ElfModule& module) { return exports(module, symbol); });
 }
 
 std::unique_ptr<Runtime> Runtime::find(const Process& process, const std::vector<std::string>& debug_files) {
@@ -96,7 +96,7 @@ std::unique_ptr<Runtime> Runtime::find(const Process& process, const std::vector
   for (const char* section : {".data", ".rodata"}) {
     const auto version =
         parse_version_stamp(as_text(module->file().section(section).value_or(ElfSection()).bytes));
-    if (version && module->file().machine() == EM_X86_64) {
+    if (version && module->file().machine() == arch::elf_machine) {
       return std::unique_ptr<Runtime>(new Runtime(process, std::move(module), *version));
     }
   }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "runtime/module.h"
+#include "runtime/elf_module.h"
 
 namespace clrprobe {
 
@@ -35,7 +35,7 @@ class Runtime {
   [[noreturn]] static void refuse(const Process& process);
 
   const Process& process() const { return process_; }
-  const Module& module() const { return *module_; }
+  const ElfModule& module() const { return *module_; }
   const ElfFile& file() const { return module_->file(); }
   const CodeIndex& code() const { return module_->code(); }
   uint64_t bias() const { return module_->bias(); }
@@ -50,16 +50,16 @@ class Runtime {
   std::string description() const;
 
  private:
-  Runtime(const Process& process, std::unique_ptr<Module> module, RuntimeVersion version)
+  Runtime(const Process& process, std::unique_ptr<ElfModule> module, RuntimeVersion version)
       : process_(process), module_(std::move(module)), version_(version) {}
 
   const Process& process_;
-  std::unique_ptr<Module> module_;
+  std::unique_ptr<ElfModule> module_;
   RuntimeVersion version_;
 };
 
 // The first mapped ELF file that exports the symbol, or null.
-std::unique_ptr<Module> find_module_exporting(const Process& process, std::string_view symbol,
-                                              const std::vector<std::string>& debug_files = {});
+std::unique_ptr<ElfModule> find_module_exporting(const Process& process, std::string_view symbol,
+                                                 const std::vector<std::string>& debug_files = {});
 
 }  // namespace clrprobe

@@ -16,7 +16,7 @@ constexpr size_t max_native_modules = 512;
 constexpr uint64_t max_loaded_bytes = 256 << 20;
 constexpr ptrdiff_t max_aliases = 64;
 
-const ElfSymbol* function_symbol_at(const Module& module, uint64_t address) {
+const ElfSymbol* function_symbol_at(const ElfModule& module, uint64_t address) {
   const auto& symbols = module.symbols();
   const auto after = std::ranges::upper_bound(symbols, address, {}, &ElfSymbol::address);
   if (after == symbols.begin()) return nullptr;
@@ -33,7 +33,7 @@ const ElfSymbol* function_symbol_at(const Module& module, uint64_t address) {
   return best;
 }
 
-std::optional<KnownWord> build_id_word(const Module& module) {
+std::optional<KnownWord> build_id_word(const ElfModule& module) {
   constexpr size_t note_header_bytes = 16;
   const ElfSection note = module.file().section(".note.gnu.build-id").value_or(ElfSection());
   const auto word = load<uint64_t>(note.bytes, note_header_bytes);
@@ -42,7 +42,7 @@ std::optional<KnownWord> build_id_word(const Module& module) {
 }
 
 // Without a build id: the function's start, and its name among the exported ones.
-Evidence evidence_of_library(const Process& process, const Module& module, uint64_t function) {
+Evidence evidence_of_library(const Process& process, const ElfModule& module, uint64_t function) {
   if (const auto build_id = build_id_word(module)) return {*build_id};
   Evidence evidence = {word_at(process, module.bias() + function)};
   const ElfSection names = module.file().section(".dynstr").value_or(ElfSection());
@@ -108,7 +108,7 @@ bool NativeCode::reread_mappings() {
 }
 
 // The program, the runtime, and what they are linked with.
-bool NativeCode::stays_loaded(const Module& module) const {
+bool NativeCode::stays_loaded(const ElfModule& module) const {
   constexpr std::array prefixes = {"[vdso]",     "ld-",       "libc.",    "libc-",           "libm.",
                                    "libpthread", "libstdc++", "libgcc_s", "libSystem.Native"};
   const std::string_view name = base_name(module.mapping().path);
@@ -116,7 +116,7 @@ bool NativeCode::stays_loaded(const Module& module) const {
          std::ranges::any_of(prefixes, [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
-bool NativeCode::is_still_mapped(const Module& module) const {
+bool NativeCode::is_still_mapped(const ElfModule& module) const {
   if (stays_loaded(module)) return true;
   const auto build_id = build_id_word(module);
   return (build_id ? holds({*build_id}, process_) : process_.still_has(module.mapping())) ||
@@ -124,19 +124,19 @@ bool NativeCode::is_still_mapped(const Module& module) const {
 }
 
 bool NativeCode::can_be_unloaded(uint64_t address) {
-  const Module* module = module_at(address);
+  const ElfModule* module = module_at(address);
   return module && !stays_loaded(*module);
 }
 
-const Module* NativeCode::module_at(uint64_t address) {
-  const Module* module = last_known_module_at(address);
+const ElfModule* NativeCode::module_at(uint64_t address) {
+  const ElfModule* module = last_known_module_at(address);
   if (!module || is_still_mapped(*module)) return module;
   if (!reread_mappings()) return nullptr;
   module = last_known_module_at(address);
   return module && is_still_mapped(*module) ? module : nullptr;
 }
 
-const Module* NativeCode::last_known_module_at(uint64_t address) {
+const ElfModule* NativeCode::last_known_module_at(uint64_t address) {
   if (runtime_ && runtime_->module().mapping().contains(address)) return &runtime_->module();
   const Mapping* mapping = mapping_at(address);
   if (!mapping || !mapping->executable || mapping->shared) return nullptr;
@@ -145,13 +145,13 @@ const Module* NativeCode::last_known_module_at(uint64_t address) {
   if (const auto known = modules_.find(key); known != modules_.end()) return known->second.get();
   if (is_full()) return nullptr;
   if (modules_.size() == max_native_modules) modules_.clear();
-  auto opened = Module::open(process_, *mapping, debug_files_);
+  auto opened = ElfModule::open(process_, *mapping, debug_files_);
   // What was opened is whatever is mapped there now.
   if (mapping->inode != 0 && !process_.still_has(*mapping)) {
     reread_mappings();
     return nullptr;
   }
-  const Module* module = modules_.emplace(key, std::move(opened)).first->second.get();
+  const ElfModule* module = modules_.emplace(key, std::move(opened)).first->second.get();
   if (module) loaded_bytes_ += module->held_bytes();
   return module;
 }
@@ -160,7 +160,7 @@ bool NativeCode::is_full() const {
   return loaded_bytes_ > max_loaded_bytes;
 }
 
-FrameKind NativeCode::kind_of(const Module& module) const {
+FrameKind NativeCode::kind_of(const ElfModule& module) const {
   // Up to .NET 6 the write barrier is patched in place, which splits the code into several mappings.
   if (runtime_ && module.mapping().same_file(runtime_->module().mapping())) return FrameKind::Runtime;
   const std::string_view name = base_name(module.mapping().path);
@@ -171,7 +171,7 @@ FrameKind NativeCode::kind_of(const Module& module) const {
 }
 
 std::optional<ResolvedCode> NativeCode::code_at(CodeAddress at) {
-  const Module* module = module_at(at.inside_instruction());
+  const ElfModule* module = module_at(at.inside_instruction());
   if (!module) return std::nullopt;
   const uint64_t address = at.inside_instruction() - module->bias();
   ResolvedCode code{
@@ -194,7 +194,7 @@ std::optional<ResolvedCode> NativeCode::code_at(CodeAddress at) {
 }
 
 std::optional<UnwindRule> NativeCode::rule_at(CodeAddress at) {
-  const Module* module = module_at(at.inside_instruction());
+  const ElfModule* module = module_at(at.inside_instruction());
   if (!module) return std::nullopt;
   return module->code().rule_at(at.inside_instruction() - module->bias());
 }

@@ -6,13 +6,13 @@
 #include <string>
 #include <vector>
 
-#include "binary/unwind_rule.h"
+#include "arch/unwind_rule.h"
 #include "process/mapping.h"
 #include "symbols/resolved_code.h"
 
 namespace clrprobe {
 
-class Module;
+class ElfModule;
 class Process;
 class Runtime;
 
@@ -33,12 +33,12 @@ class NativeCode {
   bool is_full() const;
 
  private:
-  const Module* module_at(uint64_t address);
-  const Module* last_known_module_at(uint64_t address);
+  const ElfModule* module_at(uint64_t address);
+  const ElfModule* last_known_module_at(uint64_t address);
   bool reread_mappings();
-  bool stays_loaded(const Module& module) const;
-  bool is_still_mapped(const Module& module) const;
-  FrameKind kind_of(const Module& module) const;
+  bool stays_loaded(const ElfModule& module) const;
+  bool is_still_mapped(const ElfModule& module) const;
+  FrameKind kind_of(const ElfModule& module) const;
 
   const Process& process_;
   const Runtime* runtime_;
@@ -49,7 +49,7 @@ class NativeCode {
   int free_rereads_ = 16;
   uint64_t loaded_bytes_ = 0;
   // By start address and inode. Null for a mapping that is not of an ELF file.
-  std::map<std::pair<uint64_t, uint64_t>, std::unique_ptr<Module>> modules_;
+  std::map<std::pair<uint64_t, uint64_t>, std::unique_ptr<ElfModule>> modules_;
 };
 
 // "Shop::Cart::add" for a mangled C++ name, without its parameters; any other name as it is.

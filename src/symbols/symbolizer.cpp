@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "arch/code_shapes.h"
+#include "arch/unwinding.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "runtime/naming/il_offsets.h"
 #include "runtime/naming/managed_state.h"
-#include "runtime/naming/managed_unwind.h"
-#include "runtime/naming/precodes.h"
 #include "runtime/naming/static_fields.h"
 #include "runtime/runtime.h"
 #include "symbols/managed_names.h"
@@ -26,18 +26,6 @@ Frame stub_frame(StubKind kind) {
       "[stub]",           "[jump stub]", "[precode stub]", "[virtual dispatch stub]", "[call counting stub]",
       "[ReadyToRun stub]"};
   return {.name = names.at(static_cast<size_t>(kind)), .kind = FrameKind::Stub};
-}
-
-// Code that only a perf map tells of is taken to keep a frame pointer, if it starts by saving one.
-std::optional<UnwindRule> perf_map_rule_at(const Memory& memory, const PerfMapEntry& entry, CodeAddress at) {
-  constexpr uint8_t push_rbp = 0x55;
-  constexpr uint8_t ret = 0xc3;
-  constexpr UnwindRule framed{UnwindRule::Kind::FromFramePointer, 16, 16};
-  if (at.is_return_address) return framed;
-  if (memory.read<uint8_t>(entry.start) != push_rbp) return stub_rule_at(memory, at.address);
-  if (at.address == entry.start || memory.read<uint8_t>(at.address) == ret) return UnwindRule();
-  if (at.address == entry.start + 1) return UnwindRule{UnwindRule::Kind::FromStackPointer, 16, 16};
-  return framed;
 }
 
 }  // namespace
@@ -96,8 +84,8 @@ struct Symbolizer::Sources {
   bool is_loose_stub(uint64_t address) {
     const Mapping* mapping = managed ? native.mapping_at(address) : nullptr;
     // Once the target is gone, no range is found for its methods either.
-    return mapping && mapping->executable && (mapping->inode == 0 || mapping->path.starts_with("/memfd:")) &&
-           !process.memory_is_gone();
+    return mapping && mapping->executable && mapping->path != "[vdso]" &&
+           (mapping->inode == 0 || mapping->path.starts_with("/memfd:")) && !process.memory_is_gone();
   }
 
   // A JIT that the program hosts beside the runtime's puts its code in such memory too.
@@ -248,7 +236,11 @@ std::optional<UnwindRule> Symbolizer::rule_at(CodeAddress at) {
   const Process& process = sources_->process;
   const uint64_t address = at.inside_instruction();
   const auto body = sources_->body_at(address);
-  if (body && !body->stub) return managed_rule_at(process, *body, at.address, at.is_return_address);
+  if (body && !body->stub) {
+    if (!body->function) return std::nullopt;
+    return managed_rule_at(process, {body->base, *body->function, body->start, body->size}, at.address,
+                           at.is_return_address);
+  }
   if (!body) {
     if (const auto rule = sources_->native.rule_at(at)) return rule;
   }
@@ -256,7 +248,7 @@ std::optional<UnwindRule> Symbolizer::rule_at(CodeAddress at) {
     return at.is_return_address ? std::nullopt : stub_rule_at(process, address);
   }
   const auto entry = sources_->managed ? std::nullopt : sources_->perf_map_entry_at(address);
-  return entry ? perf_map_rule_at(process, *entry, at) : std::nullopt;
+  return entry ? rule_by_prologue(process, entry->start, at.address, at.is_return_address) : std::nullopt;
 }
 
 std::optional<ResolvedType> Symbolizer::type_of(uint64_t type_handle) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "binary/unwind_rule.h"
+#include "arch/unwind_rule.h"
 #include "symbols/resolved_code.h"
 
 namespace clrprobe {

@@ -3,10 +3,10 @@
 
 #include <fmt/core.h>
 
+#include "kernel/kernel_support.h"
+#include "kernel/uprobes.h"
 #include "runtime/alloc/gc_heap.h"
 #include "runtime/alloc/tick_sites.h"
-#include "tracing/kernel_support.h"
-#include "tracing/uprobes.h"
 
 int main(int argc, char** argv) try {
   using namespace clrprobe;

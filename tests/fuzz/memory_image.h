@@ -6,10 +6,10 @@
 #include <map>
 #include <string>
 
+#include "arch/code_shapes.h"
+#include "arch/unwinding.h"
 #include "runtime/naming/il_offsets.h"
 #include "runtime/naming/managed_state.h"
-#include "runtime/naming/managed_unwind.h"
-#include "runtime/naming/precodes.h"
 #include "symbols/managed_names.h"
 
 namespace clrprobe {
@@ -34,7 +34,8 @@ inline std::unique_ptr<ManagedState> name_addresses(const Memory& memory, const 
       continue;
     }
     name_method(*state, body->method);
-    managed_rule_at(memory, *body, address, false);
+    if (body->function)
+      managed_rule_at(memory, {body->base, *body->function, body->start, body->size}, address, false);
     il_offset_at(state->runtime.layout, *body, address);
     stub_rule_at(memory, address);
     decode_stub(memory, address);

@@ -1,7 +1,7 @@
 #include "metadata/ready_to_run.h"
+#include "arch/unwinding.h"
 #include "fuzz/fuzz.h"
 #include "runtime/naming/il_offsets.h"
-#include "runtime/naming/managed_unwind.h"
 
 namespace clrprobe {
 
@@ -16,14 +16,14 @@ const FuzzedParser ready_to_run_parser("ready_to_run", [](Bytes input) {
     image->hot_function_of(index);
     // In a flat file, code and unwind information lie at different distances from their RVAs.
     const uint64_t start = file->at(function.begin).address();
-    const CodeBody body{
-        .start = start,
-        .size = function.end - function.begin,
-        .precompiled = true,
-        .function = RuntimeFunction{static_cast<uint32_t>(start), 0,
-                                    static_cast<uint32_t>(file->at(function.unwind_info).address())},
-        .debug_info = image->debug_info_of(index)};
-    managed_rule_at(memory, body, start + body.size - index % 8, false);
+    const RuntimeFunction part{static_cast<uint32_t>(start), 0,
+                               static_cast<uint32_t>(file->at(function.unwind_info).address())};
+    const CodeBody body{.start = start,
+                        .size = function.end - function.begin,
+                        .precompiled = true,
+                        .function = part,
+                        .debug_info = image->debug_info_of(index)};
+    managed_rule_at(memory, {0, part, start, body.size}, start + body.size - index % 8, false);
     for (const int major : {8, 10}) il_offset_at(RuntimeLayout::of_version(major), body, start + body.size);
   }
 });

@@ -12,9 +12,9 @@
 
 #include <set>
 
+#include "arch/instruction.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "binary/instruction.h"
 #include "fuzz/memory_image.h"
 #include "runtime/runtime.h"
 #include "symbols/symbolizer.h"

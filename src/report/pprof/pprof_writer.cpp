@@ -3,7 +3,7 @@
 #include <map>
 
 #include "base/text.h"
-#include "report/gzip.h"
+#include "report/files/gzip.h"
 #include "report/numbers.h"
 #include "report/pprof/schema.h"
 #include "report/writers.h"

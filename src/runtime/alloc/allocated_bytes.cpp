@@ -26,7 +26,7 @@ std::optional<AllocationCounter> AllocationCounter::find(const Runtime& runtime,
 
 // The method adds two words and does nothing else: two globals, or for server GC two fields of each heap in a
 // global array. The ordinary heap's total comes first.
-std::optional<AllocationCounter> AllocationCounter::from_method(const Memory& memory, const Module& module,
+std::optional<AllocationCounter> AllocationCounter::from_method(const Memory& memory, const ElfModule& module,
                                                                 const Function& method) {
   constexpr int64_t least_field_offset = 0x100;
   constexpr uint64_t max_distance = 4096;

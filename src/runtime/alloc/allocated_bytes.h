@@ -29,7 +29,7 @@ class AllocationCounter {
   };
 
   explicit AllocationCounter(const Memory& memory) : memory_(&memory) {}
-  static std::optional<AllocationCounter> from_method(const Memory& memory, const Module& module,
+  static std::optional<AllocationCounter> from_method(const Memory& memory, const ElfModule& module,
                                                       const Function& method);
   void find_new_heaps();
 

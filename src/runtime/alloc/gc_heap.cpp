@@ -16,7 +16,7 @@ constexpr uint64_t max_global_bytes = 4 << 20;
 
 // Alloc bumps the first word of its context, and compares the result with the second.
 bool bumps_allocation_context(const CodeIndex& code, const Function& function) {
-  const TracedValue context = TracedValue::on_entry(Register::Rsi);
+  const TracedValue context = TracedValue::on_entry(arch::argument(1));
   bool stores_next = false;
   bool reads_limit = false;
   bool compares = false;
@@ -73,7 +73,7 @@ std::optional<TracedValue> field_most_often_given_first_argument(const CodeIndex
       const bool is_local = field.origin == TracedValue::Origin::ThreadVariable ||
                             field.origin == TracedValue::Origin::ThreadPointer;
       if (is_local && field.load_count == 1 &&
-          state.value_of(source) == TracedValue::on_entry(Register::Rdi) && votes.size() < max_votes) {
+          state.value_of(source) == TracedValue::on_entry(arch::argument(0)) && votes.size() < max_votes) {
         votes.push_back(field.loaded());
       }
     });
@@ -133,7 +133,7 @@ std::vector<Function> GcHeap::methods_before_alloc() const {
 std::optional<LargeObjectSite> GcHeap::large_object_site() const {
   const auto alloc = alloc_method();
   if (!alloc || is_withheld("large-objects")) return std::nullopt;
-  const TracedValue flags = TracedValue::on_entry(Register::Rcx);
+  const TracedValue flags = TracedValue::on_entry(arch::argument(3));
   std::optional<uint64_t> address;
   std::optional<LargeObjectSite> site;
   std::optional<uint64_t> test_end;
@@ -144,9 +144,9 @@ std::optional<LargeObjectSite> GcHeap::large_object_site() const {
     }
     if (address || test_end != instruction.address) return;
     // The state at the branch holds on both of its ways.
-    if (instruction.mnemonic == "jz") address = instruction.end();
-    if (instruction.mnemonic == "jnz") address = instruction.target();
-    const auto size_register = register_holding(state, TracedValue::on_entry(Register::Rdx));
+    if (instruction.condition == Condition::Equal) address = instruction.end();
+    if (instruction.condition == Condition::NotEqual) address = instruction.target();
+    const auto size_register = register_holding(state, TracedValue::on_entry(arch::argument(2)));
     const auto flags_register = register_holding(state, flags);
     if (address && size_register && flags_register) site = {*address, *size_register, *flags_register};
   });

@@ -26,7 +26,7 @@ class GcHeap {
   explicit GcHeap(const Runtime& runtime);
 
   // The file that holds the GC in use: the runtime's own, or a standalone one such as libclrgc.so.
-  const Module& module() const { return standalone_ ? *standalone_ : runtime_.module(); }
+  const ElfModule& module() const { return standalone_ ? *standalone_ : runtime_.module(); }
   // GCHeap::Alloc(this, context, size, flags), which runs whenever an object does not fit its thread's
   // context.
   std::optional<Function> alloc_method() const;
@@ -41,7 +41,7 @@ class GcHeap {
   bool may_call_alloc(const Function& function) const;
 
   const Runtime& runtime_;
-  std::unique_ptr<Module> standalone_;
+  std::unique_ptr<ElfModule> standalone_;
   std::vector<uint64_t> globals_;  // Those of the runtime's file that point at the heap.
   std::vector<uint64_t> methods_;
   std::optional<size_t> alloc_slot_;

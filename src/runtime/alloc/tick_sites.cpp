@@ -61,10 +61,10 @@ std::optional<TickSite> as_gate_function(const CodeIndex& code, const Function& 
         state.value_of(instruction.operands[0]).last_load() != sink_method_offset)
       return;
     for (const size_t first : {0, 1}) {
-      if (state[Register::Rsi] == TracedValue::on_entry(argument_registers[first]) &&
-          state[Register::R9] == TracedValue::on_entry(argument_registers[first + 3])) {
-        site = {function.start, state[Register::Rsi], TracedValue::on_entry(argument_registers[first + 1]),
-                state[Register::R9]};
+      if (state[arch::argument(1)] == TracedValue::on_entry(arch::argument(first)) &&
+          state[arch::argument(5)] == TracedValue::on_entry(arch::argument(first + 3))) {
+        site = {function.start, state[arch::argument(1)], TracedValue::on_entry(arch::argument(first + 1)),
+                state[arch::argument(5)]};
       }
     }
   });
@@ -92,27 +92,27 @@ void add_inline_sites(const CodeIndex& code, const Function& function, std::vect
   std::optional<Instruction> comparison;
   std::optional<TickSite> site;
   GateWatcher gate;
-  Register passed_in_rsi = Register::None;
-  Register passed_in_rdx = Register::None;
+  Register passed_second = Register::None;
+  Register passed_third = Register::None;
   trace_values(code, function, [&](const Instruction& instruction, const MachineState& state) {
     const auto& [first, second] = instruction.operands;
     if (instruction.operation == Operation::Compare && second.is_immediate(tick_threshold))
       comparison = instruction;
-    if (comparison && comparison->end() == instruction.address && instruction.mnemonic == "jb") {
+    if (comparison && comparison->end() == instruction.address && instruction.condition == Condition::Below) {
       site = {.address = instruction.end(), .bytes = TracedValue::on_entry(comparison->operands[0].base)};
       gate = {};
-      passed_in_rsi = passed_in_rdx = Register::None;
+      passed_second = passed_third = Register::None;
     }
     if (!site || instruction.address > site->address + max_gate_bytes) return;
     gate.see(instruction, state);
     if (instruction.operation == Operation::Move && second.kind == Operand::Kind::Register &&
         first.size == 4) {
-      if (first.is_register(Register::Rsi)) passed_in_rsi = second.base;
-      if (first.is_register(Register::Rdx)) passed_in_rdx = second.base;
+      if (first.is_register(arch::argument(1))) passed_second = second.base;
+      if (first.is_register(arch::argument(2))) passed_third = second.base;
     }
     if (instruction.operation != Operation::Call) return;
     // The generation is the call's one 32-bit argument.
-    const Register generation = passed_in_rdx != Register::None ? passed_in_rdx : passed_in_rsi;
+    const Register generation = passed_third != Register::None ? passed_third : passed_second;
     site->generation = TracedValue::on_entry(generation);
     if (gate.passed() && generation != Register::None) sites.push_back(at_first_branch(code, *site));
     site.reset();
@@ -132,8 +132,8 @@ std::optional<uint64_t> add_copied_gates(const CodeIndex& code, const Function& 
     const auto call = call_behind_gate(code, instruction.address, MachineState::at_probe(code));
     if (call && call->slot == sink_method_offset) {
       level = tested;
-      sites.push_back({instruction.address, call->state[Register::Rsi], call->state[Register::Rdx],
-                       call->state[Register::R9]});
+      sites.push_back({instruction.address, call->state[arch::argument(1)], call->state[arch::argument(2)],
+                       call->state[arch::argument(5)]});
     }
     tested.reset();
   });

@@ -46,7 +46,7 @@ std::vector<TracepointRecord> find_tracepoint_records(const CodeIndex& code) {
   const ElfSection text = code.file().section(".text").value_or(ElfSection());
   std::vector<TracepointRecord> records;
   for (const ElfRelocation& relocation : code.file().relocations()) {
-    if (relocation.type != R_X86_64_RELATIVE || text.contains(relocation.addend)) continue;
+    if (relocation.type != arch::relative_relocation || text.contains(relocation.addend)) continue;
     if (auto record = record_named_by(code, relocation)) records.push_back(std::move(*record));
     if (records.size() == max_tracepoints) break;
   }

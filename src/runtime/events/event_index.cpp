@@ -36,7 +36,7 @@ std::vector<EventSite> contention_sites(const Runtime& runtime, const EventCatal
   return sites;
 }
 
-std::vector<EventSite> allocation_tick_sites(const Runtime& runtime, const Module& gc) {
+std::vector<EventSite> allocation_tick_sites(const Runtime& runtime, const ElfModule& gc) {
   const auto type = GcHeap(runtime).type_being_allocated();
   std::vector<EventSite> sites;
   for (const TickSite& tick : find_tick_sites(gc.code())) {

@@ -84,12 +84,12 @@ std::vector<SinkGate> sink_gates_in(const CodeIndex& code, const Function& funct
   return gates;
 }
 
-std::unique_ptr<Module> find_standalone_gc(const Runtime& runtime) {
+std::unique_ptr<ElfModule> find_standalone_gc(const Runtime& runtime) {
   auto gc = find_module_exporting(runtime.process(), "GC_Initialize");
   return gc && !gc->mapping().same_file(runtime.module().mapping()) ? std::move(gc) : nullptr;
 }
 
-std::vector<CodeReference> find_collection_starts(const Module& gc) {
+std::vector<CodeReference> find_collection_starts(const ElfModule& gc) {
   return gc.code().references_to(find_read_only(gc.file(), as_bytes("{ =========== BEGINGC")));
 }
 
@@ -122,7 +122,7 @@ std::optional<uint64_t> find_enabled_levels(const CodeIndex& code, const Functio
   return std::nullopt;
 }
 
-std::vector<EventSite> find_trigger_gates(const Module& gc, uint64_t enabled_levels, int64_t slot) {
+std::vector<EventSite> find_trigger_gates(const ElfModule& gc, uint64_t enabled_levels, int64_t slot) {
   std::vector<EventSite> sites;
   for (const Function& function : gc.code().functions_using(enabled_levels)) {
     for (const SinkGate& gate : sink_gates_in(gc.code(), function)) {
@@ -142,7 +142,7 @@ bool GcSites::is_fired_by_sink(const RuntimeEvent& event) const {
 
 std::array<uint64_t, 2> find_collection_counters(const Runtime& runtime) {
   const auto standalone = find_standalone_gc(runtime);
-  const Module& gc = standalone ? *standalone : runtime.module();
+  const ElfModule& gc = standalone ? *standalone : runtime.module();
   std::set<uint64_t> found;
   for (const CodeReference& use : find_collection_starts(gc)) {
     if (const auto settings = settings_logged_by(gc.code(), use)) found.insert(gc.bias() + *settings);
@@ -154,7 +154,7 @@ std::array<uint64_t, 2> find_collection_counters(const Runtime& runtime) {
 
 GcSites find_gc_sites(const Runtime& runtime, const EventCatalogue& catalogue) {
   GcSites sites{.standalone = find_standalone_gc(runtime)};
-  const Module& gc = sites.standalone ? *sites.standalone : runtime.module();
+  const ElfModule& gc = sites.standalone ? *sites.standalone : runtime.module();
   const CodeIndex& code = gc.code();
 
   // There are two of everything, for the workstation and the server GC. The idle one is probed for nothing.

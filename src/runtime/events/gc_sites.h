@@ -14,7 +14,7 @@ namespace clrprobe {
 // copy of the enabled level and keywords first (gc/gceventstatus.h).
 struct GcSites {
   // Null where the GC is part of the runtime's own file.
-  std::unique_ptr<Module> standalone;
+  std::unique_ptr<ElfModule> standalone;
   // The entries of the sink's methods, in the runtime's file.
   std::vector<uint64_t> sink_methods;
   // GCEventStatus::enabledLevels in the process; the keywords follow 8 bytes on. 2.1 tests it for few events.

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "binary/value_flow.h"
+#include "runtime/elf_module.h"
 #include "runtime/events/schema.h"
-#include "runtime/module.h"
 
 namespace clrprobe {
 
@@ -16,6 +16,8 @@ struct ValueSource {
   int64_t offset = 0;
 
   static ValueSource in(Register reg) { return {TracedValue::on_entry(reg)}; }
+  // At the first instruction of a function.
+  static ValueSource return_address() { return in(arch::stack_pointer).load(0); }
   static ValueSource at(uint64_t address) {
     return {TracedValue::constant(0), {static_cast<int64_t>(address)}};
   }
@@ -36,12 +38,12 @@ struct SiteField {
 
 // An instruction that runs once for each occurrence of something, and what can be read there.
 struct EventSite {
-  const Module* module = nullptr;
+  const ElfModule* module = nullptr;
   uint64_t address = 0;  // The file's.
   std::vector<SiteField> fields;
 };
 
 // The sites at which FireEtXplat<Event> is entered, with its payload.
-std::vector<EventSite> fire_sites(const Module& module, const RuntimeEvent& event);
+std::vector<EventSite> fire_sites(const ElfModule& module, const RuntimeEvent& event);
 
 }  // namespace clrprobe

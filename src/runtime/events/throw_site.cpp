@@ -21,17 +21,17 @@ int64_t exception_message_offset(const RuntimeVersion& version) {
 }
 
 std::optional<uint64_t> site_after_flag_test(const CodeIndex& code, const Function& function) {
-  const TracedValue is_rethrown = TracedValue::on_entry(Register::Rsi);
-  const TracedValue is_new = TracedValue::on_entry(Register::Rdx);
+  const TracedValue is_rethrown = TracedValue::on_entry(arch::argument(1));
+  const TracedValue is_new = TracedValue::on_entry(arch::argument(2));
   MachineState state(code);
   bool flags_combined = false;
   for (const Instruction& instruction : code.instructions(function)) {
     if (instruction.operation == Operation::Branch) {
-      if (flags_combined && instruction.mnemonic == "jz") return instruction.end();
-      if (flags_combined && instruction.mnemonic == "jnz") return instruction.target();
+      if (flags_combined && instruction.condition == Condition::Equal) return instruction.end();
+      if (flags_combined && instruction.condition == Condition::NotEqual) return instruction.target();
       break;
     }
-    if (instruction.mnemonic == "or") {
+    if (instruction.operation == Operation::Or) {
       const TracedValue left = state.value_of(instruction.operands[0]);
       const TracedValue right = state.value_of(instruction.operands[1]);
       flags_combined = (left == is_new && right == is_rethrown) || (left == is_rethrown && right == is_new);
@@ -51,7 +51,7 @@ std::optional<TracedValue> throwable_loaded_by(const CodeIndex& code, uint64_t a
     if (instruction.operation != Operation::Move) return;
     const TracedValue value = state.value_of(instruction.operands[1]);
     if (value.origin == TracedValue::Origin::EntryRegister &&
-        value.source == static_cast<uint64_t>(Register::Rdi) &&
+        value.source == static_cast<uint64_t>(arch::argument(0)) &&
         (value.load_count == 2 || (value.load_count == 3 && value.loads[2] == 0)) &&
         value.load_count > (throwable ? throwable->load_count : 0)) {
       throwable = value;
@@ -63,7 +63,7 @@ std::optional<TracedValue> throwable_loaded_by(const CodeIndex& code, uint64_t a
 std::optional<ValueSource> find_throwable(const CodeIndex& code, const Function& function) {
   std::optional<ValueSource> source;
   trace_values(code, function, [&](const Instruction& instruction, const MachineState& state) {
-    const TracedValue& argument = state[Register::Rdi];
+    const TracedValue& argument = state[arch::argument(0)];
     const bool is_inside_thread = (argument.origin == TracedValue::Origin::ThreadVariable ||
                                    argument.origin == TracedValue::Origin::ThreadPointer) &&
                                   argument.load_count == 1 && argument.offset > 0;
@@ -85,7 +85,7 @@ std::vector<uint64_t> returns_to_dispatchers(const Runtime& runtime, const Funct
     trace_values(runtime.code(), call.function,
                  [&](const Instruction& instruction, const MachineState& state) {
                    if (instruction.address == call.instruction.address &&
-                       state[Register::Rsi] == TracedValue::constant(0))
+                       state[arch::argument(1)] == TracedValue::constant(0))
                      addresses.push_back(runtime.bias() + instruction.end());
                  });
   }
@@ -125,8 +125,8 @@ std::optional<ThrowCounter> find_throw_counter(const Runtime& runtime, const Eve
   if (runtime.version().major >= 9) counter.dispatchers = returns_to_dispatchers(runtime, *reporter);
   if (counter.dispatchers.empty()) return counter;
   counter.site.address = reporter->start;
-  for (const ValueSource& source : {ValueSource::in(Register::Rsi), ValueSource::in(Register::Rdx),
-                                    ValueSource::in(Register::Rsp).load(0)}) {
+  for (const ValueSource& source : {ValueSource::in(arch::argument(1)), ValueSource::in(arch::argument(2)),
+                                    ValueSource::return_address()}) {
     counter.site.fields.push_back({{}, source});
   }
   return counter;
@@ -137,7 +137,7 @@ std::optional<uint64_t> find_exception_count(const Runtime& runtime) {
   if (!getter) return std::nullopt;
   std::optional<uint64_t> address;
   trace_values(runtime.code(), *getter, [&](const Instruction& instruction, const MachineState& state) {
-    if (const auto global = state[Register::Rax].global();
+    if (const auto global = state[arch::result].global();
         global && instruction.operation == Operation::Return)
       address = runtime.bias() + *global;
   });

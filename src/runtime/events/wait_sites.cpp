@@ -6,7 +6,7 @@
 namespace clrprobe {
 namespace {
 
-std::optional<WaitSites> entry_and_exits(const Module& module, const std::optional<Function>& function) {
+std::optional<WaitSites> entry_and_exits(const ElfModule& module, const std::optional<Function>& function) {
   if (!function) return std::nullopt;
   WaitSites sites{&module, {function->start}};
   for (const Instruction& instruction : module.code().instructions(*function)) {
@@ -39,7 +39,7 @@ std::optional<int64_t> find_count_in_thread(const CodeIndex& code, const Functio
     const Operand& stored = instruction.operands[0];
     if (offset || instruction.operation != Operation::Move || !stored.is_memory() || stored.size != 4) return;
     const TracedValue address = state.address_of(stored);
-    if (address == TracedValue::on_entry(Register::Rsi).plus(address.offset)) offset = address.offset;
+    if (address == TracedValue::on_entry(arch::argument(1)).plus(address.offset)) offset = address.offset;
   });
   return offset;
 }
@@ -50,7 +50,7 @@ bool add_low_level_monitor(const Runtime& runtime, LockSleeps& sleeps) {
   const std::string prefix = "SystemNative_LowLevelMonitor_";
   const bool is_built_in = find_qcall(runtime.code(), prefix + "Wait").has_value();
   if (!is_built_in) sleeps.system_native = find_module_exporting(runtime.process(), prefix + "Wait");
-  const Module* module = is_built_in ? &runtime.module() : sleeps.system_native.get();
+  const ElfModule* module = is_built_in ? &runtime.module() : sleeps.system_native.get();
   if (!module) return false;
   const auto find = [&](const std::string& name) {
     return is_built_in ? find_qcall(module->code(), prefix + name).value_or(Function()).start

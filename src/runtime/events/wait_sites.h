@@ -11,7 +11,7 @@ namespace clrprobe {
 // Where a sleep begins and ends, in one module. Exits are probed as instructions, since a return probe would
 // replace a return address that the GC and the exception unwinder rely on.
 struct WaitSites {
-  const Module* module = nullptr;
+  const ElfModule* module = nullptr;
   std::vector<uint64_t> entries;
   std::vector<uint64_t> exits;
 };
@@ -27,7 +27,7 @@ struct LockSleeps {
   // From 9: where System.Threading.Lock sleeps, as every WaitHandle does, by itself or through a
   // SynchronizationContext. From 11 Monitor is built on Lock.
   std::vector<WaitSites> wait_handles;
-  std::unique_ptr<Module> system_native;
+  std::unique_ptr<ElfModule> system_native;
 };
 
 // LockSleeps::monitor alone.

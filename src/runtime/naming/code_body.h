@@ -3,17 +3,10 @@
 #include <cstdint>
 #include <optional>
 
+#include "arch/arch.h"
 #include "metadata/region.h"
 
 namespace clrprobe {
-
-// A RUNTIME_FUNCTION: the main part of a method or one of its funclets. The fields are offsets from the
-// base of the code heap or image.
-struct RuntimeFunction {
-  uint32_t begin = 0;
-  uint32_t end = 0;
-  uint32_t unwind_info = 0;
-};
 
 // RUNTIME_FUNCTIONs in the order of their addresses.
 struct RuntimeFunctions {

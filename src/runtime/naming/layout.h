@@ -8,7 +8,7 @@ namespace clrprobe {
 
 class ContractDescriptor;
 
-// Where naming finds things in the runtime's structures on x86-64. The defaults are those of .NET 10,
+// Where naming finds things in the runtime's structures. The defaults are those of .NET 10,
 // layout.cpp has what differs before it, and the files named are under src/coreclr in the runtime's source.
 // An offset marked "hint" is checked against what it must lead to, and searched for if it does not.
 struct RuntimeLayout {

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "binary/instruction.h"
+#include <set>
+#include "arch/code_shapes.h"
 
 namespace clrprobe {
 namespace {
@@ -21,6 +22,7 @@ struct StateTable {
   uint64_t slots;
   uint32_t size, count;
 };
+constexpr uint32_t max_slots = 1 << 24;
 
 }  // namespace
 
@@ -40,31 +42,30 @@ std::optional<std::string_view> Tiers::tier_of(const CodeBody& body) {
   if (const auto node = recompilation(body); node && node->tier < by_number.size())
     return by_number[node->tier];
 
-  // The first compilation is kept in a slot at the end of the MethodDesc, whose bit 0 is a flag.
-  const auto words = runtime_.array<uint64_t>(body.method, 10);
-  const bool is_first =
-      std::ranges::any_of(words, [&](uint64_t word) { return word >> 1 == body.start >> 1; });
-  if (!is_first) return std::nullopt;
+  if (!is_first_compilation(body)) return std::nullopt;
   if (layout.code_data_tier == RuntimeLayout::absent) return tier_of_first_compilation(body);
   const auto tier =
       runtime_.field<uint32_t>(runtime_.pointer(body.method, layout.method_code_data), layout.code_data_tier);
   return tier < by_number.size() ? std::optional(by_number[tier]) : std::nullopt;
 }
 
+// It is kept in a slot at the end of the MethodDesc, whose bit 0 is a flag.
+bool Tiers::is_first_compilation(const CodeBody& body) const {
+  return std::ranges::any_of(runtime_.array<uint64_t>(body.method, 10),
+                             [&](uint64_t word) { return word >> 1 == body.start >> 1; });
+}
+
 // The JIT optimizes at once what it cannot replace on the stack later, which before .NET 7 is every loop,
-// and the runtime keeps no record of it here. Unoptimized code always sets up rbp and saves nothing else.
+// and the runtime keeps no record of it here.
 std::optional<std::string_view> Tiers::tier_of_first_compilation(const CodeBody& body) const {
-  const auto prologue = decode_instructions(runtime_.memory.read_bytes(body.start, 16), body.start);
-  if (prologue.size() < 2) return std::nullopt;
-  const bool saves_only_rbp =
-      prologue[0].operation == Operation::Push && prologue[0].operands[0].is_register(Register::Rbp) &&
-      (prologue[1].operation != Operation::Push || prologue[1].operands[0].is_register(Register::Rax));
-  if (runtime_.layout.loops_start_at_tier_0) return saves_only_rbp ? std::optional("tier 0") : std::nullopt;
-  return saves_only_rbp ? "tier 0 or optimized" : "optimized";
+  const auto is_plain = has_unoptimized_prologue(runtime_.memory, body.start);
+  if (!is_plain) return std::nullopt;
+  if (runtime_.layout.loops_start_at_tier_0) return *is_plain ? std::optional("tier 0") : std::nullopt;
+  return *is_plain ? "tier 0 or optimized" : "optimized";
 }
 
 bool Tiers::has_other_il(const CodeBody& body) {
-  const auto node = recompilation(body);
+  const auto node = is_first_compilation(body) ? std::nullopt : recompilation(body);
   return node && node->il_version != 0;
 }
 
@@ -85,7 +86,6 @@ std::optional<Tiers::Recompilation> Tiers::recompilation(const CodeBody& body) {
 }
 
 uint64_t Tiers::look_up_state(uint64_t table, uint64_t method) const {
-  constexpr uint32_t max_slots = 1 << 24;
   constexpr int max_probes = 64;
   const auto [slots, size, count] = runtime_.field<StateTable>(table, 0);
   if (count == 0 || count >= size || size > max_slots) return 0;
@@ -100,7 +100,10 @@ uint64_t Tiers::look_up_state(uint64_t table, uint64_t method) const {
 
 bool Tiers::is_state_table(uint64_t table) const {
   const auto header = runtime_.field<StateTable>(table, 0);
-  if (header.count == 0 || header.count >= header.size) return false;
+  // The table grows before it is three quarters full, to twice what it needs.
+  if (header.count == 0 || header.count >= header.size || header.size > max_slots ||
+      header.size / 8 > header.count + 8)
+    return false;
   const auto states = runtime_.array<uint64_t>(header.slots, std::min(header.size, 64U));
   return std::ranges::any_of(states, [&](uint64_t state) {
     const uint64_t method = runtime_.pointer(state);
@@ -113,10 +116,11 @@ bool Tiers::is_state_table(uint64_t table) const {
 // The table is a field of the application domain. It cannot be recognised while it is empty.
 uint64_t Tiers::state_table() {
   constexpr uint64_t domain_bytes = 0x1000;
-  if (state_table_ != 0 || searches_left_ == 0) return state_table_;
-  --searches_left_;
+  if (state_table_ != 0 || !searches_.take()) return state_table_;
+  std::set<uint64_t> domains;
   for (const uint64_t variable : variables_) {
     const uint64_t domain = runtime_.pointer(variable);
+    if (!domains.insert(domain).second) continue;
     const std::vector<uint64_t> fields = runtime_.array<uint64_t>(domain, domain_bytes / 8);
     for (size_t word = 0; word + 1 < fields.size(); ++word) {
       const bool has_count =

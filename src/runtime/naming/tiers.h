@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/quota.h"
 #include "runtime/naming/code_body.h"
 #include "runtime/naming/runtime_memory.h"
 
@@ -33,11 +34,12 @@ class Tiers {
   uint64_t look_up_state(uint64_t table, uint64_t method) const;
   bool is_state_table(uint64_t table) const;
   uint64_t state_table();
+  bool is_first_compilation(const CodeBody& body) const;
 
   const RuntimeMemory& runtime_;
   std::vector<uint64_t> variables_;
   uint64_t state_table_ = 0;
-  int searches_left_ = 8;
+  Quota searches_{4, 20 * ns_per_second};
 };
 
 }  // namespace clrprobe

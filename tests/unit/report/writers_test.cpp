@@ -3,9 +3,9 @@
 #include "profile/example.h"
 #include "report/escape.h"
 #include "report/formats.h"
-#include "report/live_table.h"
 #include "report/numbers.h"
-#include "report/table.h"
+#include "report/text/live_table.h"
+#include "report/text/table.h"
 
 namespace clrprobe {
 namespace {

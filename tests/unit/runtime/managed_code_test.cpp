@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
+#include "arch/unwinding.h"
 #include "runtime/naming/il_offsets.h"
-#include "runtime/naming/managed_unwind.h"
 
 namespace clrprobe {
 namespace {
@@ -12,8 +12,7 @@ constexpr auto from_rbp = UnwindRule::Kind::FromFramePointer;
 // The code is at 0 and its unwind information at 0x40.
 std::optional<UnwindRule> rule_in(std::vector<uint8_t> code, const std::vector<uint8_t>& info,
                                   uint64_t offset) {
-  const CodeBody body{.size = code.size(),
-                      .function = RuntimeFunction{0, static_cast<uint32_t>(code.size()), 0x40}};
+  const ManagedFunction body{.part = {0, static_cast<uint32_t>(code.size()), 0x40}, .body_size = code.size()};
   code.resize(0x40);
   code.insert(code.end(), info.begin(), info.end());
   return managed_rule_at(BufferMemory(code), body, offset, false);

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <span>
+#include "arch/instruction.h"
+#include "base/memory.h"
+
+namespace clrprobe {
+
+// Calls between methods pass through small stubs (vm/precode.h). A precode holds its MethodDesc; any
+// other stub just leads on.
+struct StubTarget {
+  uint64_t method = 0;
+  uint64_t next = 0;
+};
+StubTarget decode_stub(const Memory& memory, uint64_t address);
+
+// The runtime copies it to where no symbol is.
+bool is_write_barrier(const Memory& memory, uint64_t address);
+
+// Whether a method starts as the JIT's unoptimized code does. Nothing if it cannot be read.
+std::optional<bool> has_unoptimized_prologue(const Memory& memory, uint64_t start);
+
+// Without decoding: visits each address in the code at which an instruction may refer to one of the targets.
+void scan_for_references(Bytes code, uint64_t address, std::span<const uint64_t> targets,
+                         const std::function<void(uint64_t)>& visit);
+
+// The word at a register plus an offset.
+struct FrameSlot {
+  Register base = Register::None;
+  int64_t offset = 0;
+};
+
+// Where in its frame a caller still has the floating-point arguments of a call, by their numbers. `caller`
+// is its code, which starts at `address`.
+std::map<size_t, FrameSlot> doubles_passed_by(Bytes caller, uint64_t address, const Instruction& call);
+
+}  // namespace clrprobe

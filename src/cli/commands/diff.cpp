@@ -1,0 +1,76 @@
+#include "cli/command.h"
+#include "cli/commands/report.h"
+#include "cli/options/output_options.h"
+#include "report/heading.h"
+
+namespace clrprobe {
+namespace {
+
+struct DiffOptions {
+  std::string before_path;
+  std::string after_path;
+  std::optional<double> fail_above_percent;
+  InputOptions input;
+  OutputOptions output;
+};
+
+Comparison compare_files(const DiffOptions& options, const Filter& filter) {
+  Profile before = options.input.read(options.before_path);
+  // A folded file does not say what it measures, so it is taken for what the other file does.
+  Profile after = options.input.read(options.after_path, before.info.kind);
+  if (before.info.kind != after.info.kind && options.before_path != "-") {
+    before = options.input.read(options.before_path, after.info.kind);
+  }
+  if (filter.changes_nothing()) return {before, after};
+  Comparison comparison(filter.apply(before), filter.apply(after));
+  if (comparison.both().samples().empty()) {
+    throw Error(fmt::format("no stack is left in either file after {}", filter.describe()),
+                "check the pattern and its letter case against a report without it",
+                ExitStatus::NothingRecorded);
+  }
+  return comparison;
+}
+
+ExitStatus run_diff(const DiffOptions& options) {
+  if (options.output.by == "thread" || options.output.filter.threads) {
+    throw Error("the threads of two recordings cannot be matched", "compare --by type, method or stack",
+                ExitStatus::Usage);
+  }
+  Outputs outputs(options.output);
+  const Comparison comparison = compare_files(options, outputs.filter());
+  outputs.write(comparison);
+  const Change total = comparison.total();
+  if (!options.fail_above_percent ||
+      100 * total.delta() <= *options.fail_above_percent * total.before * (1 + 1e-9)) {
+    return ExitStatus::Result;
+  }
+  notify(fmt::format("the total went from {} to {} ({}), which is above the limit of {}%",
+                     format_compared(comparison, total.before), format_compared(comparison, total.after),
+                     format_growth(total), *options.fail_above_percent));
+  return ExitStatus::Failure;
+}
+
+Action define_diff(Options& options) {
+  const auto state = std::make_shared<DiffOptions>();
+  options.text("BEFORE", "FILE", state->before_path, "The earlier recording: pprof or folded stacks");
+  options.text("AFTER", "FILE", state->after_path, "The later one");
+  options.require("BEFORE");
+  options.require("AFTER");
+  options.number("--fail-above", "PERCENT", state->fail_above_percent, 0, 1e9,
+                 "Exit with status 1 if the total, after any filters, grew by more than this");
+  add_output_options(options, state->output);
+  state->input.add_to(options);
+  return [state](const std::vector<std::string>&) { return run_diff(*state); };
+}
+
+}  // namespace
+
+Command diff_command() {
+  return {"diff",
+          "Show what grew and shrank, per second, between two recordings",
+          {"clrprobe diff before.pb.gz after.pb.gz", "clrprobe diff before.pb.gz after.pb.gz -o diff.html",
+           "clrprobe diff before.pb.gz after.pb.gz --include Shop.Cart --fail-above 10"},
+          define_diff};
+}
+
+}  // namespace clrprobe

@@ -1,0 +1,40 @@
+#include "kernel/background_closer.h"
+#include <system_error>
+
+namespace clrprobe {
+
+BackgroundCloser::~BackgroundCloser() {
+  const std::lock_guard lock(mutex_);
+  ending_ = true;
+  changed_.notify_all();
+}
+
+void BackgroundCloser::close(FileDescriptor file) {
+  {
+    const std::lock_guard lock(mutex_);
+    waiting_.push_back(std::move(file));
+    try {
+      if (busy_threads_ + waiting_.size() > threads_.size()) threads_.emplace_back([this] { work(); });
+    } catch (const std::system_error&) {
+      // No thread can be had, and the probe must still go: wait for the kernel here.
+      waiting_.pop_back();
+    }
+  }
+  changed_.notify_one();
+}
+
+void BackgroundCloser::work() {
+  for (std::unique_lock lock(mutex_);;) {
+    changed_.wait(lock, [this] { return ending_ || !waiting_.empty(); });
+    if (waiting_.empty()) return;
+    FileDescriptor file = std::move(waiting_.back());
+    waiting_.pop_back();
+    ++busy_threads_;
+    lock.unlock();
+    file = {};
+    lock.lock();
+    --busy_threads_;
+  }
+}
+
+}  // namespace clrprobe

@@ -1,0 +1,129 @@
+#include "kernel/bpf_object.h"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+
+#include <algorithm>
+#include <cstdarg>
+
+#include "base/clock.h"
+#include "base/resources.h"
+#include "kernel/kernel_support.h"
+#include "kernel/skeleton.h"
+
+namespace clrprobe {
+namespace {
+
+constexpr uint32_t max_unsent_stacks = 8192;
+
+int print_libbpf_message(libbpf_print_level level, const char* format, va_list arguments) {
+  return level == LIBBPF_DEBUG ? 0 : std::vfprintf(stderr, format, arguments);
+}
+
+template <typename Entry>
+std::shared_ptr<Entry> map_array(const bpf_map* array) {
+  const size_t bytes = bpf_map__max_entries(array) * sizeof(Entry);
+  void* entries = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(array), 0);
+  if (entries == MAP_FAILED) throw kernel_refusal("cannot map a BPF table", errno);
+  return {static_cast<Entry*>(entries), [bytes](Entry* first) { munmap(first, bytes); }};
+}
+
+void choose_programs(clrprobe_bpf& skeleton, const std::vector<std::string>& wanted) {
+  bpf_program* program = nullptr;
+  bpf_object__for_each_program(program, skeleton.obj) {
+    const std::string_view name = bpf_program__name(program);
+    bpf_program__set_autoload(program, name == "list_threads" || std::ranges::count(wanted, name) > 0);
+    if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE && has_multi_uprobes()) {
+      bpf_program__set_expected_attach_type(program, static_cast<bpf_attach_type>(multi_uprobe_attach_type));
+    }
+  }
+}
+
+}  // namespace
+
+BpfObject::BpfObject(const Process& target, const BpfOptions& options,
+                     const std::array<uint64_t, 2>& collection_counters)
+    : skeleton_(nullptr, clrprobe_bpf__destroy),
+
+      ring_(nullptr, ring_buffer__free) {
+  libbpf_set_print(std::getenv("CLRPROBE_BPF_LOG") ? print_libbpf_message : nullptr);
+  require_kernel_support();
+  // libbpf takes a failed test for a missing feature of the kernel.
+  require_spare_descriptors(32);
+  const uint64_t alive_at_ns = monotonic_ns();
+  const auto pid_namespace = target.stat_proc_file("ns/pid");
+  if (!pid_namespace) throw Error(fmt::format("process {} exited before it could be traced", target.pid()));
+  skeleton_.reset(clrprobe_bpf__open());
+  if (!skeleton_) throw kernel_refusal("cannot open the embedded BPF object", errno);
+
+  const uint32_t workspace_count = std::max(32, 2 * libbpf_num_possible_cpus());
+  // The kernel compares its own form of a device number, which has a 20-bit minor.
+  skeleton_->rodata->settings = {
+      .namespace_device = major(pid_namespace->st_dev) << 20 | minor(pid_namespace->st_dev),
+      .namespace_inode = pid_namespace->st_ino,
+      .alive_at_ns = alive_at_ns,
+      .ring_bytes = options.ring_bytes,
+      .collection_counters = {collection_counters[0], collection_counters[1]},
+      .inner_pid = static_cast<uint32_t>(target.inner_pid()),
+      .workspace_count = workspace_count};
+  bpf_map__set_max_entries(skeleton_->maps.ring, options.ring_bytes);
+  bpf_map__set_max_entries(skeleton_->maps.workspaces, workspace_count);
+  bpf_map__set_max_entries(skeleton_->maps.probe_plans, options.max_probes);
+  bpf_map__set_max_entries(skeleton_->maps.waits, options.max_waiting_threads);
+  bpf_map__set_max_entries(skeleton_->maps.unsent_waits,
+                           std::min(options.max_waiting_threads, max_unsent_stacks));
+  choose_programs(*skeleton_, options.programs);
+  if (const int error = clrprobe_bpf__load(skeleton_.get())) {
+    // libbpf says that the kernel has no BTF when it has no room for it.
+    require_spare_memory(32 << 20);
+    throw system_error(
+        "the kernel refused clrprobe's BPF programs", -error,
+        "Linux 5.15 or later is needed; report it with the output of `clrprobe doctor`, and of this "
+        "command with CLRPROBE_BPF_LOG=1");
+  }
+
+  rules_ = map_array<RuleSet>(skeleton_->maps.rules);
+  witnesses_ = map_array<Witness>(skeleton_->maps.witnesses);
+  ring_.reset(ring_buffer__new(bpf_map__fd(skeleton_->maps.ring), on_record, this, nullptr));
+  if (!ring_) throw kernel_refusal("cannot map the BPF ring buffer", errno);
+}
+
+BpfObject::~BpfObject() = default;
+
+int BpfObject::program(const std::string& name) const {
+  return bpf_program__fd(bpf_object__find_program_by_name(skeleton_->obj, name.c_str()));
+}
+
+void BpfObject::set_plan(uint32_t probe, const ProbePlan& plan) {
+  if (const int error = bpf_map__update_elem(skeleton_->maps.probe_plans, &probe, sizeof probe, &plan,
+                                             sizeof plan, BPF_ANY)) {
+    throw kernel_refusal("cannot configure a probe", -error);
+  }
+}
+
+volatile RingState& BpfObject::ring_state() const {
+  return skeleton_->bss->ring_state;
+}
+
+int BpfObject::ring_descriptor() const {
+  return bpf_map__fd(skeleton_->maps.ring);
+}
+
+int BpfObject::on_record(void* self, void* data, size_t size) noexcept {
+  auto& object = *static_cast<BpfObject*>(self);
+  try {
+    return (*object.handler_)({static_cast<const uint8_t*>(data), size}) ? 0 : -EINTR;
+  } catch (...) {
+    object.handler_error_ = std::current_exception();
+    return -EINTR;
+  }
+}
+
+void BpfObject::drain(const std::function<bool(Bytes)>& handler) {
+  handler_ = &handler;
+  ring_buffer__consume(ring_.get());
+  if (handler_error_) std::rethrow_exception(std::exchange(handler_error_, nullptr));
+}
+
+}  // namespace clrprobe

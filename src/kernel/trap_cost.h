@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "kernel/uprobes.h"
+
+namespace clrprobe {
+
+// An empty function of clrprobe's own, and the nanoseconds that a call of it takes with whatever trap is on
+// it.
+uint64_t trap_target_address();
+double time_trap_target();
+
+// What one hit of a uprobe costs on this machine, which varies fivefold with the processor and its
+// mitigations. Measured on a function of clrprobe's own; the target is not involved.
+class TrapCost {
+ public:
+  // The program must ignore processes other than the target.
+  explicit TrapCost(int program);
+
+  // An instruction that the kernel has to single-step costs several times more than one that it emulates.
+  double nanoseconds_at(const ElfModule& module, uint64_t address) const;
+
+ private:
+  Process self_;
+  std::unique_ptr<ElfModule> module_;
+  std::optional<Uprobes> probe_;  // Kept so that nobody waits for the kernel to free it.
+  double emulated_ns_ = 1000;
+  double stepped_ns_ = 5000;
+};
+
+}  // namespace clrprobe

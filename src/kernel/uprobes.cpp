@@ -1,0 +1,173 @@
+#include "kernel/uprobes.h"
+
+#include <bpf/bpf.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+
+#include "arch/probing.h"
+#include "base/text.h"
+#include "kernel/kernel_support.h"
+#include "process/overlay.h"
+
+namespace clrprobe {
+namespace {
+
+uint32_t uprobe_event_type() {
+  const FileDescriptor file(open("/sys/bus/event_source/devices/uprobe/type", O_RDONLY | O_CLOEXEC));
+  const auto type = parse_unsigned(trim(file.read_up_to(32).value_or("")));
+  if (!type) throw Error("the kernel has no uprobes", "boot a kernel built with CONFIG_UPROBE_EVENTS=y");
+  return *type;
+}
+
+// Hand-written assembly may have a symbol and no unwind information.
+bool is_function_symbol(const ElfModule& module, uint64_t address) {
+  const auto& symbols = module.symbols();
+  return std::any_of(std::ranges::lower_bound(symbols, address, {}, &ElfSymbol::address),
+                     std::ranges::upper_bound(symbols, address, {}, &ElfSymbol::address),
+                     [](const ElfSymbol& symbol) { return symbol.type == STT_FUNC; });
+}
+
+}  // namespace
+
+bool is_safe_probe_site(const Process& process, const ElfModule& module, uint64_t address) {
+  if (!module.file().code_file_offset(address)) return false;
+  if (!module.code().is_instruction_boundary(address) && !is_function_symbol(module, address)) return false;
+  const Bytes in_file = module.file().bytes_at(address);
+  const auto instruction = decode_instruction(in_file, address);
+  if (!instruction || instruction->operation == Operation::Trap ||
+      !is_steppable(in_file.first(instruction->length)))
+    return false;
+  // Another tracer's breakpoint may be there already.
+  return is_same_but_for_breakpoint(process.read_bytes(module.bias() + address, instruction->length),
+                                    in_file.first(instruction->length));
+}
+
+Uprobes::Uprobes(const Process& process, const ElfModule& module, int program,
+                 std::span<const ProbeSite> sites)
+    : process_(process), module_(module), program_(program) {
+  for (const ProbeSite& site : sites) {
+    if (!is_safe_probe_site(process, module, site.address)) {
+      if (process.memory_is_gone())
+        throw Error(fmt::format("process {} exited before it could be traced", process.pid()));
+      throw Error(fmt::format("refusing to probe {}+{:#x}: it is not the start of an unchanged instruction",
+                              module.mapping().path, site.address),
+                  fmt::format("report it with the output of `clrprobe doctor -p {}`", process.pid()));
+    }
+    addresses_.push_back(site.address);
+    file_offsets_.push_back(module.file().code_file_offset(site.address).value_or(0));
+    cookies_.push_back(site.probe);
+  }
+}
+
+Uprobes::~Uprobes() {
+  detach();
+}
+
+void Uprobes::attach() {
+  if (attached() || file_offsets_.empty() || process_.has_exited()) return;
+  if (attach_to(lower_file_ ? lower_file_ : module_.file().file()) || attach_to_lower_layer()) return;
+  const std::string& path = module_.mapping().path;
+  if (lower_layer_paths(process_.read_proc_file("mountinfo"), path).empty()) {
+    throw Error(fmt::format("the kernel accepted probes in {}, but did not put them into process {}", path,
+                            process_.pid()),
+                fmt::format("report it with the output of `clrprobe doctor -p {}`", process_.pid()));
+  }
+  throw Error(
+      fmt::format(
+          "overlayfs has copied {} up since process {} mapped it, and probes do not reach the mapped file",
+          path, process_.pid()),
+      "run clrprobe where the mount's lower layers can be seen, as on the host, or restart the process; cpu, "
+      "offcpu and annotate work as it is");
+}
+
+bool Uprobes::attach_to(const FileDescriptor& file) {
+  const std::string path = descriptor_path(file);
+  // A multi-uprobe link finds the address space through the main thread. Without one it still runs its
+  // program at every hit, so a bare perf event on another thread puts the breakpoint in.
+  if (has_multi_uprobes()) link_all(path);
+  if (!has_multi_uprobes() || process_.main_thread_has_exited()) {
+    for (size_t i = 0; i < file_offsets_.size(); ++i) {
+      FileDescriptor event = open_perf_event(path, file_offsets_[i]);
+      if (!event) continue;
+      if (has_multi_uprobes()) {
+        links_.push_back(std::move(event));
+      } else {
+        link_perf_event(event, cookies_[i]);
+      }
+    }
+  }
+  if (shows_breakpoints()) return true;
+  detach();
+  return false;
+}
+
+// After a copy-up every path through the mount, map_files too, leads to the copy. A file that is not the
+// mapped one gets no breakpoint in the target, so a wrong guess does no harm.
+bool Uprobes::attach_to_lower_layer() {
+  for (const std::string& path :
+       lower_layer_paths(process_.read_proc_file("mountinfo"), module_.mapping().path)) {
+    const auto file =
+        ElfFile::open(reopen_if_regular(FileDescriptor(open(path.c_str(), O_PATH | O_CLOEXEC))));
+    const auto has_same_site = [&](uint64_t address) {
+      return file->code_file_offset(address) == module_.file().code_file_offset(address) &&
+             std::ranges::equal(file->bytes_at(address), module_.file().bytes_at(address));
+    };
+    if (!file || !std::ranges::all_of(addresses_, has_same_site) || !attach_to(file->file())) continue;
+    lower_file_ = reopen_if_regular(file->file());
+    return true;
+  }
+  return false;
+}
+
+void Uprobes::link_all(const std::string& path) {
+  FileDescriptor link(create_multi_uprobe({program_, path, file_offsets_.data(), cookies_.data(),
+                                           static_cast<uint32_t>(cookies_.size()), process_.pid()}));
+  if (!link && errno != ESRCH) throw kernel_refusal("cannot attach a uprobe", errno);
+  if (link) links_.push_back(std::move(link));
+}
+
+// The event stands for the whole address space, for as long as its thread lives.
+FileDescriptor Uprobes::open_perf_event(const std::string& path, uint64_t file_offset) const {
+  static const uint32_t type = uprobe_event_type();
+  perf_event_attr attributes{.type = type, .size = sizeof attributes};
+  attributes.uprobe_path = reinterpret_cast<uint64_t>(path.c_str());
+  attributes.probe_offset = file_offset;
+  FileDescriptor event(static_cast<int>(
+      syscall(SYS_perf_event_open, &attributes, process_.lasting_thread(), -1, -1, PERF_FLAG_FD_CLOEXEC)));
+  if (!event && errno != ESRCH) throw perf_refusal("cannot attach a uprobe", errno);
+  return event;
+}
+
+void Uprobes::link_perf_event(const FileDescriptor& event, uint64_t cookie) {
+  bpf_link_create_opts options{.sz = sizeof options};
+  options.perf_event.bpf_cookie = cookie;
+  const int link = bpf_link_create(program_, event.get(), BPF_PERF_EVENT, &options);
+  if (link < 0) throw kernel_refusal("cannot attach a BPF program to a uprobe", -link);
+  links_.emplace_back(link);
+}
+
+// Not always a trap: the kernel may turn a long no-op into a call. A site that cannot be read is gone with
+// its process or library.
+bool Uprobes::shows_breakpoints() const {
+  return std::ranges::none_of(addresses_,
+                              [this](uint64_t address) {
+                                return process_.read<uint8_t>(module_.bias() + address) ==
+                                       module_.file().bytes_at(address).front();
+                              }) ||
+         process_.is_ending();
+}
+
+bool Uprobes::are_in_place() const {
+  return !attached() || shows_breakpoints();
+}
+
+void Uprobes::detach() {
+  for (FileDescriptor& link : links_) closer_.close(std::move(link));
+  links_.clear();
+}
+
+}  // namespace clrprobe

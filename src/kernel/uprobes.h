@@ -1,0 +1,55 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "kernel/background_closer.h"
+#include "kernel/kernel_support.h"
+#include "kernel/probe.h"
+#include "runtime/elf_module.h"
+
+namespace clrprobe {
+
+// Uprobes at some sites of one module, for one process and all its threads, present and future.
+// They can be put in and taken out repeatedly. The kernel takes them out if clrprobe dies.
+class Uprobes {
+ public:
+  // Throws unless every site is the start of an instruction, in the file and in the target's memory alike.
+  Uprobes(const Process& process, const ElfModule& module, int program, std::span<const ProbeSite> sites);
+  Uprobes(const Uprobes&) = delete;
+  Uprobes& operator=(const Uprobes&) = delete;
+  ~Uprobes();
+
+  // Throws, with the cause, unless the breakpoints then show in the target's memory. Does nothing if the
+  // process has exited.
+  void attach();
+  // False if they should be in the target's memory, and are not.
+  bool are_in_place() const;
+  // Returns at once. The probes are gone a moment later, but the kernel needs far longer to free them.
+  void detach();
+  bool attached() const { return !links_.empty(); }
+  bool uses_perf_events() const { return !has_multi_uprobes(); }
+
+ private:
+  bool attach_to(const FileDescriptor& file);
+  bool attach_to_lower_layer();
+  void link_all(const std::string& path);
+  FileDescriptor open_perf_event(const std::string& path, uint64_t file_offset) const;
+  void link_perf_event(const FileDescriptor& event, uint64_t cookie);
+  bool shows_breakpoints() const;
+
+  const Process& process_;
+  const ElfModule& module_;
+  int program_;
+  FileDescriptor lower_file_;  // In place of the module's, once overlayfs has copied that up.
+  std::vector<uint64_t> addresses_;
+  std::vector<uint64_t> file_offsets_;
+  std::vector<uint64_t> cookies_;
+  std::vector<FileDescriptor> links_;
+  BackgroundCloser closer_;
+};
+
+// Whether a uprobe may be put at this address of the module's file.
+bool is_safe_probe_site(const Process& process, const ElfModule& module, uint64_t address);
+
+}  // namespace clrprobe

@@ -1,0 +1,66 @@
+#include "record/alloc/routes.h"
+
+#include <fmt/core.h>
+
+#include "kernel/traced_fetch.h"
+#include "runtime/alloc/tick_sites.h"
+
+namespace clrprobe {
+namespace {
+
+Error unrecognised_build(const Runtime& runtime, std::string_view missing, bool has_other_route) {
+  if (runtime.process().memory_is_gone())
+    return Error(fmt::format("process {} exited before it could be traced", runtime.process().pid()));
+  return Error(fmt::format("unrecognised build of .NET {}: {} was not found in {}", runtime.version().text(),
+                           missing, runtime.module().mapping().path),
+               fmt::format("{}report it with the output of `clrprobe doctor -p {}`",
+                           has_other_route ? "leave out --route, or " : "", runtime.process().pid()));
+}
+
+// Distributions compile with a landing pad at each function's start. The push after it is far cheaper to
+// probe.
+uint64_t past_landing_pad(const ElfModule& module, uint64_t address) {
+  const auto first = decode_instruction(module.file().bytes_at(address), address);
+  return first && first->is_landing_pad ? first->end() : address;
+}
+
+}  // namespace
+
+AllocRoutes::AllocRoutes(const Runtime& runtime, RouteChoice choice) : heap(runtime) {
+  const auto location = heap.type_being_allocated();
+  const auto type = location ? fetch_of(runtime.process(), runtime.module(), *location) : std::nullopt;
+  if (!type)
+    throw unrecognised_build(runtime, "the GC heap, or where threads keep the type being allocated,", false);
+
+  if (choice != RouteChoice::Heap) {
+    const auto fetch = [&](const TracedValue& value) {
+      return fetch_of(runtime.process(), heap.module(), value).value_or(Fetch::constant(0));
+    };
+    for (const TickSite& site : find_tick_sites(heap.module().code())) {
+      ticks.push_back({past_landing_pad(heap.module(), site.address),
+                       {fetch(site.object_size), fetch(site.generation), fetch(site.bytes), *type}});
+    }
+  }
+  const bool wants_heap = choice == RouteChoice::TickElseHeap ? ticks.empty() : choice != RouteChoice::Tick;
+  if (const auto alloc = heap.alloc_method(); alloc && wants_heap) {
+    refills.push_back({past_landing_pad(heap.module(), alloc->start),
+                       {Fetch::argument(2), Fetch::argument(3), Fetch::argument(1), *type}});
+    if (const auto large = heap.large_object_site()) {
+      large_objects.push_back(
+          {large->address, {Fetch::from(large->size), Fetch::from(large->flags), Fetch::constant(0), *type}});
+    }
+  }
+  if (ticks.empty() && refills.empty()) {
+    throw unrecognised_build(runtime, "a place to probe allocations",
+                             choice == RouteChoice::Heap || choice == RouteChoice::Tick);
+  }
+}
+
+std::string AllocRoutes::description() const {
+  const char* by_heap = "heap (GCHeap::Alloc)";
+  const char* by_tick = "tick (GCAllocationTick)";
+  if (ticks.empty() || refills.empty()) return ticks.empty() ? by_heap : by_tick;
+  return fmt::format("{} and {}", by_heap, by_tick);
+}
+
+}  // namespace clrprobe

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernel/probe.h"
+#include "runtime/alloc/gc_heap.h"
+
+namespace clrprobe {
+
+// Heap: GCHeap::Alloc, about every 8 KB. Tick: ahead of the allocation tick's gate, about every 100 KB.
+enum class RouteChoice { Both, Heap, Tick, TickElseHeap };
+
+// A site, and its fetches in the order of AllocValue.
+struct AllocSite {
+  uint64_t address = 0;
+  std::vector<Fetch> fetches;
+};
+
+// Where allocations can be seen in one process.
+struct AllocRoutes {
+  // Finds what the choice asks for and this build offers. Throws if that is nothing.
+  AllocRoutes(const Runtime& runtime, RouteChoice choice);
+
+  std::string description() const;
+
+  GcHeap heap;
+  std::vector<AllocSite> refills;
+  std::vector<AllocSite> large_objects;
+  std::vector<AllocSite> ticks;
+};
+
+}  // namespace clrprobe

@@ -1,0 +1,116 @@
+#include "record/events/gc_recorder.h"
+
+#include <fmt/core.h>
+
+namespace clrprobe {
+namespace {
+
+// ThreadSuspend::SUSPEND_REASON, in vm/threadsuspend.h.
+constexpr uint32_t suspend_for_gc = 1;
+constexpr uint32_t suspend_for_gc_prep = 6;
+constexpr size_t max_suspend_requests = 4096;
+constexpr size_t max_collections_in_pause = 4;
+
+}  // namespace
+
+PauseSites require_pause_sites(const Runtime& runtime) {
+  const EventCatalogue catalogue(runtime.code());
+  const auto fire = [&](std::string_view family) {
+    const RuntimeEvent* event = catalogue.newest_called(family);
+    return event ? event->fire : 0;
+  };
+  PauseSites sites{fire("GCSuspendEEBegin"), fire("GCSuspendEEEnd"), fire("GCRestartEEBegin"),
+                   find_gc_sites(runtime, catalogue)};
+  if (sites.suspend_begin && sites.suspend_end && sites.restart_begin && !sites.gc.starts.empty())
+    return sites;
+  throw Error(
+      fmt::format("cannot find where this build of .NET {} starts a collection", runtime.version().text()),
+      fmt::format("try `clrprobe trace -p {} --enable-events GCStart 'GC*EE*'`", runtime.process().pid()));
+}
+
+GcRecorder::GcRecorder(Session& session, StackView view, std::function<void(const GcPause&)> on_pause)
+    : session_(session),
+      on_pause_(std::move(on_pause)),
+      sites_(require_pause_sites(session.target().runtime())),
+      probes_(session) {
+  const ElfModule* runtime = &session.target().runtime().module();
+  probes_.add({runtime, sites_.restart_begin}, false, [this](const Sample& sample) { on_restart(sample); });
+  for (const EventSite& site : sites_.gc.starts) {
+    probes_.add(site, false, [this](const Sample& sample) { on_collection(sample); });
+  }
+  // With the server GC, the thread that asks is not the one that suspends the others.
+  for (const EventSite& site : sites_.gc.triggers) {
+    probes_.add(site, true,
+                [this, view](const Sample& sample) { requester_ = session_.stack_of(sample, view); });
+  }
+  if (sites_.gc.triggers.empty())
+    notify("cannot find where this build is asked to collect; no stacks will be shown");
+  probes_.add({runtime, sites_.suspend_end}, false, [this](const Sample& sample) { on_suspend_end(sample); });
+  probes_.add({runtime, sites_.suspend_begin, {{{}, ValueSource::in(arch::argument(0))}}}, false,
+              [this](const Sample& sample) { on_suspend_begin(sample); });
+}
+
+void GcRecorder::on_suspend_begin(const Sample& sample) {
+  const auto reason = static_cast<uint32_t>(sample.values[0]);
+  if (requests_.size() == max_suspend_requests) requests_.clear();
+  requests_.erase(sample.inner_tid);
+  if (reason == suspend_for_gc || reason == suspend_for_gc_prep)
+    requests_[sample.inner_tid] = {sample.time_ns, reason == suspend_for_gc};
+}
+
+void GcRecorder::on_suspend_end(const Sample& sample) {
+  pause_.reset();
+  if (const auto request = requests_.extract(sample.inner_tid)) {
+    pause_ = {.start_ns = request.mapped().time_ns};
+    is_paused_to_collect_ = request.mapped().is_to_collect;
+  }
+}
+
+void GcRecorder::on_collection(const Sample& sample) {
+  if (!pause_ || pause_->collections.size() == max_collections_in_pause) return;
+  const auto value = [&](size_t index) { return static_cast<uint32_t>(sample.values[index]); };
+  const std::string_view reason = enumerator_name("GCStart", "Reason", value(2));
+  const Collection collection{value(0), value(1), value(3) != 0,
+                              reason.empty() ? std::to_string(value(2)) : std::string(reason)};
+  if (collection.is_background) background_ = collection;
+  add_collection(*pause_, collection, reason.starts_with("Induced"));
+}
+
+void GcRecorder::add_collection(GcPause& pause, const Collection& collection, bool is_induced) {
+  if (requester_ && is_induced) pause.requester = frame_names(session_.profile(), *requester_);
+  requester_.reset();
+  last_number_ = collection.number;
+  pause.collections.push_back(collection);
+}
+
+void GcRecorder::on_restart(const Sample& sample) {
+  auto pause = std::exchange(pause_, std::nullopt);
+  if (!pause) return;
+  pause->duration_ns = sample.time_ns - std::min(sample.time_ns, pause->start_ns);
+  // Where there is room for a no-GC region, the runtime stops the program and counts a full collection, but
+  // runs none.
+  const bool is_whole = std::exchange(lost_before_pause_, session_.lost_samples()) == session_.lost_samples();
+  if (pause->collections.empty() && is_paused_to_collect_ && is_whole) {
+    add_collection(*pause,
+                   {last_number_ ? std::optional(*last_number_ + 1) : std::nullopt, 2, false, "NoGCRegion"},
+                   true);
+  }
+  if (pause->collections.empty()) pause->continues = std::exchange(background_, std::nullopt);
+  statistics_.add_pause(pause->duration_ns);
+  for (const Collection& collection : pause->collections) statistics_.add_collection(collection.generation);
+  on_pause_(*pause);
+}
+
+std::optional<OwnCount> GcRecorder::own_count() {
+  // One may have begun before the probes were in, and one may not have ended.
+  return OwnCount{session_.target().collections_so_far().value_or(0), 2, "collections"};
+}
+
+Error GcRecorder::why_empty() const {
+  const pid_t pid = session_.target().process().pid();
+  return Error(fmt::format("process {} did not collect garbage while it was recorded", pid),
+               fmt::format("record for longer; `clrprobe alloc -p {}` shows how fast it allocates", pid),
+               ExitStatus::NothingRecorded);
+}
+
+}  // namespace clrprobe

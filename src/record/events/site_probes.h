@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "record/session.h"
+#include "runtime/events/site.h"
+
+namespace clrprobe {
+
+// Until user space has taught the walker a stack, each sample of it carries whole pages. A burst of new
+// stacks must fit in the ring buffer.
+inline constexpr size_t ring_bytes_for_stacks = 32 << 20;
+
+// Uprobes at sites of any modules, attached in the order in which they were added.
+class SiteProbes {
+ public:
+  explicit SiteProbes(Session& session, std::string program = "on_probe")
+      : session_(session), program_(std::move(program)) {}
+
+  // The sample has one value for each of the site's fields. Returns the probe's id.
+  ProbeId add(const EventSite& site, bool wants_stack, std::function<void(const Sample&)> on_sample);
+  // One more site for a probe that was added before.
+  void add(const ElfModule& module, uint64_t address, ProbeId probe);
+
+  void attach();
+  void detach();
+
+ private:
+  Session& session_;
+  std::string program_;
+  std::vector<std::pair<const ElfModule*, std::vector<ProbeSite>>> sites_;
+  std::vector<Uprobes*> uprobes_;
+};
+
+// Throws if the value lies in thread-local storage that cannot be found.
+Fetch fetch_of_source(const Process& process, const ElfModule& module, const ValueSource& source);
+
+struct FieldText {
+  std::string_view name;
+  std::string text;  // Raw: the writer escapes it.
+  // A number or a Boolean. 64-bit identifiers are not, since many readers of JSON would round them.
+  bool is_literal = false;
+};
+
+// The fields of a sample that was taken at a site with these fields.
+std::vector<FieldText> decode_payload(Session& session, std::string_view family,
+                                      const std::vector<SiteField>& fields, const Sample& sample);
+
+// The names of a stack's frames, from the leaf up.
+std::vector<std::string> frame_names(const Profile& profile, StackId stack);
+
+}  // namespace clrprobe

@@ -1,0 +1,183 @@
+#include "record/waits/lock_recorder.h"
+
+#include <fmt/core.h>
+#include <algorithm>
+#include "base/clock.h"
+#include "runtime/events/throw_site.h"
+
+namespace clrprobe {
+namespace {
+
+constexpr uint64_t confirmation_period_ns = 100 * ns_per_ms;
+constexpr uint32_t monitor_sleep = LOCK_ANY_SLEEP + 1;
+constexpr std::string_view lock_slow_path = "System.Threading.Lock.TryEnterSlow";
+
+bool is_part_of_locking(const Frame& frame) {
+  constexpr std::array prefixes = {"System.Threading.Lock.", "System.Threading.Monitor.",
+                                   "System.Threading.Condition.", "System.Threading.ObjectHeader."};
+  return frame.kind == FrameKind::Stub ||
+         std::ranges::any_of(prefixes, [&](const char* prefix) { return frame.name.starts_with(prefix); });
+}
+
+}  // namespace
+
+std::string LockSites::description() const {
+  return sleeps.wait_handles.empty() ? "every wait for a Monitor" : "every wait for a Monitor or a Lock";
+}
+
+LockSites require_lock_sites(const Runtime& runtime) {
+  const EventCatalogue catalogue(runtime.code());
+  auto sleeps = find_lock_sleeps(runtime, catalogue);
+  auto throws = find_throw_site(runtime, catalogue);
+  if (sleeps && throws) return {*std::move(sleeps), *std::move(throws)};
+  throw Error(
+      fmt::format("cannot find where this build of .NET {} begins and ends a wait for a lock",
+                  runtime.version().text()),
+      fmt::format(
+          "try `clrprobe offcpu -p {0}`, or `clrprobe trace -p {0} --enable-events --stacks ContentionStop`",
+          runtime.process().pid()));
+}
+
+LockRecorder::LockRecorder(Target& target, StackView view)
+    : sites_(require_lock_sites(target.runtime())),
+      view_(view),
+      session_(target, ProfileKind::Locks, WaitLedger::bpf_options({"on_lock_sleep", "on_lock_wake"})),
+      ledger_(session_,
+              {WAIT_FOR_LOCK, [this](const Sample& sample) { return cause_of(sample); }, monitor_sleep}),
+      begins_(session_, "on_lock_sleep"),
+      ends_(session_, "on_lock_wake") {
+  session_.profile().info.route = sites_.description();
+  if (sites_.sleeps.monitor) watch(*sites_.sleeps.monitor, monitor_sleep);
+  uint32_t sleep = monitor_sleep;
+  for (const WaitSites& sites : sites_.sleeps.wait_handles) watch(sites, ++sleep);
+  watch({sites_.throws.module, {}, {sites_.throws.address}}, LOCK_ANY_SLEEP);
+
+  if (const auto offset = sites_.sleeps.monitor_count_in_thread) {
+    // The way to the exception leads through the runtime's Thread.
+    TracedValue count = sites_.throws.fields.front().source.start;
+    count.offset = *offset;
+    monitor_count_ = fetch_of_source(target.process(), *sites_.throws.module, {count});
+  }
+  if (!sites_.sleeps.wait_handles.empty()) find_lock_counter();
+}
+
+Probe LockRecorder::begin_probe(uint32_t sleep) const {
+  return {.fetches = {Fetch::constant(sleep),
+                      lock_counter_ ? Fetch::constant(*lock_counter_).load() : Fetch::constant(0)}};
+}
+
+void LockRecorder::watch(const WaitSites& sites, uint32_t sleep) {
+  const ProbeId probe = begin_probes_.emplace_back(session_.define(begin_probe(sleep)), sleep).first;
+  for (const uint64_t entry : sites.entries) begins_.add(*sites.module, entry, probe);
+  for (const uint64_t exit : sites.exits) ends_.add(*sites.module, exit, probe);
+}
+
+// It does not exist before the program's first Lock.
+void LockRecorder::find_lock_counter() {
+  if (lock_counter_ || lock_counter_searches_left_-- <= 0) return;
+  lock_counter_ = session_.target().symbolizer().core_static("System.Threading", "Lock", "s_contentionCount");
+  if (!lock_counter_) return;
+  claimed_contentions_ = session_.target().process().read<uint64_t>(*lock_counter_).value_or(0);
+  for (const auto& [probe, sleep] : begin_probes_) session_.redefine(probe, begin_probe(sleep));
+}
+
+void LockRecorder::start() {
+  // Ends first, so that no wait is seen to begin and then ends unseen.
+  ends_.attach();
+  begins_.attach();
+  if (lock_counter_)
+    claimed_contentions_ = session_.target().process().read<uint64_t>(*lock_counter_).value_or(0);
+  ledger_.start();
+  if (ledger_.has_older_waits())
+    session_.note("a wait that began before the recording counts from the recording's start");
+}
+
+void LockRecorder::stop() {
+  ledger_.stop();
+  begins_.detach();
+  ends_.detach();
+}
+
+bool LockRecorder::is_inside_monitor(const Sample& sample) const {
+  const auto& monitor = sites_.sleeps.monitor;
+  if (!monitor) return false;
+  const Function function =
+      monitor->module->code().function_at(monitor->entries.front()).value_or(Function());
+  return std::ranges::any_of(sample.frames, [&](uint64_t frame) {
+    return function.contains(code_address_of(frame).inside_instruction() - monitor->module->bias());
+  });
+}
+
+bool LockRecorder::is_inside_managed_lock(const Sample& sample) {
+  return std::ranges::any_of(sample.frames, [&](uint64_t frame) {
+    return session_.profile().frame(session_.code().at(frame, sample.time_ns).frame).name == lock_slow_path;
+  });
+}
+
+// A Lock's waiter that is woken and loses the race sleeps again. Only its first sleep follows an increment of
+// the runtime's counter, so each increment makes one sleep count.
+bool LockRecorder::claim_contention(uint64_t contentions) {
+  wants_lock_counter_ = !lock_counter_;
+  if (contentions == 0) return true;
+  if (contentions <= claimed_contentions_) return false;
+  ++claimed_contentions_;
+  return true;
+}
+
+std::optional<WaitCause> LockRecorder::cause_of(const Sample& sample) {
+  if (sample.values[WAIT_SLEEP] == monitor_sleep ||
+      (sample.values[WAIT_SLEEP] == LOCK_ANY_SLEEP && is_inside_monitor(sample)))
+    return WaitCause{waiter_of(sample)};
+  if (!is_inside_managed_lock(sample)) return std::nullopt;
+  return WaitCause{waiter_of(sample), claim_contention(sample.values[WAIT_CONTENTIONS])};
+}
+
+StackId LockRecorder::waiter_of(const Sample& sample) {
+  const Profile& profile = session_.profile();
+  StackId stack = session_.stack_of(sample, view_);
+  if (view_ != StackView::Cause) return stack;
+  for (StackId inner = stack; inner != empty_stack; inner = profile.caller(inner)) {
+    if (profile.frame(profile.leaf(inner)).name == lock_slow_path) stack = inner;
+  }
+  while (profile.caller(stack) != empty_stack && is_part_of_locking(profile.frame(profile.leaf(stack))))
+    stack = profile.caller(stack);
+  return stack;
+}
+
+// If the target is killed, its open waits count as far as they were last confirmed.
+uint64_t LockRecorder::on_wake_up(uint64_t now_ns) {
+  if (std::exchange(wants_lock_counter_, false)) find_lock_counter();
+  if (now_ns >= next_confirmation_ns_) {
+    if (ledger_.has_open_waits()) ledger_.confirm_open_waits();
+    next_confirmation_ns_ = now_ns + confirmation_period_ns;
+  }
+  return next_confirmation_ns_;
+}
+
+void LockRecorder::complete_profile() {
+  ledger_.complete_profile();
+  if (ledger_.has_open_waits())
+    session_.note("a wait that had not ended counts up to the end of the recording");
+}
+
+// Monitor.LockContentionCount, less that of threads that have exited.
+std::optional<OwnCount> LockRecorder::own_count() {
+  const Process& process = session_.target().process();
+  // A contention whose lock is free by the time that it would sleep leaves no wait.
+  OwnCount count{.slack = 2, .unit = "lock contentions"};
+  if (lock_counter_) count.value = process.read<uint64_t>(*lock_counter_).value_or(0);
+  if (!monitor_count_) return count;
+  for (const ThreadState& thread : session_.threads())
+    count.value +=
+        process.read<uint32_t>(monitor_count_->evaluate(process, thread.thread_pointer)).value_or(0);
+  return count;
+}
+
+Error LockRecorder::why_empty() const {
+  const pid_t pid = session_.target().process().pid();
+  return Error(fmt::format("no thread of process {} had to wait for a lock while it was recorded", pid),
+               fmt::format("record under load; for other kinds of waiting, try `clrprobe offcpu -p {}`", pid),
+               ExitStatus::NothingRecorded);
+}
+
+}  // namespace clrprobe

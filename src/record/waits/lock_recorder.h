@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include "record/events/site_probes.h"
+#include "record/waits/wait_ledger.h"
+#include "runtime/events/wait_sites.h"
+
+namespace clrprobe {
+
+struct LockSites {
+  LockSleeps sleeps;
+  EventSite throws;
+
+  std::string description() const;
+};
+
+// Throws the cause and the cure if the runtime's code is not recognised.
+LockSites require_lock_sites(const Runtime& runtime);
+
+// Weighs stacks by the time that they slept waiting for a contended lock.
+class LockRecorder : public Recorder {
+ public:
+  LockRecorder(Target& target, StackView view);
+
+  Session& session() { return session_; }
+
+  void start() override;
+  void stop() override;
+  uint64_t on_wake_up(uint64_t now_ns) override;
+  void complete_profile() override;
+  std::optional<OwnCount> own_count() override;
+  Error why_empty() const override;
+
+ private:
+  void watch(const WaitSites& sites, uint32_t sleep);
+  Probe begin_probe(uint32_t sleep) const;
+  void find_lock_counter();
+  std::optional<WaitCause> cause_of(const Sample& sample);
+  bool is_inside_monitor(const Sample& sample) const;
+  bool is_inside_managed_lock(const Sample& sample);
+  bool claim_contention(uint64_t contentions);
+  StackId waiter_of(const Sample& sample);
+
+  LockSites sites_;
+  StackView view_;
+  Session session_;
+  WaitLedger ledger_;
+  SiteProbes begins_;
+  SiteProbes ends_;
+  std::vector<std::pair<ProbeId, uint32_t>> begin_probes_;  // With their sleeps.
+  std::optional<Fetch> monitor_count_;                      // The address of a thread's own.
+  std::optional<uint64_t> lock_counter_;                    // The address of Lock.s_contentionCount.
+  bool wants_lock_counter_ = false;
+  int lock_counter_searches_left_ = 8;
+  uint64_t claimed_contentions_ = 0;
+  uint64_t next_confirmation_ns_ = 0;
+};
+
+}  // namespace clrprobe

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+
+#include "record/cpu/mixed_stacks.h"
+#include "record/waits/wait_ledger.h"
+
+namespace clrprobe {
+
+struct OffCpuOptions {
+  std::optional<double> budget;  // A fraction of one core. Without it every wait is taken.
+  bool shows_idle = false;
+  StackView view = StackView::Time;
+};
+
+// Time blocked, by stack.
+class OffCpuRecorder : public Recorder {
+ public:
+  OffCpuRecorder(Target& target, const OffCpuOptions& options);
+
+  Session& session() { return session_; }
+
+  void start() override;
+  void stop() override;
+  uint64_t on_wake_up(uint64_t now_ns) override;
+  void complete_profile() override;
+  Error why_empty() const override;
+
+ private:
+  void hide_idle_stacks();
+  void adjust_stride(uint64_t now_ns);
+
+  OffCpuOptions options_;
+  Session session_;
+  MixedStacks stacks_;
+  volatile OffCpuControl& control_;
+  WaitLedger ledger_;
+  FileDescriptor tracepoint_;
+  uint64_t adjusted_ns_ = 0;
+  uint64_t waits_at_adjustment_ = 0;
+  uint64_t next_search_ns_ = 0;
+  uint64_t searched_ns_ = 0;
+  uint64_t passed_over_ns_ = 0;  // When the stride was last above 1.
+};
+
+// For doctor.
+std::string check_offcpu();
+
+}  // namespace clrprobe

@@ -1,0 +1,103 @@
+#include "runtime/elf_module.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <climits>
+
+#include "base/text.h"
+
+namespace clrprobe {
+namespace {
+
+// The vDSO has no file, but its mapping is a whole ELF image.
+FileDescriptor copy_of_vdso(const Process& process, const Mapping& mapping) {
+  const auto image =
+      process.read_bytes(mapping.start, std::min<uint64_t>(mapping.end - mapping.start, 1 << 20));
+  FileDescriptor copy(memfd_create("vdso", MFD_CLOEXEC));
+  if (write(copy.get(), image.data(), image.size()) < 0) return {};
+  return copy;
+}
+
+std::unique_ptr<ElfFile> open_own_file(const std::string& path) {
+  return ElfFile::open(FileDescriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)));
+}
+
+}  // namespace
+
+std::unique_ptr<ElfModule> ElfModule::open(const Process& process, const Mapping& code,
+                                           const std::vector<std::string>& debug_files) {
+  FileDescriptor descriptor =
+      code.path == "[vdso]" ? copy_of_vdso(process, code) : process.open_mapped_file(code);
+  if (!descriptor) return nullptr;
+  auto file = ElfFile::open(std::move(descriptor));
+  const auto address = file ? file->code_address(code.file_offset) : std::nullopt;
+  if (!address) {
+    errno = ENOEXEC;
+    return nullptr;
+  }
+  return std::unique_ptr<ElfModule>(
+      new ElfModule(process, code, std::move(file), code.start - *address, debug_files));
+}
+
+ElfModule::ElfModule(const Process& process, Mapping mapping, std::unique_ptr<ElfFile> file, uint64_t bias,
+                     std::vector<std::string> debug_files)
+    : process_(process),
+      mapping_(std::move(mapping)),
+      file_(std::move(file)),
+      code_(*file_),
+      bias_(bias),
+      debug_files_(std::move(debug_files)) {}
+
+// Whatever led to a file, only the same build id makes it this module's.
+std::unique_ptr<ElfFile> ElfModule::find_debug_file() const {
+  const std::string id = file_->build_id();
+  if (id.size() < 4) return nullptr;
+  const auto matches = [&id](const std::unique_ptr<ElfFile>& file) { return file && file->build_id() == id; };
+  const std::string by_id =
+      fmt::format("/usr/lib/debug/.build-id/{}/{}.debug", id.substr(0, 2), id.substr(2));
+
+  std::vector<std::string> own_paths = debug_files_;
+  own_paths.push_back(by_id);
+  for (const std::string& path : own_paths) {
+    if (auto file = open_own_file(path); matches(file)) return file;
+  }
+
+  std::vector<std::string> target_paths = {by_id};
+  const std::string_view link = as_text(file_->section(".gnu_debuglink").value_or(ElfSection()).bytes);
+  if (const std::string_view name = base_name(link.substr(0, std::min<size_t>(link.find('\0'), PATH_MAX)));
+      !name.empty()) {
+    const std::string folder = mapping_.path.substr(0, mapping_.path.rfind('/'));
+    for (const std::string& place : {folder, folder + "/.debug", "/usr/lib/debug" + folder}) {
+      target_paths.push_back(fmt::format("{}/{}", place, name));
+    }
+  }
+  for (const std::string& path : target_paths) {
+    if (auto file = ElfFile::open(process_.open_file(path)); matches(file)) return file;
+  }
+  return nullptr;
+}
+
+const std::vector<ElfSymbol>& ElfModule::symbols() const {
+  if (symbols_) return *symbols_;
+  std::vector<ElfSymbol>& all = symbols_.emplace(file_->exported_symbols());
+  if (!file_->section(".symtab")) debug_file_ = find_debug_file();
+  std::ranges::copy((debug_file_ ? debug_file_ : file_)->internal_symbols(), std::back_inserter(all));
+  // Among aliases the exported name comes first.
+  std::ranges::stable_sort(all, {}, &ElfSymbol::address);
+  return all;
+}
+
+uint64_t ElfModule::held_bytes() const {
+  const uint64_t table_bytes = symbols().size() * sizeof(ElfSymbol);
+  return table_bytes + file_->bytes_read() + (debug_file_ ? debug_file_->bytes_read() : 0);
+}
+
+std::optional<uint64_t> ElfModule::symbol_address(std::string_view name) const {
+  const auto it = std::ranges::find(symbols(), name, &ElfSymbol::name);
+  return it == symbols().end() ? std::nullopt : std::optional(it->address);
+}
+
+}  // namespace clrprobe

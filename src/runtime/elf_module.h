@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "binary/code_index.h"
+#include "process/process.h"
+
+namespace clrprobe {
+
+// An ELF file as one process has it mapped, with its separate debug file if one is found.
+class ElfModule {
+ public:
+  // Null if the executable mapping is not of a readable ELF file; errno then tells why.
+  static std::unique_ptr<ElfModule> open(const Process& process, const Mapping& code,
+                                         const std::vector<std::string>& debug_files = {});
+
+  const Mapping& mapping() const { return mapping_; }
+  const ElfFile& file() const { return *file_; }
+  const CodeIndex& code() const { return code_; }
+  // Added to an address of the file, gives the address in the process.
+  uint64_t bias() const { return bias_; }
+
+  // Those of the file and of its debug file, by address. Addresses are the file's.
+  const std::vector<ElfSymbol>& symbols() const;
+  std::optional<uint64_t> symbol_address(std::string_view name) const;
+  // The memory that it takes with its symbols, which this reads.
+  uint64_t held_bytes() const;
+
+ private:
+  ElfModule(const Process& process, Mapping mapping, std::unique_ptr<ElfFile> file, uint64_t bias,
+            std::vector<std::string> debug_files);
+  std::unique_ptr<ElfFile> find_debug_file() const;
+
+  const Process& process_;
+  Mapping mapping_;
+  std::unique_ptr<ElfFile> file_;
+  CodeIndex code_;
+  uint64_t bias_;
+  std::vector<std::string> debug_files_;
+  mutable std::unique_ptr<ElfFile> debug_file_;
+  mutable std::optional<std::vector<ElfSymbol>> symbols_;
+};
+
+}  // namespace clrprobe

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "profile/profile.h"
+#include "stacks/stack_walker.h"
+
+namespace clrprobe {
+
+// What is known of one frame address, with its Frame interned in the current profile.
+struct CachedCode {
+  FrameId frame = 0;
+  FrameKind kind = FrameKind::Marker;
+  bool generated = false;
+  bool named = false;
+  bool funclet = false;
+  bool transient = false;
+  bool is_helper = false;  // Managed code that does the runtime's job of allocating or throwing.
+  uint64_t method = 0;
+};
+
+// Remembers names by frame. One that only a perf map can name is looked up again for every batch of samples,
+// and forgotten soon after its last use.
+class CodeCache {
+ public:
+  CodeCache(Symbolizer& symbolizer, StackWalker& walker, Profile& profile)
+      : symbolizer_(symbolizer), walker_(walker), profile_(profile) {}
+
+  // The code that was at the address at that time.
+  CachedCode at(uint64_t frame, uint64_t time_ns);
+  void expire_idle(uint64_t now_ns);
+  // For a new profile.
+  void clear();
+
+ private:
+  struct TransientCode {
+    CachedCode code;
+    uint64_t start = 0;
+    uint64_t checked_ns = 0;
+    uint64_t replaced_before_ns = 0;
+  };
+
+  CachedCode intern(const ResolvedCode& resolved);
+  CachedCode replaced();
+  CachedCode witnessed(uint64_t frame);
+  CachedCode recheck(uint64_t frame, TransientCode& known, uint64_t time_ns);
+
+  Symbolizer& symbolizer_;
+  StackWalker& walker_;
+  Profile& profile_;
+  std::unordered_map<uint64_t, CachedCode> lasting_;
+  std::unordered_map<uint64_t, TransientCode> transient_;
+};
+
+}  // namespace clrprobe

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "symbols/target.h"
+
+namespace clrprobe {
+
+// When something was sampled or read.
+struct Moment {
+  uint64_t time_ns = 0;
+  std::optional<uint32_t> collections;  // That the target had begun.
+};
+
+// Names are read a little after their samples. This tells whether the memory of code or of a type may have
+// been freed and used again in between.
+class ReuseWatch {
+ public:
+  explicit ReuseWatch(const Target& target) : target_(target) {}
+
+  Moment now() const;
+  // It takes two collections, with a finalizer after each, to free a dynamic method or a collectible
+  // assembly.
+  static bool rules_out_collection(const Moment& sampled, const Moment& read);
+  // Something else was found where something was known.
+  void note_replacement() { replaced_ns_ = now().time_ns; }
+  // Nothing has been seen replaced since well before that time. Then what was there before it and is there
+  // after it is taken to have stayed.
+  bool is_calm_since(uint64_t time_ns) const;
+
+ private:
+  const Target& target_;
+  uint64_t replaced_ns_ = 0;
+};
+
+}  // namespace clrprobe

@@ -1,0 +1,194 @@
+#include "stacks/stack_walker.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "arch/unwinding.h"
+#include "base/bytes.h"
+
+namespace clrprobe {
+namespace {
+
+static_assert(static_cast<int>(UnwindRule::Kind::FromStackPointer) == RULE_FROM_STACK_POINTER &&
+              static_cast<int>(UnwindRule::Kind::FromFramePointer) == RULE_FROM_FRAME_POINTER &&
+              static_cast<int>(UnwindRule::Kind::SignalFrame) == RULE_SIGNAL_FRAME &&
+              static_cast<int>(UnwindRule::Kind::Root) == RULE_ROOT &&
+              static_cast<int>(UnwindRule::Kind::FaultFrame) == RULE_FAULT_FRAME);
+
+std::optional<uint64_t> stack_word(std::span<const StackPageRecord> pages, uint64_t address) {
+  const auto page =
+      std::ranges::find(pages, address / STACK_PAGE_BYTES * STACK_PAGE_BYTES, &StackPageRecord::address);
+  if (page == pages.end()) return std::nullopt;
+  return load<uint64_t>(page->bytes, address % STACK_PAGE_BYTES);
+}
+
+bool move_to_caller(Rule rule, std::span<const StackPageRecord> pages, WalkPosition& position) {
+  const UnwindStep step = unwind_step(rule, &position);
+  const auto frame = stack_word(pages, step.return_address_at);
+  const auto frame_pointer = step.frame_pointer_at ? stack_word(pages, step.frame_pointer_at)
+                                                   : std::optional<uint64_t>(position.frame_pointer);
+  if (!frame || !frame_pointer || *frame == 0) return false;
+  if (rule.kind == RULE_SIGNAL_FRAME) {
+    position = {*frame | FRAME_INTERRUPTED, stack_word(pages, step.return_address_at - 8).value_or(0),
+                *frame_pointer};
+    return true;
+  }
+  if (step.stack_pointer <= position.stack_pointer) return false;
+  position = {*frame, step.stack_pointer, *frame_pointer};
+  if (rule.kind == RULE_FAULT_FRAME) position.frame |= FRAME_INTERRUPTED;
+  return true;
+}
+
+RuleEntry* find_entry(RuleSet& set, uint64_t frame) {
+  RuleEntry* entry = std::ranges::find(set.ways, frame, &RuleEntry::frame);
+  return entry == std::end(set.ways) ? nullptr : entry;
+}
+
+}  // namespace
+
+void StackWalker::keep(const StackPageRecord& page) {
+  // Pages whose sample was lost are still here, before those of the next.
+  auto& pages = pages_by_workspace_[page.workspace];
+  if (pages.size() == 2 * MAX_STACK_PAGES) pages.erase(pages.begin(), pages.begin() + MAX_STACK_PAGES);
+  pages.push_back(page);
+}
+
+WalkEnd StackWalker::finish(const SampleRecord& sample, std::vector<uint64_t>& frames) {
+  std::vector<StackPageRecord> kept = std::move(pages_by_workspace_[sample.workspace]);
+  const auto pages = std::span(kept).last(std::min<size_t>(sample.page_count, kept.size()));
+  for (WalkPosition position = sample.position;; frames.push_back(position.frame)) {
+    const auto rule = learn(sample, frames, sample.stack_top - position.stack_pointer);
+    if (!rule) return WALK_BROKEN;
+    if (rule->kind == RULE_ROOT) return WALK_AT_ROOT;
+    if (frames.size() >= MAX_FRAMES) return WALK_TOO_DEEP;
+    if (!move_to_caller(*rule, pages, position)) return WALK_BROKEN;
+  }
+}
+
+WalkEnd StackWalker::walk_in(SampleRecord sample, std::vector<uint64_t>& frames) {
+  StackPageRecord page{.workspace = sample.workspace, .address = first_stack_page(&sample.position)};
+  for (int i = 0; i < MAX_STACK_PAGES && page.address <= sample.stack_top;
+       ++i, page.address += STACK_PAGE_BYTES) {
+    if (memory_.read_some(page.address, page.bytes) != STACK_PAGE_BYTES) continue;
+    keep(page);
+    ++sample.page_count;
+  }
+  frames = {sample.position.frame};
+  return finish(sample, frames);
+}
+
+std::optional<Rule> StackWalker::learn(const SampleRecord& sample, std::span<uint64_t> frames,
+                                       uint64_t bytes_to_top) {
+  uint64_t& frame = frames.back();
+  // No code lies so high.
+  if (witness_of(frame) != 0) frame = FRAME_INTERRUPTED;
+  const RuleEntry* known = find_entry(rules_[rule_set_index(frame)], frame);
+  if (known && known->witness == 0) return known->rule;
+  if (symbolizer_.can_be_freed(code_address_of(frame))) return learn_freeable(sample, frames, bytes_to_top);
+  if (known) {
+    reuse_.note_replacement();
+    forget(frame);
+    frame = with_witness(frame, CodeWitnesses::nobody);
+    return std::nullopt;
+  }
+  const auto rule = find_rule(frames, bytes_to_top);
+  // Collectible code may have been put there meanwhile.
+  if (symbolizer_.can_be_freed(code_address_of(frame))) return learn_freeable(sample, frames, bytes_to_top);
+  if (rule) teach(frame, *rule, 0);
+  return rule;
+}
+
+// What is there now is taught whatever ran there before, since BPF will check it for each later sample.
+std::optional<Rule> StackWalker::learn_freeable(const SampleRecord& sample, std::span<uint64_t> frames,
+                                                uint64_t bytes_to_top) {
+  const uint64_t frame = frames.back();
+  const RuleEntry* known = find_entry(rules_[rule_set_index(frame)], frame);
+  const CodeWitnesses::Record* record = known ? witnesses_.find(known->witness) : nullptr;
+  if (record && !holds(record->evidence, memory_)) {
+    reuse_.note_replacement();
+    record = nullptr;
+  }
+  std::optional<Rule> rule;
+  if (record && witnesses_.is_posted(record->id) && record->code.contains(with_witness(frame, record->id))) {
+    rule = known->rule;
+  } else {
+    const ResolvedCode code = symbolizer_.code_at(code_address_of(frame));
+    rule = find_rule(frames, bytes_to_top);
+    // If it was replaced just now, the name, the rule and the evidence may not belong together.
+    const ResolvedCode again = symbolizer_.code_at(code_address_of(frame));
+    const bool is_whole =
+        !code.evidence.empty() && again.evidence == code.evidence && again.frame == code.frame;
+    const bool is_doubtful = code.may_be_freed_code && !was_there_at(sample, code, UINT64_MAX);
+    const uint32_t round = witnesses_.round();
+    record = is_whole && !is_doubtful ? &witnesses_.admit(frame, code) : nullptr;
+    if (witnesses_.round() != round) forget_witnessed_rules();
+    if (record && rule) teach(frame, *rule, record->id);
+  }
+  const bool is_named =
+      record && was_there_at(sample, record->code.at(with_witness(frame, record->id)), record->first_seen_ns);
+  frames.back() = with_witness(frame, is_named ? record->id : CodeWitnesses::nobody);
+  return is_named ? rule : std::nullopt;
+}
+
+bool StackWalker::was_there_at(const SampleRecord& sample, const ResolvedCode& code,
+                               uint64_t first_seen_ns) const {
+  // The stack of a sleeping thread keeps its code alive.
+  if (sample.walk_end == WALK_LEFT_TO_READER) return true;
+  const bool is_calm = reuse_.is_calm_since(sample.time_ns);
+  // A library can go at any moment.
+  if (!code.generated) return is_calm;
+  const Moment now = reuse_.now();
+  return ReuseWatch::rules_out_collection({sample.time_ns, sample.collections}, now) ||
+         (is_calm && (first_seen_ns < sample.time_ns || !now.collections));
+}
+
+std::optional<Rule> StackWalker::find_rule(std::span<const uint64_t> frames, uint64_t bytes_to_top) {
+  auto found = symbolizer_.rule_at(code_address_of(frames.back()));
+  if (!found) found = guess(frames, bytes_to_top);
+  if (!found || found->saved_frame_pointer < 0 || found->saved_frame_pointer >= 1 << 29) return std::nullopt;
+  return Rule{found->cfa_offset, static_cast<uint32_t>(found->saved_frame_pointer),
+              static_cast<uint32_t>(found->kind)};
+}
+
+// For code without unwind information.
+std::optional<UnwindRule> StackWalker::guess(std::span<const uint64_t> frames, uint64_t bytes_to_top) {
+  const ResolvedCode code = symbolizer_.code_at(code_address_of(frames.back()));
+  if (code.frame.kind == FrameKind::Marker) return std::nullopt;
+  // musl is built without it. Its thread start is known by calling into another module from the very
+  // top of a stack, where only thread-local storage or the program's arguments lie above.
+  constexpr uint64_t top_zone_bytes = 8192;
+  if (code.frame.kind == FrameKind::Native && !code.generated && frames.size() > 1 &&
+      bytes_to_top < top_zone_bytes &&
+      symbolizer_.code_at(code_address_of(frames[frames.size() - 2])).frame.module != code.frame.module) {
+    return UnwindRule{.kind = UnwindRule::Kind::Root};
+  }
+  const CodeAddress at = code_address_of(frames.back());
+  if (const auto rule = rule_by_return_path(memory_, at.address, at.is_return_address)) return rule;
+  return frame_pointer_rule;
+}
+
+void StackWalker::teach(uint64_t frame, Rule rule, uint32_t witness) {
+  RuleSet& set = rules_[rule_set_index(frame)];
+  RuleEntry* entry = find_entry(set, frame);
+  if (!entry) entry = find_entry(set, 0);
+  if (!entry) entry = &set.ways[next_eviction_++ % RULE_WAYS];
+  std::atomic_ref(entry->frame).store(0);
+  entry->rule = rule;
+  std::atomic_ref(entry->witness).store(witness);
+  std::atomic_ref(entry->frame).store(frame);
+}
+
+void StackWalker::forget(uint64_t frame) {
+  if (RuleEntry* entry = find_entry(rules_[rule_set_index(frame)], frame))
+    std::atomic_ref(entry->frame).store(0);
+}
+
+void StackWalker::forget_witnessed_rules() {
+  for (RuleSet& set : rules_) {
+    for (RuleEntry& entry : set.ways) {
+      if (entry.witness != 0) std::atomic_ref(entry.frame).store(0);
+    }
+  }
+}
+
+}  // namespace clrprobe
