@@ -70,7 +70,7 @@ add_stage(profile base)
 
 find_program(BPF_CLANG clang REQUIRED)
 find_program(BPFTOOL bpftool HINTS /usr/sbin REQUIRED)
-file(GLOB bpf_sources CONFIGURE_DEPENDS bpf/*)
+file(GLOB bpf_sources CONFIGURE_DEPENDS bpf/* src/arch/*/stack_layout.h src/arch/*/bpf_registers.h)
 add_custom_command(
   OUTPUT ${GENERATED_DIR}/clrprobe.skel.h
   COMMAND make -s -f ${PROJECT_SOURCE_DIR}/Makefile.bpf OUT=${GENERATED_DIR} CLANG=${BPF_CLANG} BPFTOOL=${BPFTOOL}

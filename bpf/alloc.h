@@ -4,9 +4,6 @@
 
 #include "probe.h"
 
-struct AllocControl refill_control;
-struct AllocControl tick_control;
-
 // The start of gc_alloc_context (gc/gcinterface.h), which has not changed since 2.1.
 struct AllocationContext {
   __u64 next;
@@ -33,16 +30,14 @@ struct AllocHit {
   __u64 run_end;  // 0: no census is possible.
   __u64 run_bytes;
   __u64 is_paired;
-  __u32 probe;
-  __u32 tid;
+  __u64 probe;
 };
 
-static __always_inline const struct ProbePlan* begin_hit(struct AllocHit* hit, struct pt_regs* context) {
-  hit->tid = target_thread();
-  if (!hit->tid) return 0;
+static __always_inline const struct ProbePlan* begin_hit(struct AllocHit* hit, struct pt_regs* context,
+                                                         const struct TargetState* target) {
   hit->probe = bpf_get_attach_cookie(context);
   hit->bytes = hit->run_end = hit->run_bytes = 0;
-  hit->is_paired = refill_control.is_open & tick_control.is_open;
+  hit->is_paired = target->refills.is_open & target->ticks.is_open;
   begin_fetching(&hit->fetcher, context);
   return bpf_map_lookup_elem(&probe_plans, &hit->probe);
 }
@@ -51,12 +46,12 @@ static __always_inline int with_chance(__u64 part, __u64 whole) {
   return part >= whole || (bpf_get_prandom_u32() >> 8) * whole < part << 24;
 }
 
-static __always_inline void count_progress(struct AllocControl* control, __u64 bytes) {
+static __always_inline void count_progress(__u32 target, struct AllocControl* control, __u64 bytes) {
   if (bytes < LEAST_PROGRESS_PER_HIT) bytes = LEAST_PROGRESS_PER_HIT;
   __sync_fetch_and_add(&control->hits, 1);
   const __u64 before = __sync_fetch_and_add(&control->progress, bytes);
   const __u64 goal = control->wake_at_progress;
-  if (before < goal && before + bytes >= goal) wake_up_reader();
+  if (before < goal && before + bytes >= goal) wake_up_recorder(target);
 }
 
 // When user space falls behind, as while it learns the first stacks, fewer and heavier samples keep the
@@ -77,7 +72,8 @@ __noinline int sample_allocation(struct AllocHit* hit, const struct ProbePlan* p
   const int census = hit->run_end && with_chance(ALLOCATION_QUANTUM, spacing * SAMPLES_PER_CENSUS);
   if (!sampled && !census) return 0;
 
-  struct Workspace* workspace = begin_sample(hit->probe, hit->tid);
+  const struct TargetState* target = target_with_id(target_of_probe(hit->probe));
+  struct Workspace* workspace = target ? begin_sample(target, hit->probe, current_thread()) : 0;
   if (!workspace) return 0;
   const __u64 start_ns = workspace->sample.time_ns;
 #pragma unroll
@@ -96,15 +92,18 @@ __noinline int sample_allocation(struct AllocHit* hit, const struct ProbePlan* p
 // A thread allocates from its context without entering the runtime, until an object no longer fits. The
 // context's counter tells how many bytes passed unseen. The next small object to cause a refill claims them:
 // a large one says nothing about what the small ones are.
-static __always_inline void account_for_refill(struct AllocHit* hit, __u64 context_address, __u64 size) {
+static __always_inline void account_for_refill(struct AllocHit* hit, const struct TargetState* target,
+                                               __u64 context_address, __u64 size) {
+  const __u32 tid = bpf_get_current_pid_tgid();
   struct AllocationContext context;
   bpf_probe_read_user(&context, sizeof context, (void*)context_address);
   const __u64 total = context.granted_bytes - (context.limit - context.next);
-  struct ThreadAllocations* thread = bpf_map_lookup_elem(&thread_allocations, &hit->tid);
+  struct ThreadAllocations* thread = bpf_map_lookup_elem(&thread_allocations, &tid);
   const int is_small = size < ALLOCATION_QUANTUM;
-  if (!thread || thread->window != refill_control.window) {
-    const struct ThreadAllocations first = {.window = refill_control.window, .accounted_bytes = total + size};
-    bpf_map_update_elem(&thread_allocations, &hit->tid, &first, BPF_ANY);
+  if (!thread || thread->window != target->refills.window) {
+    const struct ThreadAllocations first = {.window = target->refills.window,
+                                            .accounted_bytes = total + size};
+    bpf_map_update_elem(&thread_allocations, &tid, &first, BPF_ANY);
     hit->bytes = is_small && context.granted_bytes ? ALLOCATION_QUANTUM : size;
     return;
   }
@@ -128,20 +127,22 @@ static __always_inline void account_for_refill(struct AllocHit* hit, __u64 conte
 SEC("uprobe")
 int on_refill(struct pt_regs* context) {
   struct AllocHit hit;
-  const struct ProbePlan* plan = begin_hit(&hit, context);
+  struct TargetState* target = target_of_hit(bpf_get_attach_cookie(context));
+  if (!target) return 0;
+  const struct ProbePlan* plan = begin_hit(&hit, context, target);
   if (!plan) return 0;
   const __u64 size = (fetch(&hit.fetcher, &plan->fetches[ALLOC_SIZE]) + 7) & -8ULL;
   const __u64 flags = fetch(&hit.fetcher, &plan->fetches[ALLOC_HEAP]);
-  if (refill_control.large_flags ? flags & refill_control.large_flags : size >= LARGE_OBJECT_BYTES) {
-    hit.bytes = refill_control.large_has_probe ? 0 : size;
-    __sync_fetch_and_add(&refill_control.large_bytes, size);
-    count_progress(&refill_control, size / LARGE_BYTES_DISCOUNT);
+  if (target->refills.large_flags ? flags & target->refills.large_flags : size >= LARGE_OBJECT_BYTES) {
+    hit.bytes = target->refills.large_has_probe ? 0 : size;
+    __sync_fetch_and_add(&target->refills.large_bytes, size);
+    count_progress(target->id, &target->refills, size / LARGE_BYTES_DISCOUNT);
   } else {
-    account_for_refill(&hit, fetch(&hit.fetcher, &plan->fetches[ALLOC_SOURCE]), size);
-    count_progress(&refill_control, hit.bytes);
-    __sync_fetch_and_add(&refill_control.small_bytes, hit.bytes);
+    account_for_refill(&hit, target, fetch(&hit.fetcher, &plan->fetches[ALLOC_SOURCE]), size);
+    count_progress(target->id, &target->refills, hit.bytes);
+    __sync_fetch_and_add(&target->refills.small_bytes, hit.bytes);
   }
-  sample_allocation(&hit, plan, &refill_control, refill_control.stride_bytes);
+  sample_allocation(&hit, plan, &target->refills, target->refills.stride_bytes);
   return 0;
 }
 
@@ -149,11 +150,13 @@ int on_refill(struct pt_regs* context) {
 SEC("uprobe")
 int on_large_object(struct pt_regs* context) {
   struct AllocHit hit;
-  const struct ProbePlan* plan = begin_hit(&hit, context);
-  if (!plan || !refill_control.large_has_probe) return 0;
-  __sync_fetch_and_add(&refill_control.large_probe_hits, 1);
+  struct TargetState* target = target_of_hit(bpf_get_attach_cookie(context));
+  if (!target) return 0;
+  const struct ProbePlan* plan = begin_hit(&hit, context, target);
+  if (!plan || !target->refills.large_has_probe) return 0;
+  __sync_fetch_and_add(&target->refills.large_probe_hits, 1);
   hit.bytes = (fetch(&hit.fetcher, &plan->fetches[ALLOC_SIZE]) + 7) & -8ULL;
-  sample_allocation(&hit, plan, &refill_control, 0);
+  sample_allocation(&hit, plan, &target->refills, 0);
   return 0;
 }
 
@@ -161,14 +164,16 @@ int on_large_object(struct pt_regs* context) {
 SEC("uprobe")
 int on_tick(struct pt_regs* context) {
   struct AllocHit hit;
-  const struct ProbePlan* plan = begin_hit(&hit, context);
+  struct TargetState* target = target_of_hit(bpf_get_attach_cookie(context));
+  if (!target) return 0;
+  const struct ProbePlan* plan = begin_hit(&hit, context, target);
   if (!plan) return 0;
   hit.bytes = fetch(&hit.fetcher, &plan->fetches[ALLOC_SOURCE]);
   const __u32 generation = fetch(&hit.fetcher, &plan->fetches[ALLOC_HEAP]);
-  count_progress(&tick_control, generation ? hit.bytes / LARGE_BYTES_DISCOUNT : hit.bytes);
-  __sync_fetch_and_add(generation ? &tick_control.large_bytes : &tick_control.small_bytes, hit.bytes);
-  if (generation && tick_control.large_has_probe) return 0;
+  count_progress(target->id, &target->ticks, generation ? hit.bytes / LARGE_BYTES_DISCOUNT : hit.bytes);
+  __sync_fetch_and_add(generation ? &target->ticks.large_bytes : &target->ticks.small_bytes, hit.bytes);
+  if (generation && target->ticks.large_has_probe) return 0;
   // Paired ticks are few, and they show whether the ticks can be believed.
-  sample_allocation(&hit, plan, &tick_control, hit.is_paired ? 0 : tick_control.stride_bytes);
+  sample_allocation(&hit, plan, &target->ticks, hit.is_paired ? 0 : target->ticks.stride_bytes);
   return 0;
 }

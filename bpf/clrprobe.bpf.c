@@ -2,6 +2,7 @@
 // All programs are in one object; a command loads only those that it uses.
 #include "alloc.h"
 #include "cpu.h"
+#include "descendants.h"
 #include "locks.h"
 #include "offcpu.h"
 #include "probe.h"

@@ -9,25 +9,23 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#include "arch/bpf_registers.h"
 #include "shared.h"
 
 // NOLINTBEGIN(readability-identifier-naming)
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct thread_struct {
-  unsigned long fsbase;
-};
+
 struct mm_struct {
   unsigned long start_stack;
 };
-struct ns_common {
-  unsigned int inum;
-};
-struct pid_namespace {
-  struct ns_common ns;
-};
 struct upid {
   int nr;
-  struct pid_namespace* ns;
+};
+
+struct signal_struct {
+  struct {
+    int counter;
+  } live;
 };
 struct pid {
   unsigned int level;
@@ -50,26 +48,22 @@ struct task_struct {
   unsigned int on_cpu;
   struct sched_entity se;
   int pid;
+  int tgid;
   unsigned long nvcsw;
   __u64 start_time;
   char comm[16];
   struct task_struct* group_leader;
   struct pid* thread_pid;
   struct mm_struct* mm;
+  struct signal_struct* signal;
   struct thread_struct thread;
 };
 #pragma clang attribute pop
 
-// Fixed by the x86-64 ABI.
-struct pt_regs {
-  __u64 words[REGISTER_WORDS];
-};
 // NOLINTEND(readability-identifier-naming)
 
-enum { WORD_RBP = 4, WORD_RIP = 16, WORD_RSP = 19 };
-
 static __always_inline __u64 thread_pointer(void) {
-  return bpf_get_current_task_btf()->thread.fsbase;
+  return THREAD_POINTER_OF(bpf_get_current_task_btf());
 }
 
 // Keeps the compiler from checking one copy of a value and using another, which the verifier would reject.

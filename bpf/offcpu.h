@@ -6,42 +6,42 @@
 
 #include "waits.h"
 
-struct OffCpuControl offcpu_control;
-
 static __always_inline void leave_processor(void* context, struct task_struct* task, int is_preempted) {
-  struct Wait* wait = find_wait(task, WAIT_OFF_CPU);
+  struct Wait* wait = find_wait(task, CHANNEL_OFF_CPU);
   // Some kernels do not report every switch to a thread.
-  if (wait && wait->since_ns) end_wait(wait, WAIT_OFF_CPU, wake_up_time(task, wait, bpf_ktime_get_ns()));
+  if (wait && wait->since_ns) end_wait(wait, wake_up_time(task, wait, bpf_ktime_get_ns()));
   const unsigned int state = task->__state;
-  if (wait && (state & TASK_DEAD)) remove_wait(task, WAIT_OFF_CPU);
-  const __u32 tid = !is_preempted && is_blocked(state) ? target_thread() : 0;
-  if (!tid) return;
+  if (wait && (state & TASK_DEAD)) remove_wait(task, CHANNEL_OFF_CPU);
+  struct TargetState* target = !is_preempted && is_blocked(state) ? current_target(CHANNEL_OFF_CPU) : 0;
+  if (!target) return;
 
   const __u64 now_ns = bpf_ktime_get_ns();
-  const __u64 stride = offcpu_control.stride;
+  const __u64 stride = target->off_cpu.stride;
   const struct Wait begun = {.since_ns = now_ns,
                              .ran_ns = task->se.sum_exec_runtime,
-                             .inner_tid = tid,
+                             .tid = current_thread(),
+                             .target = target->id,
+                             .channel = CHANNEL_OFF_CPU,
                              .weight = stride > 1 && bpf_get_prandom_u32() % stride ? 0 : stride};
-  if (!wait) wait = add_wait(task, WAIT_OFF_CPU, &begun);
+  if (!wait) wait = add_wait(task, &begun);
   if (!wait) return;
   *wait = begun;
-  __sync_fetch_and_add(&offcpu_control.waits, 1);
-  struct Workspace* workspace = begun.weight ? begin_wait_sample(wait) : 0;
+  __sync_fetch_and_add(&target->off_cpu.waits, 1);
+  struct Workspace* workspace = begun.weight ? begin_wait_sample(target, wait) : 0;
   if (!workspace) return;
   keep_kernel_frames(workspace,
                      bpf_get_stack(context, &workspace->body[WAIT_VALUE_COUNT], MAX_KERNEL_FRAMES * 8, 0));
   add_stack_at(workspace, user_registers(task));
   send_wait_begin(workspace, wait);
-  __sync_fetch_and_add(&offcpu_control.walks, 1);
-  __sync_fetch_and_add(&offcpu_control.walking_ns, bpf_ktime_get_ns() - now_ns);
+  __sync_fetch_and_add(&target->off_cpu.walks, 1);
+  __sync_fetch_and_add(&target->off_cpu.walking_ns, bpf_ktime_get_ns() - now_ns);
 }
 
 SEC("tp_btf/sched_switch")
 int on_switch(__u64* arguments) {
   enum { IS_PREEMPTED, PREVIOUS, NEXT };
-  struct Wait* wait = find_wait((struct task_struct*)arguments[NEXT], WAIT_OFF_CPU);
-  if (wait) end_wait(wait, WAIT_OFF_CPU, bpf_ktime_get_ns());
+  struct Wait* wait = find_wait((struct task_struct*)arguments[NEXT], CHANNEL_OFF_CPU);
+  if (wait) end_wait(wait, bpf_ktime_get_ns());
   leave_processor(arguments, (struct task_struct*)arguments[PREVIOUS], (__u8)arguments[IS_PREEMPTED]);
   return 0;
 }

@@ -5,21 +5,24 @@
 #include "stack_walk.h"
 
 struct {
-  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(type, BPF_MAP_TYPE_HASH);
   __uint(max_entries, 1);
-  __type(key, __u32);
+  __type(key, __u64);
   __type(value, struct ProbePlan);
 } probe_plans SEC(".maps");
 
 // A copy, since a program's context cannot be indexed by a variable.
 struct Fetcher {
-  struct pt_regs registers;
+  union {
+    struct pt_regs registers;
+    __u64 words[REGISTER_WORDS];
+  };
   __u64 value;
 };
 
 static __always_inline void begin_fetching(struct Fetcher* fetcher, const volatile struct pt_regs* context) {
 #pragma unroll
-  for (int i = 0; i < REGISTER_WORDS; i++) fetcher->registers.words[i] = context->words[i];
+  for (int i = 0; i < REGISTER_WORDS; i++) fetcher->words[i] = ((const volatile __u64*)context)[i];
   fetcher->value = 0;
 }
 
@@ -29,7 +32,7 @@ __noinline int run_fetch(struct Fetcher* fetcher, const struct FetchPlan* plan) 
   __u64 origin = plan->origin;
   KEEP_IN_REGISTER(origin);
   __u64 value = plan->offsets[0];
-  if (origin < REGISTER_WORDS) value += fetcher->registers.words[origin];
+  if (origin < REGISTER_WORDS) value += fetcher->words[origin];
   if (origin == ORIGIN_THREAD_POINTER) value += thread_pointer();
 #pragma unroll
   for (int i = 0; i < MAX_FETCH_LOADS; i++) {
@@ -47,23 +50,23 @@ static __always_inline __u64 fetch(struct Fetcher* fetcher, const struct FetchPl
 
 SEC("uprobe")
 int on_probe(struct pt_regs* context) {
-  const __u32 tid = target_thread();
-  __u32 probe = bpf_get_attach_cookie(context);
-  const struct ProbePlan* plan = bpf_map_lookup_elem(&probe_plans, &probe);
-  if (!tid || !plan) return 0;
-  struct Workspace* workspace = begin_sample(probe, tid);
+  const __u64 probe = bpf_get_attach_cookie(context);
+  const struct TargetState* target = target_of_hit(probe);
+  struct Workspace* workspace = target ? begin_sample(target, probe, current_thread()) : 0;
   if (!workspace) return 0;
+
+  const struct ProbePlan* plan = bpf_map_lookup_elem(&probe_plans, &probe);
 
   struct Fetcher fetcher;
   begin_fetching(&fetcher, context);
-  for (__u32 i = 0; i < MAX_FETCHES && i < plan->fetch_count; i++) {
+  for (__u32 i = 0; plan && i < MAX_FETCHES && i < plan->fetch_count; i++) {
     add_value(workspace, fetch(&fetcher, &plan->fetches[i]));
   }
-  for (__u32 i = 0; i < MAX_FETCHES && i < plan->fetch_count; i++) {
+  for (__u32 i = 0; plan && i < MAX_FETCHES && i < plan->fetch_count; i++) {
     if (plan->fetches[i].capture_bytes)
       add_data(workspace, workspace->body[i], plan->fetches[i].capture_bytes);
   }
-  if (plan->wants_stack) add_stack_at(workspace, &fetcher.registers);
+  if (!plan || plan->wants_stack) add_stack_at(workspace, &fetcher.registers);
   send_sample(workspace);
   return 0;
 }

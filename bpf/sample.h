@@ -2,7 +2,7 @@
 // Building one sample and sending it to user space.
 #pragma once
 
-#include "kernel.h"
+#include "targets.h"
 
 enum { MAX_BODY_WORDS = MAX_FETCHES + MAX_DATA_BYTES / 8 + MAX_FRAMES };
 
@@ -18,7 +18,7 @@ struct Workspace {
 };
 
 const volatile struct Settings settings;
-struct RingState ring_state;
+__u64 reader_asleep;
 
 struct {
   __uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -32,32 +32,17 @@ struct {
   __type(value, struct Workspace);
 } workspaces SEC(".maps");
 
-static __always_inline int is_successor(const struct task_struct* task) {
-  return task->group_leader->start_time > settings.alive_at_ns;
-}
-
-// The current thread's id in the target's PID namespace, or 0 if it is not one of the target's.
-static __always_inline __u32 target_thread(void) {
-  struct bpf_pidns_info ids;
-  if (bpf_get_ns_current_pid_tgid(settings.namespace_device, settings.namespace_inode, &ids, sizeof ids))
-    return 0;
-  return ids.tgid == settings.inner_pid && !is_successor(bpf_get_current_task_btf()) ? ids.pid : 0;
-}
-
-static __always_inline void count_lost_sample(void) {
-  __sync_fetch_and_add(&ring_state.lost_samples, 1);
-}
-
-static __always_inline __u32 collections_so_far(void) {
+static __always_inline __u32 collections_so_far(const struct TargetState* target) {
   __u32 first = 0;
   __u32 second = 0;
-  bpf_probe_read_user(&first, sizeof first, (void*)settings.collection_counters[0]);
-  if (!first) bpf_probe_read_user(&second, sizeof second, (void*)settings.collection_counters[1]);
+  bpf_probe_read_user(&first, sizeof first, (void*)target->collection_counters[0]);
+  if (!first) bpf_probe_read_user(&second, sizeof second, (void*)target->collection_counters[1]);
   return first + second;
 }
 
 // Null, and counted as a loss, if none is free.
-static __always_inline struct Workspace* begin_sample(__u32 probe, __u32 inner_tid) {
+static __always_inline struct Workspace* begin_sample(const struct TargetState* target, __u64 probe,
+                                                      __u32 tid) {
   enum { ATTEMPTS = 8 };
   const __u32 cpu = bpf_get_smp_processor_id();
   for (__u32 attempt = 0; attempt < ATTEMPTS; attempt++) {
@@ -67,15 +52,15 @@ static __always_inline struct Workspace* begin_sample(__u32 probe, __u32 inner_t
     workspace->sample = (struct SampleRecord){.kind = RECORD_SAMPLE,
                                               .workspace = index,
                                               .time_ns = bpf_ktime_get_ns(),
-                                              .inner_tid = inner_tid,
+                                              .tid = tid,
                                               .probe = probe,
                                               .cpu = cpu,
-                                              .collections = collections_so_far(),
+                                              .collections = collections_so_far(target),
                                               .walk_end = WALK_NOT_WANTED};
     bpf_get_current_comm(workspace->sample.thread_name, sizeof workspace->sample.thread_name);
     return workspace;
   }
-  count_lost_sample();
+  count_lost_sample(probe);
   return 0;
 }
 
@@ -105,15 +90,15 @@ __noinline int add_data(struct Workspace* workspace, __u64 address, __u64 size) 
 
 // A wake-up costs the target an interrupt, so the reader is left to its timer unless the matter is urgent.
 static __always_inline __u64 wake_up_flag(int urgent) {
-  if (!ring_state.reader_asleep) return BPF_RB_NO_WAKEUP;
+  if (!reader_asleep) return BPF_RB_NO_WAKEUP;
   if (!urgent && bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < settings.ring_bytes / 16)
     return BPF_RB_NO_WAKEUP;
-  ring_state.reader_asleep = 0;
+  reader_asleep = 0;
   return BPF_RB_FORCE_WAKEUP;
 }
 
-static __always_inline void wake_up_reader(void) {
-  __u64 record = RECORD_WAKE_UP;
+static __always_inline void wake_up_recorder(__u32 target) {
+  struct WakeUpRecord record = {RECORD_WAKE_UP, target};
   bpf_ringbuf_output(&ring, &record, sizeof record, BPF_RB_FORCE_WAKEUP);
 }
 
@@ -132,7 +117,7 @@ __noinline int send_sample(struct Workspace* workspace) {
   KEEP_IN_REGISTER(words);
   if (words > MAX_BODY_WORDS || bpf_ringbuf_output(&ring, sample, sizeof *sample + words * 8,
                                                    wake_up_flag(sample->walk_end == WALK_NEEDS_RULE))) {
-    count_lost_sample();
+    count_lost_sample(sample->probe);
   }
   release_workspace(workspace);
   return 0;

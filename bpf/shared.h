@@ -4,6 +4,8 @@
 
 #include <linux/types.h>
 
+#include "arch/stack_layout.h"
+
 #ifdef __cplusplus
 #define ASSERT_SIZE(type, size) static_assert(sizeof(struct type) == (size))
 #else
@@ -28,20 +30,67 @@ enum {
 
 // Set once, before loading.
 struct Settings {
-  // The target's PID namespace and its PID there, which mean the same wherever clrprobe runs.
-  __u64 namespace_device;
-  __u64 namespace_inode;
-  __u64 alive_at_ns;  // A process that started later has only inherited the target's PID.
   __u64 ring_bytes;
-  __u64 collection_counters[2];  // Their sum is the number of collections so far.
-  __u32 inner_pid;
   __u32 workspace_count;
+  __u32 padding;
 };
-ASSERT_SIZE(Settings, 56);
+ASSERT_SIZE(Settings, 16);
+
+// ---- Targets and probes
+
+// A target has at most one recorder on each. The first two have waits.
+enum ChannelId {
+  CHANNEL_OFF_CPU,
+  CHANNEL_LOCKS,
+  CHANNEL_ALLOC,
+  CHANNEL_CPU,
+  CHANNEL_EXCEPTIONS,
+  CHANNEL_EVENTS,
+  CHANNEL_GC,
+  CHANNEL_CALLS,
+  CHANNEL_COUNT
+};
+
+// A target's id is its slot plus a multiple of this, so that it means nothing to the slot's next holder.
+enum { MAX_TARGETS = 4096 };
+
+// A probe's id: its target, its channel, and its number there. It is the attach cookie, and the key of its
+// plan.
+static inline __u64 probe_id(__u32 target, __u32 channel, __u32 number) {
+  return (__u64)target << 32 | channel << 24 | number;
+}
+
+static inline __u32 target_of_probe(__u64 probe) {
+  return probe >> 32;
+}
+
+static inline __u32 channel_of_probe(__u64 probe) {
+  return (probe >> 24) % CHANNEL_COUNT;
+}
+
+static inline __u32 number_of_probe(__u64 probe) {
+  return probe % (1 << 24);
+}
 
 // ---- Records, in the ring buffer
 
-enum RecordKind { RECORD_SAMPLE, RECORD_STACK_PAGE, RECORD_WAKE_UP };
+enum RecordKind { RECORD_SAMPLE, RECORD_STACK_PAGE, RECORD_WAKE_UP, RECORD_DESCENDANT };
+
+// For a recorder whose time has come.
+struct WakeUpRecord {
+  __u32 kind;
+  __u32 target;
+};
+
+// A descendant has started a thread, as every .NET runtime does before it runs any managed code.
+struct DescendantRecord {
+  __u32 kind;
+  __u32 pid;
+  __u64 start_ns;
+};
+
+// A descendant's further threads are not reported for this long.
+enum { DESCENDANT_QUIET_NS = 100 * 1000 * 1000 };
 
 enum WalkEnd {
   WALK_GOES_ON,
@@ -67,7 +116,6 @@ struct WalkPosition {
 
 // In an epilogue the caller's frame pointer may already lie in the red zone, below the stack pointer.
 static inline __u64 first_stack_page(const struct WalkPosition* position) {
-  enum { RED_ZONE_BYTES = 128 };
   return (position->stack_pointer - RED_ZONE_BYTES) / STACK_PAGE_BYTES * STACK_PAGE_BYTES;
 }
 
@@ -76,8 +124,9 @@ struct SampleRecord {
   __u32 kind;
   __u32 workspace;
   __u64 time_ns;
-  __u32 inner_tid;
-  __u32 probe;
+  __u64 probe;
+  __u32 tid;  // In clrprobe's PID namespace, as all ids of threads and processes are.
+  __u32 padding;
   __u16 value_count;
   __u16 data_words;
   __u16 frame_count;
@@ -89,7 +138,7 @@ struct SampleRecord {
   struct WalkPosition position;  // Of the last frame.
   __u64 stack_top;
 };
-ASSERT_SIZE(SampleRecord, 88);
+ASSERT_SIZE(SampleRecord, 96);
 
 // Belongs to the next sample from the same workspace.
 struct StackPageRecord {
@@ -110,10 +159,12 @@ enum RuleKind {
   RULE_FAULT_FRAME
 };
 
+// As UnwindRule.
 struct Rule {
   __s32 cfa_offset;
-  __u32 saved_frame_pointer : 29;
-  __u32 kind : 3;
+  __u32 saved_frame_pointer;
+  __u32 saved_return_address;
+  __u32 kind;
 };
 
 // Words of the target that keep their values for as long as some code that can be freed is there: the
@@ -129,20 +180,21 @@ struct Witness {
 };
 ASSERT_SIZE(Witness, 8 + 16 * WITNESS_WORDS);
 
-// To change an entry, clear `frame`, write the rule, then the witness, then `frame`.
+// To change an entry, clear `frame`, write the rest, then write `frame`.
 struct RuleEntry {
   __u64 frame;
+  __u32 target;
+  __u32 witness;  // Its id; 0 for code that is never freed.
   struct Rule rule;
-  __u64 witness;  // Its id; 0 for code that is never freed.
 };
-ASSERT_SIZE(RuleEntry, 24);
+ASSERT_SIZE(RuleEntry, 32);
 
 struct RuleSet {
   struct RuleEntry ways[RULE_WAYS];
 };
 
-static inline __u32 rule_set_index(__u64 frame) {
-  return (frame * 0x9e3779b97f4a7c15ULL >> 40) % RULE_SETS;
+static inline __u32 rule_set_index(__u32 target, __u64 frame) {
+  return ((frame ^ (__u64)target << 24) * 0x9e3779b97f4a7c15ULL >> 40) % RULE_SETS;
 }
 
 static inline __u64 hash_with_frame(__u64 hash, __u64 frame) {
@@ -151,7 +203,7 @@ static inline __u64 hash_with_frame(__u64 hash, __u64 frame) {
 }
 
 // The two words that a rule says to load, and the caller's stack pointer. BPF and user space walk by this
-// one function. A signal frame loads its stack pointer too, from the word before the instruction pointer.
+// one function. A signal frame loads its stack pointer too.
 struct UnwindStep {
   __u64 return_address_at;
   __u64 frame_pointer_at;  // 0: unchanged.
@@ -159,14 +211,13 @@ struct UnwindStep {
 };
 
 static inline struct UnwindStep unwind_step(struct Rule rule, const struct WalkPosition* position) {
-  enum { UCONTEXT_RBP = 120, UCONTEXT_RIP = 168 };
-  struct UnwindStep step = {position->stack_pointer + UCONTEXT_RIP, position->stack_pointer + UCONTEXT_RBP,
-                            0};
+  struct UnwindStep step = {position->stack_pointer + SIGNAL_INSTRUCTION_AT,
+                            position->stack_pointer + SIGNAL_FRAME_POINTER_AT, 0};
   if (rule.kind == RULE_SIGNAL_FRAME) return step;
   step.stack_pointer =
       rule.kind == RULE_FROM_FRAME_POINTER ? position->frame_pointer : position->stack_pointer;
   step.stack_pointer += rule.cfa_offset;
-  step.return_address_at = step.stack_pointer - 8;
+  step.return_address_at = step.stack_pointer - rule.saved_return_address;
   step.frame_pointer_at = rule.saved_frame_pointer ? step.stack_pointer - rule.saved_frame_pointer : 0;
   if (rule.kind == RULE_FAULT_FRAME) step.return_address_at = step.frame_pointer_at + 8;
   return step;
@@ -174,7 +225,7 @@ static inline struct UnwindStep unwind_step(struct Rule rule, const struct WalkP
 
 // ---- What a probe collects
 
-enum { REGISTER_WORDS = 21, ORIGIN_ZERO = REGISTER_WORDS, ORIGIN_THREAD_POINTER };
+enum { ORIGIN_ZERO = REGISTER_WORDS, ORIGIN_THREAD_POINTER };
 
 // value = origin + offsets[0]; then for each load, value = *value + the next offset. A failed load gives 0.
 struct FetchPlan {
@@ -185,17 +236,13 @@ struct FetchPlan {
 };
 ASSERT_SIZE(FetchPlan, 80);
 
+// A probe without one has a stack and no fetches.
 struct ProbePlan {
   __u32 fetch_count;
   __u32 wants_stack;
   struct FetchPlan fetches[MAX_FETCHES];
 };
 ASSERT_SIZE(ProbePlan, 8 + 80 * MAX_FETCHES);
-
-struct RingState {
-  __u64 lost_samples;
-  __u64 reader_asleep;
-};
 
 // ---- Allocation sampling
 
@@ -244,22 +291,42 @@ ASSERT_SIZE(AllocControl, 128);
 
 // ---- Threads
 
+// What the next pass of a task iterator looks for.
+struct ThreadSearch {
+  __u32 pid;
+  __u32 target;
+  __u32 channel;      // For find_sleepers.
+  __u32 takes_older;  // The same: waits that began before the recording.
+};
+
 struct ThreadState {
   __u64 time_ns;
   __u64 thread_pointer;
-  // For each kind, the open wait that the thread's state bears out, and how far; zeros if there is none.
+  // By channel, the open wait that the thread's state bears out, and how far; zeros if there is none.
   struct ConfirmedWait {
     __u64 since_ns;
     __u64 until_ns;
   } waits[2];
-  __u32 inner_tid;
-  __u32 padding;
+  __u64 process_start_ns;
+  __u32 kernel_pid;  // Its process's id in the first PID namespace.
+  __u32 tid;
 };
-ASSERT_SIZE(ThreadState, 56);
+ASSERT_SIZE(ThreadState, 64);
 
 // ---- Waits: off the processor, and for locks
 
-enum WaitKind { WAIT_OFF_CPU, WAIT_FOR_LOCK, WAIT_KINDS };
+struct Wait {
+  __u64 since_ns;  // 0 while there is none.
+  __u64 stack_hash;
+  __u64 ran_ns;         // Off the processor: the thread's time on it so far.
+  __u64 stack_pointer;  // For a lock.
+  __u32 sleep;          // For a lock: see LOCK_ANY_SLEEP.
+  __u32 tid;
+  __u32 weight;  // 0 if it was passed over.
+  __u32 is_reported;
+  __u32 target;
+  __u32 channel;
+};
 
 // The probes of a recording of waits. Those of its uprobes follow.
 enum { WAIT_PROBE_BEGIN, WAIT_PROBE_END };
@@ -283,17 +350,12 @@ enum LockValue { LOCK_SLEEP, LOCK_CONTENTIONS };
 // LOCK_ANY_SLEEP.
 enum { LOCK_ANY_SLEEP };
 
-// What the next pass of find_sleepers looks for.
-struct SleeperSearch {
-  __u32 kind;
-  __u32 takes_older;  // Waits that began before the recording.
-};
-
 // Waits for which the ring buffer had no room are added up by stack.
 struct UnsentWaitsKey {
   __u64 stack_hash;  // 0: not known.
-  __u32 kind;
-  __u32 sleep;
+  __u32 target;
+  __u16 channel;
+  __u16 sleep;
 };
 
 struct UnsentWaits {
@@ -308,3 +370,22 @@ struct OffCpuControl {
   __u64 walking_ns;
 };
 ASSERT_SIZE(OffCpuControl, 32);
+
+// ---- All that BPF keeps of one target
+
+struct TargetState {
+  __u32 id;  // 0 while the slot is free.
+  __u32 kernel_pid;
+  __u64 start_ns;                // Tells it from a process that has inherited its PID.
+  __u64 open_channels;           // A bit for each.
+  __u64 collection_counters[2];  // Their sum is the number of collections so far.
+
+  // Written by BPF.
+  __u64 lost_samples[CHANNEL_COUNT];
+  __u64 stack_pages;
+  __u64 breakpoint_hits;  // Of its breakpoints, in any process.
+
+  struct OffCpuControl off_cpu;
+  struct AllocControl refills;
+  struct AllocControl ticks;
+};

@@ -37,17 +37,18 @@ __noinline int witness_holds(__u32 id) {
   return witness->id == id;
 }
 
-static __always_inline int find_rule(__u64 frame, struct Rule* rule, __u64* witness) {
-  __u32 index = rule_set_index(frame);
-  const volatile __u64* words = bpf_map_lookup_elem(&rules, &index);
-  if (!words) return 0;
+static __always_inline int find_rule(__u32 target, __u64 frame, struct Rule* rule, __u64* witness) {
+  __u32 index = rule_set_index(target, frame);
+  const volatile struct RuleEntry* entry = bpf_map_lookup_elem(&rules, &index);
+  if (!entry) return 0;
+
 #pragma unroll
-  for (int way = 0; way < RULE_WAYS; way++, words += sizeof(struct RuleEntry) / 8) {
-    if (words[0] != frame) continue;
-    *witness = words[2];
-    const __u64 bits = words[1];
-    __builtin_memcpy(rule, &bits, sizeof bits);
-    return words[0] == frame;
+  for (int way = 0; way < RULE_WAYS; way++, entry++) {
+    if (entry->frame != frame || entry->target != target) continue;
+    *witness = entry->witness;
+    *rule = (struct Rule){entry->rule.cfa_offset, entry->rule.saved_frame_pointer,
+                          entry->rule.saved_return_address, entry->rule.kind};
+    return entry->frame == frame && entry->target == target;
   }
   return 0;
 }
@@ -84,7 +85,8 @@ __noinline int walk_frame(struct Workspace* workspace) {
 
   struct Rule rule;
   __u64 witness = 0;
-  if (!find_rule(position->frame, &rule, &witness) || (witness && !witness_holds(witness)))
+  if (!find_rule(target_of_probe(sample->probe), position->frame, &rule, &witness) ||
+      (witness && !witness_holds(witness)))
     return WALK_NEEDS_RULE;
   workspace->body[slot] |= witness << FRAME_WITNESS_SHIFT;
   workspace->stack_hash = hash_with_frame(workspace->stack_hash, workspace->body[slot]);
@@ -101,7 +103,7 @@ __noinline int walk_frame(struct Workspace* workspace) {
   if (rule.kind == RULE_SIGNAL_FRAME) {
     position->frame |= FRAME_INTERRUPTED;
     workspace->page_address = 0;
-    bpf_probe_read_user(&position->stack_pointer, sizeof word, (void*)(step.return_address_at - 8));
+    bpf_probe_read_user(&position->stack_pointer, sizeof word, (void*)(floor + SIGNAL_STACK_POINTER_AT));
     return WALK_GOES_ON;
   }
   if (rule.kind == RULE_FAULT_FRAME) position->frame |= FRAME_INTERRUPTED;
@@ -111,7 +113,7 @@ __noinline int walk_frame(struct Workspace* workspace) {
 
 // glibc and musl put a thread's control block at the top of its stack; the main thread's is elsewhere.
 static __always_inline __u64 stack_top(const struct task_struct* task, __u64 stack_pointer) {
-  const __u64 control_block = task->thread.fsbase;
+  const __u64 control_block = THREAD_POINTER_OF(task);
   return stack_pointer < control_block ? control_block : task->mm->start_stack;
 }
 
@@ -162,9 +164,11 @@ __noinline int add_stack(struct Workspace* workspace, __u64 instruction, __u64 s
   for (__u64 i = 0; i < MAX_STACK_PAGES; i++) {
     if (!send_stack_page(workspace, first_page + i * STACK_PAGE_BYTES)) break;
   }
+  struct TargetState* target = target_with_id(target_of_probe(sample->probe));
+  if (target) __sync_fetch_and_add(&target->stack_pages, sample->page_count);
   return 0;
 }
 
 static __always_inline void add_stack_at(struct Workspace* workspace, const struct pt_regs* registers) {
-  add_stack(workspace, registers->words[WORD_RIP], registers->words[WORD_RSP], registers->words[WORD_RBP]);
+  add_stack(workspace, PT_REGS_IP(registers), PT_REGS_SP(registers), PT_REGS_FP(registers));
 }

@@ -8,17 +8,6 @@
 
 enum { TASK_SLEEPING = 1 | 2, TASK_STOPPED_OR_TRACED = 4 | 8, TASK_DEAD = 0x80 };
 
-struct Wait {
-  __u64 since_ns;  // 0 while there is none.
-  __u64 stack_hash;
-  __u64 ran_ns;         // Off the processor: the thread's time on it so far.
-  __u64 stack_pointer;  // For a lock.
-  __u32 sleep;          // For a lock: see LOCK_ANY_SLEEP.
-  __u32 inner_tid;
-  __u32 weight;  // 0 if it was passed over.
-  __u32 is_reported;
-};
-
 struct {
   __uint(type, BPF_MAP_TYPE_HASH);
   __uint(max_entries, 1);
@@ -33,26 +22,25 @@ struct {
   __type(value, struct UnsentWaits);
 } unsent_waits SEC(".maps");
 
-static __always_inline __u64 wait_key(const struct task_struct* task, __u64 kind) {
-  return kind << 32 | (__u32)task->pid;
+static __always_inline __u64 wait_key(const struct task_struct* task, __u64 channel) {
+  return channel << 32 | (__u32)task->pid;
 }
 
-static __always_inline struct Wait* find_wait(const struct task_struct* task, __u64 kind) {
-  const __u64 key = wait_key(task, kind);
+static __always_inline struct Wait* find_wait(const struct task_struct* task, __u64 channel) {
+  const __u64 key = wait_key(task, channel);
   return bpf_map_lookup_elem(&waits, &key);
 }
 
-static __always_inline struct Wait* add_wait(const struct task_struct* task, __u64 kind,
-                                             const struct Wait* wait) {
-  const __u64 key = wait_key(task, kind);
+static __always_inline struct Wait* add_wait(const struct task_struct* task, const struct Wait* wait) {
+  const __u64 key = wait_key(task, wait->channel);
   bpf_map_update_elem(&waits, &key, wait, BPF_NOEXIST);
   struct Wait* added = bpf_map_lookup_elem(&waits, &key);
-  if (!added) count_lost_sample();
+  if (!added) count_lost_sample(probe_id(wait->target, wait->channel, 0));
   return added;
 }
 
-static __always_inline void remove_wait(const struct task_struct* task, __u64 kind) {
-  const __u64 key = wait_key(task, kind);
+static __always_inline void remove_wait(const struct task_struct* task, __u64 channel) {
+  const __u64 key = wait_key(task, channel);
   bpf_map_delete_elem(&waits, &key);
 }
 
@@ -64,8 +52,10 @@ static __always_inline int is_asleep(const volatile struct task_struct* task) {
   return is_blocked(task->__state) && !task->on_cpu;
 }
 
-static __always_inline struct Workspace* begin_wait_sample(const struct Wait* wait) {
-  struct Workspace* workspace = begin_sample(WAIT_PROBE_BEGIN, wait->inner_tid);
+static __always_inline struct Workspace* begin_wait_sample(const struct TargetState* target,
+                                                           const struct Wait* wait) {
+  struct Workspace* workspace =
+      begin_sample(target, probe_id(target->id, wait->channel, WAIT_PROBE_BEGIN), wait->tid);
   if (!workspace) return 0;
   workspace->body[WAIT_SINCE] = wait->since_ns;
   workspace->body[WAIT_WEIGHT] = wait->weight;
@@ -86,28 +76,31 @@ static __always_inline void send_wait_begin(struct Workspace* workspace, struct 
 }
 
 // It needs no workspace, since none may be free.
-__noinline int send_wait_end(__u32 inner_tid, __u64 since_ns, __u64 end_ns) {
+__noinline int send_wait_end(const struct Wait* wait, __u64 since_ns, __u64 end_ns) {
+  if (!wait) return 0;
   struct {
     struct SampleRecord sample;
     __u64 since_ns;
   } record = {{.kind = RECORD_SAMPLE,
                .time_ns = end_ns,
-               .inner_tid = inner_tid,
-               .probe = WAIT_PROBE_END,
+               .tid = wait->tid,
+               .probe = probe_id(wait->target, wait->channel, WAIT_PROBE_END),
                .value_count = 1,
                .walk_end = WALK_NOT_WANTED},
               since_ns};
-  if (bpf_ringbuf_output(&ring, &record, sizeof record, wake_up_flag(0))) count_lost_sample();
+  if (bpf_ringbuf_output(&ring, &record, sizeof record, wake_up_flag(0)))
+    count_lost_sample(record.sample.probe);
   return 0;
 }
 
-__noinline int add_unsent_wait(__u32 kind, __u32 sleep, __u64 stack_hash, __u64 duration_ns, __u64 weight) {
+__noinline int add_unsent_wait(const struct Wait* wait, __u64 duration_ns, __u64 weight) {
+  if (!wait) return 0;
   const struct UnsentWaits none = {0, 0};
-  struct UnsentWaitsKey key = {stack_hash, kind, sleep};
+  struct UnsentWaitsKey key = {wait->stack_hash, wait->target, wait->channel, wait->sleep};
   bpf_map_update_elem(&unsent_waits, &key, &none, BPF_NOEXIST);
   struct UnsentWaits* sum = bpf_map_lookup_elem(&unsent_waits, &key);
   if (!sum) {
-    count_lost_sample();
+    count_lost_sample(probe_id(wait->target, wait->channel, 0));
     return 0;
   }
   __sync_fetch_and_add(&sum->duration_ns, duration_ns * weight);
@@ -115,16 +108,16 @@ __noinline int add_unsent_wait(__u32 kind, __u32 sleep, __u64 stack_hash, __u64 
   return 0;
 }
 
-static __always_inline void end_wait(struct Wait* wait, __u64 kind, __u64 end_ns) {
+static __always_inline void end_wait(struct Wait* wait, __u64 end_ns) {
   const __u64 since_ns = wait->since_ns;
   if (!since_ns) return;
   const __u64 duration_ns = end_ns > since_ns ? end_ns - since_ns : 0;
   // A long one that was passed over is here because the reader did not come to look for it.
   const __u64 weight = duration_ns > LONG_WAIT_NS ? 1 : wait->weight;
   if (wait->is_reported) {
-    send_wait_end(wait->inner_tid, since_ns, end_ns);
+    send_wait_end(wait, since_ns, end_ns);
   } else if (weight) {
-    add_unsent_wait(kind, wait->sleep, wait->stack_hash, duration_ns, weight);
+    add_unsent_wait(wait, duration_ns, weight);
   }
   wait->since_ns = 0;
   wait->is_reported = 0;

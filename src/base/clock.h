@@ -17,4 +17,9 @@ inline uint64_t clock_ns(clockid_t clock) {
 // The clock that BPF stamps its records with: the host's, whatever time namespace we are in.
 uint64_t monotonic_ns();
 
+// What to add to a monotonic time, such as a sample's, to get Unix time.
+inline uint64_t unix_minus_monotonic_ns() {
+  return clock_ns(CLOCK_REALTIME) - monotonic_ns();
+}
+
 }  // namespace clrprobe

@@ -17,16 +17,22 @@ class Error : public std::runtime_error {
 
   const std::string& next_step() const { return next_step_; }
   ExitStatus status() const { return status_; }
+  // The system's, or 0.
+  int error_number() const { return error_number_; }
 
  private:
+  friend Error system_error(std::string_view attempt, int error_number, std::string next_step);
+
   std::string next_step_;
   ExitStatus status_;
+  int error_number_ = 0;
 };
 
 // "ATTEMPT: the system's words for the error number". Throws Exhausted if that is the cause.
 Error system_error(std::string_view attempt, int error_number, std::string next_step = {});
 
-// Writes "clrprobe: MESSAGE" to stderr, made safe for a terminal.
+// For what the user should hear at once. Libraries do not print: it goes to the sink, if the program set one.
 void notify(std::string_view message);
+void set_message_sink(void (*sink)(std::string_view message));
 
 }  // namespace clrprobe

@@ -1,5 +1,6 @@
 #include "base/file_descriptor.h"
 
+#include <fcntl.h>
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -22,6 +23,10 @@ std::optional<std::string> FileDescriptor::read_up_to(size_t max_bytes) const {
     content.append(chunk.data(), count);
   }
   return content;
+}
+
+FileDescriptor FileDescriptor::duplicate() const {
+  return FileDescriptor(fcntl(get(), F_DUPFD_CLOEXEC, 0));
 }
 
 }  // namespace clrprobe

@@ -23,6 +23,7 @@ class FileDescriptor {
     if (fd_ >= 0) close(fd_);
   }
 
+  FileDescriptor duplicate() const;
   int get() const { return fd_; }
   explicit operator bool() const { return fd_ >= 0; }
 

@@ -35,9 +35,9 @@ std::vector<Function> within_search_limit(const std::set<Function>& functions) {
 }  // namespace
 
 bool CodeIndex::spend(uint64_t work) const {
-  constexpr uint64_t max_work = 32 << 20;
-  work_spent_ += work;
-  return work_spent_ <= max_work;
+  if (work_.is_spent()) return false;
+  work_.spend(work);
+  return true;
 }
 
 ElfSection CodeIndex::text_to_scan() const {

@@ -5,7 +5,11 @@
 #include <span>
 #include <vector>
 
+#include <any>
+#include <map>
+#include <tuple>
 #include "arch/instruction.h"
+#include "base/quota.h"
 #include "binary/function_table.h"
 
 namespace clrprobe {
@@ -18,7 +22,7 @@ struct CodeReference {
 
 // Questions about the machine code of a stripped file. Searches scan bytes for candidates and decode
 // only the functions that hold one, since decoding all of a runtime would take a second. After the work of
-// decoding 32 MB, which only a forged file can cause, every search comes back empty.
+// decoding 32 MB, which only a forged file can cause, searches come back empty for a while.
 class CodeIndex {
  public:
   explicit CodeIndex(const ElfFile& file) : file_(file), functions_(file) {}
@@ -45,6 +49,22 @@ class CodeIndex {
   // The address that a relocation puts into this data word.
   std::optional<uint64_t> pointer_at(uint64_t address) const;
 
+  // analysis(*this, arguments...), worked out once however many processes ask.
+  template <typename Result, typename... Arguments>
+  Result once(Result (*analysis)(const CodeIndex&, Arguments...),
+              std::type_identity_t<Arguments>... arguments) const {
+    using Results = std::map<std::tuple<std::decay_t<Arguments>...>, Result>;
+    // Arguments may come from a target's memory.
+    constexpr size_t max_results = 64;
+    auto& results = std::any_cast<Results&>(
+        analyses_.try_emplace(reinterpret_cast<uintptr_t>(analysis), Results()).first->second);
+    const typename Results::key_type key(arguments...);
+    if (const auto known = results.find(key); known != results.end()) return known->second;
+    Result result = analysis(*this, arguments...);
+    if (results.size() < max_results) results.emplace(key, result);
+    return result;
+  }
+
  private:
   ElfSection text_to_scan() const;
 
@@ -53,7 +73,8 @@ class CodeIndex {
 
   const ElfFile& file_;
   FunctionTable functions_;
-  mutable uint64_t work_spent_ = 0;
+  mutable Quota work_{32 << 20, 60 * ns_per_second};
+  mutable std::map<uintptr_t, std::any> analyses_;
 };
 
 }  // namespace clrprobe

@@ -57,7 +57,7 @@ ElfSection ElfFile::read_section(Elf_Scn* section) const {
   ElfSection result{.address = header.sh_addr, .size = header.sh_size};
   if (header.sh_type == SHT_NOBITS) return result;
   if (!sections_read_.contains(section)) {
-    if (header.sh_size > max_read_bytes - bytes_read_) return result;
+    if (!file_ || header.sh_size > max_read_bytes - bytes_read_) return result;
     sections_read_.insert(section);
     bytes_read_ += header.sh_size;
   }
@@ -66,6 +66,46 @@ ElfSection ElfFile::read_section(Elf_Scn* section) const {
   if (!data) throw_if_exhausted(errno);
   if (data && data->d_buf) result.bytes = {static_cast<const uint8_t*>(data->d_buf), data->d_size};
   return result;
+}
+
+void ElfFile::read_all_and_close() {
+  size_t names = 0;
+  if (!file_ || elf_getshdrstrndx(elf_, &names) != 0) return;
+  segments();
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_, section));) {
+    const Elf64_Shdr* header = elf64_getshdr(section);
+    const char* name = header ? elf_strptr(elf_, names, header->sh_name) : nullptr;
+    if (header && !(name && std::string_view(name).starts_with(".debug_"))) read_section(section);
+  }
+  elf_cntl(elf_, ELF_C_FDDONE);
+  file_ = {};
+}
+
+bool ElfFile::has_same_content(const FileDescriptor& other) const {
+  std::vector<uint8_t> chunk(256 << 10);
+  const auto is_at = [&](uint64_t offset, const void* ours, size_t size) {
+    for (size_t done = 0, part = 0; done < size; done += part) {
+      part = std::min(chunk.size(), size - done);
+      if (pread(other.get(), chunk.data(), part, static_cast<off_t>(offset + done)) !=
+              static_cast<ssize_t>(part) ||
+          std::memcmp(chunk.data(), static_cast<const uint8_t*>(ours) + done, part) != 0)
+        return false;
+    }
+    return true;
+  };
+  const Elf64_Ehdr& head = *elf64_getehdr(elf_);
+  if (!is_at(0, &head, sizeof head) || !is_at(head.e_phoff, segments().data(), segments().size_bytes()))
+    return false;
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_, section));) {
+    const Elf64_Shdr* header = elf64_getshdr(section);
+    if (!header || !is_at(head.e_shoff + elf_ndxscn(section) * sizeof *header, header, sizeof *header))
+      return false;
+    if (!sections_read_.contains(section)) continue;
+    const Bytes bytes = read_section(section).bytes;
+    if (bytes.size() != header->sh_size || !is_at(header->sh_offset, bytes.data(), bytes.size()))
+      return false;
+  }
+  return true;
 }
 
 uint16_t ElfFile::machine() const {

@@ -75,6 +75,12 @@ class ElfFile {
   // In hexadecimal; empty if there is none.
   std::string build_id() const;
 
+  // Afterwards the file's owner can change nothing that this gives, and its mount is not held. Debugging
+  // information is left out.
+  void read_all_and_close();
+  // After read_all_and_close(): whether the other file would give the same answer to every question.
+  bool has_same_content(const FileDescriptor& other) const;
+
  private:
   ElfFile(FileDescriptor file, Elf* elf) : file_(std::move(file)), elf_(elf) {}
   bool has_sane_size() const;

@@ -5,7 +5,10 @@
 #include <csignal>
 #include <iostream>
 
+#include <unistd.h>
+#include <cstdio>
 #include "base/resources.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "runtime/events/near_names.h"
 
@@ -79,6 +82,11 @@ ExitStatus run(std::vector<std::string> arguments) {
   return ExitStatus::Usage;
 }
 
+void print_message(std::string_view message) {
+  const char* erase_status_line = isatty(STDERR_FILENO) ? "\r\x1b[K" : "";
+  std::fputs(fmt::format("{}clrprobe: {}\n", erase_status_line, printable(message)).c_str(), stderr);
+}
+
 int fail(std::string_view what, const std::string& next_step, ExitStatus status = ExitStatus::Failure) {
   notify(what);
   if (!next_step.empty()) notify("next step: " + next_step);
@@ -90,6 +98,7 @@ int fail(std::string_view what, const std::string& next_step, ExitStatus status 
 
 int main(int argc, char** argv) {
   using namespace clrprobe;
+  set_message_sink(print_message);
   // A closed pipe or a size limit is a failed write, reported like any other.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);

@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 #include <sys/mman.h>
-#include <sys/sysmacros.h>
 
 #include <algorithm>
 #include <cstdarg>
 
-#include "base/clock.h"
+#include <atomic>
 #include "base/resources.h"
+#include "base/text.h"
 #include "kernel/kernel_support.h"
 #include "kernel/skeleton.h"
 
@@ -16,9 +16,14 @@ namespace clrprobe {
 namespace {
 
 constexpr uint32_t max_unsent_stacks = 8192;
+constexpr uint32_t max_descendants = 8192;
 
 int print_libbpf_message(libbpf_print_level level, const char* format, va_list arguments) {
-  return level == LIBBPF_DEBUG ? 0 : std::vfprintf(stderr, format, arguments);
+  char* text = nullptr;
+  if (level == LIBBPF_DEBUG || vasprintf(&text, format, arguments) < 0) return 0;
+  const std::unique_ptr<char, void (*)(void*)> owned(text, std::free);
+  for (const std::string_view line : split(trim(text), '\n')) notify(line);
+  return 0;
 }
 
 template <typename Entry>
@@ -42,34 +47,28 @@ void choose_programs(clrprobe_bpf& skeleton, const std::vector<std::string>& wan
 
 }  // namespace
 
-BpfObject::BpfObject(const Process& target, const BpfOptions& options,
-                     const std::array<uint64_t, 2>& collection_counters)
+BpfObject::BpfObject(const BpfOptions& options)
     : skeleton_(nullptr, clrprobe_bpf__destroy),
+      max_targets_(options.max_targets),
 
       ring_(nullptr, ring_buffer__free) {
   libbpf_set_print(std::getenv("CLRPROBE_BPF_LOG") ? print_libbpf_message : nullptr);
   require_kernel_support();
   // libbpf takes a failed test for a missing feature of the kernel.
   require_spare_descriptors(32);
-  const uint64_t alive_at_ns = monotonic_ns();
-  const auto pid_namespace = target.stat_proc_file("ns/pid");
-  if (!pid_namespace) throw Error(fmt::format("process {} exited before it could be traced", target.pid()));
+
   skeleton_.reset(clrprobe_bpf__open());
   if (!skeleton_) throw kernel_refusal("cannot open the embedded BPF object", errno);
 
   const uint32_t workspace_count = std::max(32, 2 * libbpf_num_possible_cpus());
-  // The kernel compares its own form of a device number, which has a 20-bit minor.
-  skeleton_->rodata->settings = {
-      .namespace_device = major(pid_namespace->st_dev) << 20 | minor(pid_namespace->st_dev),
-      .namespace_inode = pid_namespace->st_ino,
-      .alive_at_ns = alive_at_ns,
-      .ring_bytes = options.ring_bytes,
-      .collection_counters = {collection_counters[0], collection_counters[1]},
-      .inner_pid = static_cast<uint32_t>(target.inner_pid()),
-      .workspace_count = workspace_count};
+  skeleton_->rodata->settings = {.ring_bytes = options.ring_bytes, .workspace_count = workspace_count};
   bpf_map__set_max_entries(skeleton_->maps.ring, options.ring_bytes);
   bpf_map__set_max_entries(skeleton_->maps.workspaces, workspace_count);
-  bpf_map__set_max_entries(skeleton_->maps.probe_plans, options.max_probes);
+  bpf_map__set_max_entries(skeleton_->maps.targets, options.max_targets);
+  bpf_map__set_max_entries(skeleton_->maps.target_ids, options.max_targets);
+  bpf_map__set_max_entries(skeleton_->maps.probe_plans, options.max_plans);
+  if (std::ranges::count(options.programs, "on_fork") > 0)
+    bpf_map__set_max_entries(skeleton_->maps.family, max_descendants);
   bpf_map__set_max_entries(skeleton_->maps.waits, options.max_waiting_threads);
   bpf_map__set_max_entries(skeleton_->maps.unsent_waits,
                            std::min(options.max_waiting_threads, max_unsent_stacks));
@@ -83,6 +82,7 @@ BpfObject::BpfObject(const Process& target, const BpfOptions& options,
         "command with CLRPROBE_BPF_LOG=1");
   }
 
+  targets_ = map_array<TargetState>(skeleton_->maps.targets);
   rules_ = map_array<RuleSet>(skeleton_->maps.rules);
   witnesses_ = map_array<Witness>(skeleton_->maps.witnesses);
   ring_.reset(ring_buffer__new(bpf_map__fd(skeleton_->maps.ring), on_record, this, nullptr));
@@ -95,15 +95,28 @@ int BpfObject::program(const std::string& name) const {
   return bpf_program__fd(bpf_object__find_program_by_name(skeleton_->obj, name.c_str()));
 }
 
-void BpfObject::set_plan(uint32_t probe, const ProbePlan& plan) {
+void BpfObject::set_plan(uint64_t probe, const ProbePlan& plan) {
   if (const int error = bpf_map__update_elem(skeleton_->maps.probe_plans, &probe, sizeof probe, &plan,
                                              sizeof plan, BPF_ANY)) {
     throw kernel_refusal("cannot configure a probe", -error);
   }
 }
 
-volatile RingState& BpfObject::ring_state() const {
-  return skeleton_->bss->ring_state;
+void BpfObject::remove_plan(uint64_t probe) {
+  bpf_map__delete_elem(skeleton_->maps.probe_plans, &probe, sizeof probe, 0);
+}
+
+uint32_t BpfObject::new_target_id() {
+  for (uint32_t slot = 0; slot < max_targets_; ++slot) {
+    if (target_state(slot).id == 0)
+      return (targets_so_far_++ % (UINT32_MAX / MAX_TARGETS) + 1) * MAX_TARGETS + slot;
+  }
+  throw Error(fmt::format("{} processes are being recorded, which is the limit", max_targets_),
+              "record fewer at a time");
+}
+
+void BpfObject::expect_wake_up() const {
+  std::atomic_ref(skeleton_->bss->reader_asleep).store(1);
 }
 
 int BpfObject::ring_descriptor() const {

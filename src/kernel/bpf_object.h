@@ -5,10 +5,9 @@
 #include <string>
 #include <vector>
 
-#include <array>
 #include "base/bytes.h"
 #include "bpf/shared.h"
-#include "process/process.h"
+#include "kernel/background_closer.h"
 
 struct clrprobe_bpf;
 struct ring_buffer;
@@ -18,15 +17,15 @@ namespace clrprobe {
 struct BpfOptions {
   std::vector<std::string> programs;  // By their names under bpf/.
   size_t ring_bytes = 8 << 20;        // A power of two.
-  uint32_t max_probes = 16;
+  uint32_t max_targets = 1;
+  uint32_t max_plans = 16;
   uint32_t max_waiting_threads = 1;
 };
 
 // The loaded BPF programs and their maps.
 class BpfObject {
  public:
-  BpfObject(const Process& target, const BpfOptions& options,
-            const std::array<uint64_t, 2>& collection_counters = {});
+  explicit BpfObject(const BpfOptions& options);
   ~BpfObject();
   BpfObject(const BpfObject&) = delete;
   BpfObject& operator=(const BpfObject&) = delete;
@@ -34,10 +33,18 @@ class BpfObject {
   // For the globals and maps of one kind of recording. Include "kernel/skeleton.h" to use it.
   clrprobe_bpf& skeleton() const { return *skeleton_; }
   int program(const std::string& name) const;
-  void set_plan(uint32_t probe, const ProbePlan& plan);
+  void set_plan(uint64_t probe, const ProbePlan& plan);
+  void remove_plan(uint64_t probe);
+
+  // That of a free slot. Throws if there is none.
+  uint32_t new_target_id();
+  volatile TargetState& target_state(uint32_t id) const { return targets_.get()[id % MAX_TARGETS]; }
+  // For links, so that no target's end keeps the others waiting.
+  BackgroundCloser& closer() { return closer_; }
   std::span<RuleSet> rules() const { return {rules_.get(), RULE_SETS}; }
   std::span<Witness> witnesses() const { return {witnesses_.get(), WITNESS_SLOTS}; }
-  volatile RingState& ring_state() const;
+  // From now on an urgent record makes the descriptor readable.
+  void expect_wake_up() const;
 
   // Becomes readable when BPF wakes the reader.
   int ring_descriptor() const;
@@ -48,6 +55,10 @@ class BpfObject {
   static int on_record(void* self, void* data, size_t size) noexcept;
 
   std::unique_ptr<clrprobe_bpf, void (*)(clrprobe_bpf*)> skeleton_;
+  BackgroundCloser closer_;
+  std::shared_ptr<TargetState> targets_;
+  uint32_t max_targets_;
+  uint32_t targets_so_far_ = 0;
   std::shared_ptr<RuleSet> rules_;
   std::shared_ptr<Witness> witnesses_;
   std::unique_ptr<ring_buffer, void (*)(ring_buffer*)> ring_;

@@ -91,4 +91,14 @@ int create_multi_uprobe(const MultiUprobeRequest& request) {
   return static_cast<int>(syscall(SYS_bpf, BPF_LINK_CREATE, &attributes, sizeof attributes));
 }
 
+FileDescriptor link_to_perf_event(int program, const FileDescriptor& event, uint64_t cookie) {
+  bpf_link_create_opts options{.sz = sizeof options};
+  options.perf_event.bpf_cookie = cookie;
+  return FileDescriptor(bpf_link_create(program, event.get(), BPF_PERF_EVENT, &options));
+}
+
+FileDescriptor link_to_tracepoint(int program) {
+  return FileDescriptor(bpf_raw_tracepoint_open(nullptr, program));
+}
+
 }  // namespace clrprobe

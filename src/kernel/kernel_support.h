@@ -41,4 +41,9 @@ Error perf_refusal(std::string_view attempt, int error_number);
 // The text of a file under /proc/sys or /sys; empty if there is none.
 std::string kernel_setting(const char* path);
 
+// These two give a link, or no descriptor and errno.
+FileDescriptor link_to_perf_event(int program, const FileDescriptor& event, uint64_t cookie);
+// By BTF, which needs no tracefs.
+FileDescriptor link_to_tracepoint(int program);
+
 }  // namespace clrprobe

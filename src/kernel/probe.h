@@ -37,15 +37,15 @@ class Fetch {
   FetchPlan plan_;
 };
 
-using ProbeId = uint32_t;
+// See probe_id().
+using ProbeId = uint64_t;
 
 // Its views last only for the call that it is passed to.
 struct Sample {
   uint64_t time_ns = 0;
-  ProbeId probe = 0;
   uint32_t cpu = 0;
   uint32_t collections = 0;  // That the target had begun.
-  uint32_t inner_tid = 0;    // In the target's PID namespace.
+  uint32_t tid = 0;
   std::string_view thread_name;
   std::span<const uint64_t> values;  // One per fetch.
   Bytes data;                        // The captures, in order, each rounded up to 8 bytes.

@@ -14,7 +14,7 @@ namespace clrprobe {
 class ProcessorEvents {
  public:
   // Returns 0, or the kernel's error number, and then nothing is open.
-  int open(perf_event_attr attributes, int program);
+  int open(perf_event_attr attributes, int program, uint64_t cookie = 0);
   // Returns how often the events occurred, in any process.
   uint64_t close();
 
@@ -22,6 +22,7 @@ class ProcessorEvents {
 
  private:
   std::vector<FileDescriptor> events_;
+  std::vector<FileDescriptor> links_;
 };
 
 }  // namespace clrprobe

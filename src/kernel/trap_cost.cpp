@@ -31,17 +31,19 @@ double time_trap_target() {
   return nanoseconds_per_call(clrprobe_emulated_target);
 }
 
-TrapCost::TrapCost(int program) : self_(getpid()) {
+TrapCost::TrapCost(int program, BackgroundCloser& closer) {
+  const Process self(getpid());
   const uint64_t emulated = trap_target_address();
   const auto stepped = reinterpret_cast<uint64_t>(&clrprobe_stepped_target);
-  const std::vector<Mapping> mappings = self_.mappings();
-  if (const Mapping* code = find_mapping(mappings, emulated)) module_ = ElfModule::open(self_, *code);
-  if (!module_) return;
-  const std::array sites = {ProbeSite{emulated - module_->bias()}, ProbeSite{stepped - module_->bias()}};
-  probe_.emplace(self_, *module_, program, sites).attach();
+  const std::vector<Mapping> mappings = self.mappings();
+  const Mapping* code = find_mapping(mappings, emulated);
+  const auto module = code ? ElfModule::open(self, *code) : nullptr;
+  if (!module) return;
+  const std::array sites = {ProbeSite{emulated - module->bias()}, ProbeSite{stepped - module->bias()}};
+  Uprobes probes(self, *module, program, sites, closer);
+  probes.attach();
   emulated_ns_ = time_trap_target();
   stepped_ns_ = nanoseconds_per_call(clrprobe_stepped_target);
-  probe_->detach();
 }
 
 double TrapCost::nanoseconds_at(const ElfModule& module, uint64_t address) const {

@@ -16,16 +16,13 @@ double time_trap_target();
 // mitigations. Measured on a function of clrprobe's own; the target is not involved.
 class TrapCost {
  public:
-  // The program must ignore processes other than the target.
-  explicit TrapCost(int program);
+  // The program must ignore a hit that has no target.
+  TrapCost(int program, BackgroundCloser& closer);
 
   // An instruction that the kernel has to single-step costs several times more than one that it emulates.
   double nanoseconds_at(const ElfModule& module, uint64_t address) const;
 
  private:
-  Process self_;
-  std::unique_ptr<ElfModule> module_;
-  std::optional<Uprobes> probe_;  // Kept so that nobody waits for the kernel to free it.
   double emulated_ns_ = 1000;
   double stepped_ns_ = 5000;
 };

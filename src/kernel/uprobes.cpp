@@ -47,8 +47,8 @@ bool is_safe_probe_site(const Process& process, const ElfModule& module, uint64_
 }
 
 Uprobes::Uprobes(const Process& process, const ElfModule& module, int program,
-                 std::span<const ProbeSite> sites)
-    : process_(process), module_(module), program_(program) {
+                 std::span<const ProbeSite> sites, BackgroundCloser& closer)
+    : process_(process), module_(module), program_(program), closer_(closer) {
   for (const ProbeSite& site : sites) {
     if (!is_safe_probe_site(process, module, site.address)) {
       if (process.memory_is_gone())
@@ -69,7 +69,7 @@ Uprobes::~Uprobes() {
 
 void Uprobes::attach() {
   if (attached() || file_offsets_.empty() || process_.has_exited()) return;
-  if (attach_to(lower_file_ ? lower_file_ : module_.file().file()) || attach_to_lower_layer()) return;
+  if (attach_to(lower_file_ ? lower_file_ : module_.descriptor()) || attach_to_lower_layer()) return;
   const std::string& path = module_.mapping().path;
   if (lower_layer_paths(process_.read_proc_file("mountinfo"), path).empty()) {
     throw Error(fmt::format("the kernel accepted probes in {}, but did not put them into process {}", path,
@@ -143,11 +143,9 @@ FileDescriptor Uprobes::open_perf_event(const std::string& path, uint64_t file_o
 }
 
 void Uprobes::link_perf_event(const FileDescriptor& event, uint64_t cookie) {
-  bpf_link_create_opts options{.sz = sizeof options};
-  options.perf_event.bpf_cookie = cookie;
-  const int link = bpf_link_create(program_, event.get(), BPF_PERF_EVENT, &options);
-  if (link < 0) throw kernel_refusal("cannot attach a BPF program to a uprobe", -link);
-  links_.emplace_back(link);
+  FileDescriptor link = link_to_perf_event(program_, event, cookie);
+  if (!link) throw kernel_refusal("cannot attach a BPF program to a uprobe", errno);
+  links_.push_back(std::move(link));
 }
 
 // Not always a trap: the kernel may turn a long no-op into a call. A site that cannot be read is gone with

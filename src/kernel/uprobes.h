@@ -15,7 +15,8 @@ namespace clrprobe {
 class Uprobes {
  public:
   // Throws unless every site is the start of an instruction, in the file and in the target's memory alike.
-  Uprobes(const Process& process, const ElfModule& module, int program, std::span<const ProbeSite> sites);
+  Uprobes(const Process& process, const ElfModule& module, int program, std::span<const ProbeSite> sites,
+          BackgroundCloser& closer);
   Uprobes(const Uprobes&) = delete;
   Uprobes& operator=(const Uprobes&) = delete;
   ~Uprobes();
@@ -46,7 +47,7 @@ class Uprobes {
   std::vector<uint64_t> file_offsets_;
   std::vector<uint64_t> cookies_;
   std::vector<FileDescriptor> links_;
-  BackgroundCloser closer_;
+  BackgroundCloser& closer_;
 };
 
 // Whether a uprobe may be put at this address of the module's file.

@@ -13,6 +13,7 @@
 #include <filesystem>
 #include <limits>
 
+#include <map>
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/resources.h"
@@ -148,6 +149,23 @@ std::string Process::name() const {
   return std::string(trim(read_in(directory_, "comm")));
 }
 
+std::string Process::program_name() const {
+  constexpr size_t max_length = 64;
+  constexpr std::string_view ending = ".dll";
+  const std::string line = read_proc_file("cmdline");
+  const std::vector<std::string_view> arguments = split(line, '\0');
+  std::string_view program = arguments.empty() ? "" : base_name(arguments.front());
+  const auto assembly =
+      std::ranges::find_if(arguments, [&](std::string_view word) { return word.ends_with(ending); });
+  if (program == "dotnet" && assembly != arguments.end())
+    program = base_name(assembly->substr(0, assembly->size() - ending.size()));
+  return program.empty() ? name() : std::string(program.substr(0, max_length));
+}
+
+bool Process::is_stopped() const {
+  return status_field(read_proc_file("status"), "State").starts_with('T');
+}
+
 std::optional<std::string> Process::environment_variable(std::string_view name) const {
   const std::string environment = read_proc_file("environ");
   const std::string prefix = fmt::format("{}=", name);
@@ -261,6 +279,19 @@ std::vector<pid_t> list_ids(const std::string& directory) {
 
 std::string descriptor_path(const FileDescriptor& file) {
   return fmt::format("/proc/self/fd/{}", file.get());
+}
+
+std::vector<pid_t> descendants_of(pid_t pid) {
+  std::multimap<uint64_t, pid_t> children;
+  for (const pid_t each : list_ids("/proc")) {
+    const std::string status = read_in(open_proc_directory(each), "status");
+    children.emplace(parse_unsigned(status_field(status, "PPid")).value_or(0), each);
+  }
+  std::vector<pid_t> found = {pid};
+  for (size_t i = 0; i < found.size(); ++i) {
+    while (auto child = children.extract(found[i])) found.push_back(child.mapped());
+  }
+  return {found.begin() + 1, found.end()};
 }
 
 }  // namespace clrprobe

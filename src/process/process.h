@@ -44,6 +44,10 @@ class Process : public Memory {
   std::string executable_path() const;
   std::string command_line() const;
   std::string name() const;
+  // What its owner calls it: "Shop" for `dotnet /app/Shop.dll`, and for `/app/Shop`.
+  std::string program_name() const;
+  // By a signal; it goes on at SIGCONT.
+  bool is_stopped() const;
   // From the environment that the process started with.
   std::optional<std::string> environment_variable(std::string_view name) const;
   // Field 22 of /proc/PID/stat: clock ticks from boot to the start of the process.
@@ -96,5 +100,8 @@ FileDescriptor reopen_if_regular(const FileDescriptor& path);
 
 // A path by which the kernel finds exactly this open file.
 std::string descriptor_path(const FileDescriptor& file);
+
+// The processes below this one, at any depth.
+std::vector<pid_t> descendants_of(pid_t pid);
 
 }  // namespace clrprobe

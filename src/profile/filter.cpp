@@ -53,7 +53,7 @@ Filter::Filter(FilterOptions options) : options_(std::move(options)) {
 }
 
 bool Filter::changes_nothing() const {
-  return patterns_.empty() && !options_.threads && !options_.fold_framework;
+  return patterns_.empty() && !options_.processes && !options_.threads && !options_.fold_framework;
 }
 
 std::string Filter::describe() const {
@@ -80,22 +80,33 @@ uint8_t Filter::matches_of(const Frame& frame) const {
 Profile Filter::apply(const Profile& profile) const {
   std::vector<uint8_t> matches(profile.frame_count());
   for (FrameId id = 0; id < matches.size(); ++id) matches[id] = matches_of(profile.frame(id));
+  std::vector<Frame> process_roots;
+  std::vector<uint8_t> process_matches;
+  for (LabelsId id = 0; id < profile.labels_count(); ++id) {
+    const std::string process = profile.process_label(id);
+    process_roots.push_back(
+        {fmt::format("[process {}]", process.empty() ? "unknown" : process), FrameKind::Marker});
+    process_matches.push_back(matches_of(process_roots.back()));
+  }
   const uint8_t required =
       (options_.include.empty() ? 0 : matches_include) | (options_.focus.empty() ? 0 : matches_focus);
 
   Profile result;
   result.info = profile.info;
   std::vector<std::optional<FrameId>> copies(profile.frame_count());
-  const auto marker = [&](std::string name) {
-    return result.intern(Frame{std::move(name), FrameKind::Marker});
-  };
+
   for (const auto* sample : profile.ordered_samples()) {
     const auto& [key, amount] = *sample;
     std::vector<FrameId> frames = profile.frames_from_root(key.stack);
-    uint8_t found = 0;
+    uint8_t found = options_.processes ? process_matches[key.labels] : 0;
     for (const FrameId frame : frames) found |= matches[frame];
     if (found != required) continue;
-    if (found & matches_focus) {
+    const Frame& process_root = process_roots[key.labels];
+    const bool has_process_root = !frames.empty() && profile.frame(frames.front()) == process_root;
+    if (has_process_root) frames.erase(frames.begin());
+    const bool is_process_in_focus =
+        (options_.processes || has_process_root) && (process_matches[key.labels] & matches_focus);
+    if ((found & matches_focus) && !is_process_in_focus) {
       frames.erase(frames.begin(), std::find_if(frames.begin(), frames.end(), [&](FrameId frame) {
                      return matches[frame] & matches_focus;
                    }));
@@ -103,21 +114,21 @@ Profile Filter::apply(const Profile& profile) const {
 
     const Thread& thread = profile.thread(key.thread);
     StackId stack = empty_stack;
-    if (options_.threads)
-      stack = result.push(stack, marker(fmt::format("[thread {}]", thread_label(thread))));
+    if (options_.processes || has_process_root) stack = result.push(stack, result.intern(process_root));
+    if (options_.threads) stack = result.push_marker(stack, fmt::format("[thread {}]", thread_label(thread)));
     if (options_.fold_framework) {
       const size_t depth = frames.size();
       fold_framework_frames(profile, frames);
       const bool has_own_method = std::any_of(frames.begin(), frames.end(), [&](FrameId frame) {
         return profile.frame(frame).kind == FrameKind::Application;
       });
-      if (!has_own_method && frames.size() < depth) stack = result.push(stack, marker("[framework]"));
+      if (!has_own_method && frames.size() < depth) stack = result.push_marker(stack, "[framework]");
     }
     for (const FrameId frame : frames) {
       if (!copies[frame]) copies[frame] = result.intern(profile.frame(frame));
       stack = result.push(stack, *copies[frame]);
     }
-    result.add({stack, result.intern(thread), key.heap}, amount);
+    result.add({stack, result.intern(thread), key.heap, result.intern(profile.labels(key.labels))}, amount);
   }
 
   if (const double whole = profile.total().value; !patterns_.empty() && whole > 0) {

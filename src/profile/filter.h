@@ -13,6 +13,7 @@ struct FilterOptions {
   std::vector<std::string> include;  // Keep the stacks that hold a match of any of these.
   std::vector<std::string> exclude;  // Drop the stacks that hold a match.
   std::vector<std::string> focus;    // As include, and the outermost match becomes the root.
+  bool processes = false;            // Each stack gets its process as its root.
   bool threads = false;              // Each stack gets its thread as its root.
   bool fold_framework = false;       // Only the application's own methods stay.
 };

@@ -2,46 +2,13 @@
 
 #include <cmath>
 #include <cstdint>
-#include <deque>
-#include <functional>
 #include <string>
 #include <unordered_map>
 #include <utility>
 #include <vector>
-
-#include "base/frame.h"
+#include "profile/stack_table.h"
 
 namespace clrprobe {
-
-using FrameId = uint32_t;
-using StackId = uint32_t;
-using ThreadId = uint32_t;
-
-// The stack with no frames, which is the parent of every root.
-inline constexpr StackId empty_stack = 0;
-
-enum class Heap : uint8_t { Normal, Large, Pinned };
-
-struct Thread {
-  uint32_t tid = 0;  // 0: unknown.
-  std::string name;
-
-  bool operator==(const Thread&) const = default;
-};
-
-struct SampleKey {
-  StackId stack = empty_stack;
-  ThreadId thread = 0;  // 0 is the unknown thread.
-  Heap heap = Heap::Normal;
-
-  bool operator==(const SampleKey&) const = default;
-};
-
-struct SampleKeyHash {
-  size_t operator()(const SampleKey& key) const {
-    return (uint64_t{key.stack} << 24) ^ (uint64_t{key.thread} << 2) ^ static_cast<uint64_t>(key.heap);
-  }
-};
 
 struct Amount {
   double value = 0;     // In the unit of the profile's kind.
@@ -77,6 +44,7 @@ struct ProfileInfo {
   ProfileKind kind = ProfileKind::Alloc;
   uint32_t pid = 0;
   std::string command;
+  std::string program;  // "Shop"
   std::string runtime;  // ".NET 8.0.15, server GC"
   std::string route;    // How the samples were taken.
   uint64_t start_unix_ns = 0;
@@ -89,53 +57,29 @@ struct ProfileInfo {
   std::vector<std::string> notes;  // Caveats that belong in the report.
 };
 
-// Interned frames, stacks as parent-linked nodes, and an amount per stack, thread and heap.
-class Profile {
+using Samples = std::unordered_map<SampleKey, Amount, SampleKeyHash>;
+
+// An amount for each stack, thread, heap and set of labels.
+class Profile : public StackTable {
  public:
-  Profile();
-
-  FrameId intern(const Frame& frame);
-  ThreadId intern(const Thread& thread);
-  // The stack made of `caller` with one more frame at its leaf. A caller's id is below its callees'.
-  StackId push(StackId caller, FrameId frame);
-  // Pushes every stack of another profile, and gives their ids here, indexed by their ids there.
-  std::vector<StackId> copy_stacks(const Profile& other,
-                                   const std::function<FrameId(const Frame&)>& intern_frame);
   void add(const SampleKey& key, const Amount& amount) { samples_[key] += amount; }
+  // Samples whose ids are those of another table.
+  void add_all(const StackTable& table, const Samples& samples);
 
-  const Frame& frame(FrameId id) const { return frames_[id]; }
-  const Thread& thread(ThreadId id) const { return threads_[id]; }
-  FrameId leaf(StackId stack) const { return nodes_[stack].frame; }
-  StackId caller(StackId stack) const { return nodes_[stack].caller; }
-  std::vector<FrameId> frames_from_root(StackId stack) const;
-  size_t frame_count() const { return frames_.size(); }
-  size_t stack_count() const { return nodes_.size(); }
-  size_t thread_count() const { return threads_.size(); }
-
-  using Samples = std::unordered_map<SampleKey, Amount, SampleKeyHash>;
   const Samples& samples() const { return samples_; }
   Samples& samples() { return samples_; }
-  // By stack, thread and heap, so that the same profile always gives the same file.
-  std::vector<const Samples::value_type*> ordered_samples() const;
+  std::vector<const Samples::value_type*> ordered_samples() const { return in_order(samples_); }
   Amount total() const;
+
+  // "4312 Shop": by the labels, or else the profile's own. Empty if neither tells.
+  std::string process_label(LabelsId id) const;
 
   ProfileInfo info;
 
  private:
-  struct Node {
-    StackId caller;
-    FrameId frame;
-  };
+  // By key, so that the same samples always give the same file.
+  static std::vector<const Samples::value_type*> in_order(const Samples& samples);
 
-  StackId& slot_of(StackId caller, FrameId frame);
-
-  std::vector<Frame> frames_;
-  std::unordered_multimap<size_t, FrameId> frames_by_hash_;
-  std::vector<Thread> threads_;
-  std::unordered_multimap<size_t, ThreadId> threads_by_hash_;
-  // Nodes run into millions: a deque grows without copying, and their index is an open hash table of ids.
-  std::deque<Node> nodes_;
-  std::vector<StackId> node_slots_;
   Samples samples_;
 };
 

@@ -12,6 +12,11 @@ Summary::Summary(const Profile& profile) : profile_(profile) {
     labels_.push_back(frame_label(profile.frame(id)));
     first_with_label_.push_back(first.try_emplace(labels_.back(), id).first->second);
   }
+  std::unordered_map<std::string, LabelsId> processes;
+  for (LabelsId id = 0; id < profile.labels_count(); ++id) {
+    const auto& [process, first_id] = *processes.try_emplace(profile.process_label(id), id).first;
+    first_with_process_.push_back(process.empty() ? std::nullopt : std::optional(first_id));
+  }
 }
 
 std::optional<FrameId> Summary::type_of(StackId stack) const {
@@ -36,6 +41,7 @@ std::optional<uint64_t> Summary::group_of(Grouping grouping, const SampleKey& ke
   if (grouping == Grouping::Type) return type_of(key.stack);
   if (grouping == Grouping::Method) return method_of(key.stack);
   if (grouping == Grouping::Thread) return key.thread;
+  if (grouping == Grouping::Process) return first_with_process_[key.labels];
   // Stacks that read the same are told by a hash: among a million, one pair in 10^7 such profiles collides.
   uint64_t hash = 0;
   for (StackId stack = key.stack; stack != empty_stack; stack = profile_.caller(stack)) {
@@ -82,6 +88,7 @@ std::vector<Row> Summary::rows(Grouping grouping, std::optional<ThreadId> only_t
 
 std::string Summary::row_label(Grouping grouping, uint32_t row_id) const {
   if (grouping == Grouping::Thread) return thread_label(profile_.thread(row_id));
+  if (grouping == Grouping::Process) return profile_.process_label(row_id);
   if (grouping == Grouping::Stack) return row_id == empty_stack ? "[no stack]" : label(profile_.leaf(row_id));
   return label(row_id);
 }

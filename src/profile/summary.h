@@ -9,22 +9,28 @@
 
 namespace clrprobe {
 
-enum class Grouping : uint8_t { Type, Method, Stack, Thread };
-inline constexpr std::array<std::string_view, 4> grouping_names{"type", "method", "stack", "thread"};
+enum class Grouping : uint8_t { Type, Method, Stack, Thread, Process };
+inline constexpr std::array<std::string_view, 5> grouping_names{"type", "method", "stack", "thread",
+                                                                "process"};
 
 inline std::string_view name_of(Grouping grouping) {
   return grouping_names.at(static_cast<size_t>(grouping));
 }
 
+inline std::string plural_of(Grouping grouping) {
+  return std::string(name_of(grouping)) + (grouping == Grouping::Process ? "es" : "s");
+}
+
 struct Row {
-  uint32_t id = 0;  // A FrameId for a type or a method, else the StackId or the ThreadId.
+  uint32_t id = 0;  // A FrameId for a type or a method, else the StackId, the ThreadId or a LabelsId.
   Amount amount;
   double large_heap_value = 0;
   double pinned_heap_value = 0;
   double inclusive_value = 0;  // Of a method: with all that it calls.
 };
 
-// A profile's samples added up by type, method, stack or thread. Frames with equal labels count as one.
+// A profile's samples added up by type, method, stack, thread or process. Frames with equal labels count as
+// one.
 class Summary {
  public:
   // The profile must outlive the summary and gain no frames meanwhile.
@@ -48,6 +54,7 @@ class Summary {
   const Profile& profile_;
   std::vector<std::string> labels_;
   std::vector<FrameId> first_with_label_;
+  std::vector<std::optional<LabelsId>> first_with_process_;
 };
 
 }  // namespace clrprobe

@@ -3,9 +3,13 @@
 #include <cstdint>
 #include <limits>
 
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string_view>
+#include <vector>
 #include "base/error.h"
+#include "bpf/shared.h"
 #include "profile/profile.h"
 
 namespace clrprobe {
@@ -17,7 +21,7 @@ struct OwnCount {
   std::string_view unit;
 };
 
-// One kind of recording. It defines its probes on a Session, which then drives it.
+// One kind of recording of one process. It defines its probes on a Channel, and adds its samples there.
 class Recorder {
  public:
   static constexpr uint64_t never = std::numeric_limits<uint64_t>::max();
@@ -28,13 +32,16 @@ class Recorder {
   virtual void start() = 0;
   // Detaches them. Samples still in the ring buffer are delivered afterwards.
   virtual void stop() = 0;
-  // Called after every batch of samples, and at the latest at the time that it last returned.
+  // Called after each batch of its samples, at the time that it last returned, and at least every 20 ms.
+  // An Error from any method ends this recorder alone, and what it has recorded is kept.
   virtual uint64_t on_wake_up(uint64_t /*now_ns*/) { return never; }
-  // Ends the recording early, with a whole report.
-  virtual bool is_done() const { return false; }
-  // Called before the profile is handed over. Its frame and stack ids mean nothing afterwards.
-  virtual void complete_profile() {}
-  virtual bool has_result(const Profile& profile) const { return !profile.samples().empty(); }
+  // At an interval's end: the first, then the waiting samples are delivered, then the second.
+  virtual void prepare_interval() {}
+  virtual void complete_interval() {}
+  // Between two intervals, when the table has begun afresh: ids mean nothing unless they are copied.
+  virtual void copy_ids(KeyCopier& /*copy*/) {}
+
+  virtual bool has_result(const Samples& samples) const { return !samples.empty(); }
   // An empty result is believed only if this stood still. Nothing where there is no such total.
   virtual std::optional<OwnCount> own_count() { return std::nullopt; }
   // Whether the probes saw anything at all, even if it was not what was asked for.
@@ -43,5 +50,27 @@ class Recorder {
   // The cause of an empty result and the next step, with ExitStatus::NothingRecorded.
   virtual Error why_empty() const = 0;
 };
+
+class Channel;
+
+// What the engine needs to know of a kind of recording before it has any target.
+struct Kind {
+  ChannelId channel = CHANNEL_EVENTS;
+  ProfileKind profile = ProfileKind::Events;
+  std::vector<std::string> programs;  // By their names under bpf/.
+  // Until user space has learnt a stack, each sample of it carries whole pages, and a burst of them must fit.
+  size_t ring_bytes = 8 << 20;
+  uint32_t plans_per_target = 1;
+  bool needs_runtime = true;
+  std::function<std::unique_ptr<Recorder>(Channel&)> make_recorder;
+};
+
+// For Kind::make_recorder: makes a T of the channel and copies of these arguments.
+template <typename T, typename... Arguments>
+auto recorder_maker(Arguments... arguments) {
+  return [=](Channel& channel) -> std::unique_ptr<Recorder> {
+    return std::make_unique<T>(channel, arguments...);
+  };
+}
 
 }  // namespace clrprobe

@@ -4,21 +4,15 @@
 
 #include <charconv>
 
+#include <nlohmann/json.hpp>
 #include "base/text.h"
 
 namespace clrprobe {
 
 std::string json_string(std::string_view text) {
-  std::string result = "\"";
-  for (const char c : printable(text)) {
-    if (c == '<') {
-      result += "\\u003c";
-      continue;
-    }
-    if (c == '"' || c == '\\') result += '\\';
-    result += c;
-  }
-  return result + '"';
+  std::string result = nlohmann::json(printable(text)).dump();
+  for (size_t at = 0; (at = result.find('<', at)) != std::string::npos;) result.replace(at, 1, "\\u003c");
+  return result;
 }
 
 std::string json_numbers(const std::vector<uint32_t>& numbers) {

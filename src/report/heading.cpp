@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "profile/merge.h"
 #include "report/numbers.h"
 
 namespace clrprobe {
@@ -80,6 +81,8 @@ Heading heading_of(const Profile& profile) {
   Heading heading{subject_of(info)};
   if (!info.command.empty()) heading.title += " of " + printable(without_program_folder(info.command));
   if (info.pid != 0) heading.title += fmt::format(" (PID {})", info.pid);
+  if (const size_t processes = count_processes(profile); processes > 1)
+    add_fact(heading, "Processes", format_count(processes));
   add_fact(heading, "Runtime", info.runtime);
   add_fact(heading, "Route", info.route);
   add_fact(heading, "Recorded", describe_time(info));

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <climits>
 
+#include <utility>
 #include "base/text.h"
 
 namespace clrprobe {
@@ -21,8 +22,8 @@ FileDescriptor copy_of_vdso(const Process& process, const Mapping& mapping) {
   return copy;
 }
 
-std::unique_ptr<ElfFile> open_own_file(const std::string& path) {
-  return ElfFile::open(FileDescriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)));
+std::shared_ptr<const ElfImage> open_own_file(const std::string& path) {
+  return ElfImage::of(FileDescriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)));
 }
 
 }  // namespace
@@ -32,30 +33,31 @@ std::unique_ptr<ElfModule> ElfModule::open(const Process& process, const Mapping
   FileDescriptor descriptor =
       code.path == "[vdso]" ? copy_of_vdso(process, code) : process.open_mapped_file(code);
   if (!descriptor) return nullptr;
-  auto file = ElfFile::open(std::move(descriptor));
-  const auto address = file ? file->code_address(code.file_offset) : std::nullopt;
+  auto image = ElfImage::of(descriptor);
+  const auto address = image ? image->file().code_address(code.file_offset) : std::nullopt;
   if (!address) {
     errno = ENOEXEC;
     return nullptr;
   }
-  return std::unique_ptr<ElfModule>(
-      new ElfModule(process, code, std::move(file), code.start - *address, debug_files));
+  return std::unique_ptr<ElfModule>(new ElfModule(process, code, std::move(descriptor), std::move(image),
+                                                  code.start - *address, debug_files));
 }
 
-ElfModule::ElfModule(const Process& process, Mapping mapping, std::unique_ptr<ElfFile> file, uint64_t bias,
+ElfModule::ElfModule(const Process& process, Mapping mapping, FileDescriptor descriptor,
+                     std::shared_ptr<const ElfImage> image, uint64_t bias,
                      std::vector<std::string> debug_files)
     : process_(process),
       mapping_(std::move(mapping)),
-      file_(std::move(file)),
-      code_(*file_),
+      descriptor_(std::move(descriptor)),
+      image_(std::move(image)),
       bias_(bias),
       debug_files_(std::move(debug_files)) {}
 
 // Whatever led to a file, only the same build id makes it this module's.
-std::unique_ptr<ElfFile> ElfModule::find_debug_file() const {
-  const std::string id = file_->build_id();
+std::shared_ptr<const ElfImage> ElfModule::find_debug_file() const {
+  const std::string id = file().build_id();
   if (id.size() < 4) return nullptr;
-  const auto matches = [&id](const std::unique_ptr<ElfFile>& file) { return file && file->build_id() == id; };
+  const auto matches = [&id](const auto& image) { return image && image->file().build_id() == id; };
   const std::string by_id =
       fmt::format("/usr/lib/debug/.build-id/{}/{}.debug", id.substr(0, 2), id.substr(2));
 
@@ -66,7 +68,7 @@ std::unique_ptr<ElfFile> ElfModule::find_debug_file() const {
   }
 
   std::vector<std::string> target_paths = {by_id};
-  const std::string_view link = as_text(file_->section(".gnu_debuglink").value_or(ElfSection()).bytes);
+  const std::string_view link = as_text(file().section(".gnu_debuglink").value_or(ElfSection()).bytes);
   if (const std::string_view name = base_name(link.substr(0, std::min<size_t>(link.find('\0'), PATH_MAX)));
       !name.empty()) {
     const std::string folder = mapping_.path.substr(0, mapping_.path.rfind('/'));
@@ -75,24 +77,23 @@ std::unique_ptr<ElfFile> ElfModule::find_debug_file() const {
     }
   }
   for (const std::string& path : target_paths) {
-    if (auto file = ElfFile::open(process_.open_file(path)); matches(file)) return file;
+    if (auto file = ElfImage::of(process_.open_file(path)); matches(file)) return file;
   }
   return nullptr;
 }
 
 const std::vector<ElfSymbol>& ElfModule::symbols() const {
-  if (symbols_) return *symbols_;
-  std::vector<ElfSymbol>& all = symbols_.emplace(file_->exported_symbols());
-  if (!file_->section(".symtab")) debug_file_ = find_debug_file();
-  std::ranges::copy((debug_file_ ? debug_file_ : file_)->internal_symbols(), std::back_inserter(all));
-  // Among aliases the exported name comes first.
-  std::ranges::stable_sort(all, {}, &ElfSymbol::address);
-  return all;
+  if (!std::exchange(has_looked_for_debug_file_, true) && !file().section(".symtab") &&
+      (debug_file_ = find_debug_file())) {
+    std::ranges::merge(image_->symbols(), debug_file_->symbols(), std::back_inserter(with_debug_symbols_), {},
+                       &ElfSymbol::address, &ElfSymbol::address);
+  }
+  return debug_file_ ? with_debug_symbols_ : image_->symbols();
 }
 
 uint64_t ElfModule::held_bytes() const {
   const uint64_t table_bytes = symbols().size() * sizeof(ElfSymbol);
-  return table_bytes + file_->bytes_read() + (debug_file_ ? debug_file_->bytes_read() : 0);
+  return table_bytes + file().bytes_read() + (debug_file_ ? debug_file_->file().bytes_read() : 0);
 }
 
 std::optional<uint64_t> ElfModule::symbol_address(std::string_view name) const {

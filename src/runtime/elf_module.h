@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "binary/code_index.h"
+#include "binary/elf_image.h"
 #include "process/process.h"
 
 namespace clrprobe {
@@ -18,8 +19,11 @@ class ElfModule {
                                          const std::vector<std::string>& debug_files = {});
 
   const Mapping& mapping() const { return mapping_; }
-  const ElfFile& file() const { return *file_; }
-  const CodeIndex& code() const { return code_; }
+  // Of the very file that the process has mapped, which the image may not be.
+  const FileDescriptor& descriptor() const { return descriptor_; }
+  const std::shared_ptr<const ElfImage>& image() const { return image_; }
+  const ElfFile& file() const { return image_->file(); }
+  const CodeIndex& code() const { return image_->code(); }
   // Added to an address of the file, gives the address in the process.
   uint64_t bias() const { return bias_; }
 
@@ -30,18 +34,19 @@ class ElfModule {
   uint64_t held_bytes() const;
 
  private:
-  ElfModule(const Process& process, Mapping mapping, std::unique_ptr<ElfFile> file, uint64_t bias,
-            std::vector<std::string> debug_files);
-  std::unique_ptr<ElfFile> find_debug_file() const;
+  ElfModule(const Process& process, Mapping mapping, FileDescriptor descriptor,
+            std::shared_ptr<const ElfImage> image, uint64_t bias, std::vector<std::string> debug_files);
+  std::shared_ptr<const ElfImage> find_debug_file() const;
 
   const Process& process_;
   Mapping mapping_;
-  std::unique_ptr<ElfFile> file_;
-  CodeIndex code_;
+  FileDescriptor descriptor_;
+  std::shared_ptr<const ElfImage> image_;
   uint64_t bias_;
   std::vector<std::string> debug_files_;
-  mutable std::unique_ptr<ElfFile> debug_file_;
-  mutable std::optional<std::vector<ElfSymbol>> symbols_;
+  mutable bool has_looked_for_debug_file_ = false;
+  mutable std::shared_ptr<const ElfImage> debug_file_;
+  mutable std::vector<ElfSymbol> with_debug_symbols_;
 };
 
 }  // namespace clrprobe

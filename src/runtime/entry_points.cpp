@@ -20,11 +20,11 @@ std::optional<Function> function_beside_name(const CodeIndex& code, const std::s
 }  // namespace
 
 std::optional<Function> find_qcall(const CodeIndex& code, const std::string& name) {
-  return function_beside_name(code, name, 8);
+  return code.once(function_beside_name, name, 8);
 }
 
 std::optional<Function> find_fcall(const CodeIndex& code, const std::string& name) {
-  return function_beside_name(code, name, -8);
+  return code.once(function_beside_name, name, -8);
 }
 
 }  // namespace clrprobe

@@ -4,41 +4,49 @@
 
 #include <algorithm>
 #include <functional>
-#include <set>
 
+#include <map>
 #include "base/error.h"
 #include "base/text.h"
 
 namespace clrprobe {
 namespace {
 
-using ModuleTest = std::function<bool(const ElfModule&)>;
-
-bool exports(const ElfModule& module, std::string_view name) {
-  const auto symbols = module.file().exported_symbols();
+bool exports(const ElfFile& file, std::string_view name) {
+  const auto symbols = file.exported_symbols();
   return std::ranges::find(symbols, name, &ElfSymbol::name) != symbols.end();
 }
 
+// `question` names the test, whose answer for each file is remembered.
 std::unique_ptr<ElfModule> find_module(const Process& process, const std::vector<std::string>& debug_files,
-                                       const ModuleTest& is_wanted) {
-  std::set<std::pair<uint64_t, uint64_t>> seen_files;
+                                       const std::string& question,
+                                       const std::function<bool(const ElfFile&)>& is_wanted) {
+  constexpr size_t max_answers = 8192;
   constexpr uint64_t max_searched_bytes = 512 << 20;
+  static std::map<std::pair<FileIdentity, std::string>, bool> answers;
+
   uint64_t searched_bytes = 0;
   for (const Mapping& mapping : process.mappings()) {
     if (!mapping.executable || mapping.shared || mapping.inode == 0) continue;
-    if (seen_files.contains({mapping.device, mapping.inode})) continue;
-    auto module = ElfModule::open(process, mapping, debug_files);
-    if (!module && errno == EPERM) {
+    FileDescriptor descriptor = process.open_mapped_file(mapping);
+    if (!descriptor && errno == EPERM) {
       throw system_error(fmt::format("cannot open the files that process {} has mapped", process.pid()),
                          EPERM,
                          "run clrprobe as root, with sudo; in a container, grant the capabilities that "
                          "`clrprobe doctor` lists");
     }
+    if (!descriptor) continue;
+
+    const std::pair key(identity_of(descriptor), question);
+    if (!answers.contains(key)) {
+      if (answers.size() == max_answers) answers.clear();
+      const auto file = ElfFile::open(std::move(descriptor));
+      const bool answer = file && is_wanted(*file);
+      answers[key] = answer;
+      searched_bytes += file ? file->bytes_read() : 0;
+    }
     // A single-file app maps its bundled assemblies from the same file, often below its own code.
-    if (!module) continue;
-    if (is_wanted(*module)) return module;
-    seen_files.emplace(mapping.device, mapping.inode);
-    searched_bytes += module->file().bytes_read();
+    if (auto module = answers[key] ? ElfModule::open(process, mapping, debug_files) : nullptr) return module;
     if (searched_bytes > max_searched_bytes) {
       throw Error(fmt::format("the libraries of process {} have more than {} MB of tables to search",
                               process.pid(), max_searched_bytes >> 20),
@@ -48,18 +56,27 @@ std::unique_ptr<ElfModule> find_module(const Process& process, const std::vector
   return nullptr;
 }
 
+std::optional<RuntimeVersion> version_stamped_in(const CodeIndex& code) {
+  for (const char* section : {".data", ".rodata"}) {
+    if (const auto version =
+            parse_version_stamp(as_text(code.file().section(section).value_or(ElfSection()).bytes)))
+      return version;
+  }
+  return std::nullopt;
+}
+
 // Single-file hosts hide the hosting API, and 2.1 and 3.1 hide the debugger's table.
-bool is_coreclr(const ElfModule& module) {
-  return exports(module, "g_dacTable") || exports(module, "DotNetRuntimeInfo") ||
-         (exports(module, "coreclr_initialize") && exports(module, "GetCLRRuntimeHost"));
+bool is_coreclr(const ElfFile& file) {
+  return exports(file, "g_dacTable") || exports(file, "DotNetRuntimeInfo") ||
+         (exports(file, "coreclr_initialize") && exports(file, "GetCLRRuntimeHost"));
 }
 
-bool is_mono(const ElfModule& module) {
-  return exports(module, "mono_jit_init");
+bool is_mono(const ElfFile& file) {
+  return exports(file, "mono_jit_init");
 }
 
-bool is_native_aot(const ElfModule& module) {
-  return exports(module, "DotNetRuntimeDebugHeader") || module.file().section("__managedcode").has_value();
+bool is_native_aot(const ElfFile& file) {
+  return exports(file, "DotNetRuntimeDebugHeader") || file.section("__managedcode").has_value();
 }
 
 }  // namespace
@@ -87,19 +104,16 @@ std::optional<RuntimeVersion> parse_version_stamp(std::string_view data) {
 
 std::unique_ptr<ElfModule> find_module_exporting(const Process& process, std::string_view symbol,
                                                  const std::vector<std::string>& debug_files) {
-  return find_module(process, debug_files, [&](const ElfModule& module) { return exports(module, symbol); });
+  return find_module(process, debug_files, std::string(symbol),
+                     [&](const ElfFile& file) { return exports(file, symbol); });
 }
 
 std::unique_ptr<Runtime> Runtime::find(const Process& process, const std::vector<std::string>& debug_files) {
-  auto module = find_module(process, debug_files, is_coreclr);
+  auto module = find_module(process, debug_files, "is coreclr", is_coreclr);
   if (!module) return nullptr;
-  for (const char* section : {".data", ".rodata"}) {
-    const auto version =
-        parse_version_stamp(as_text(module->file().section(section).value_or(ElfSection()).bytes));
-    if (version && module->file().machine() == arch::elf_machine) {
-      return std::unique_ptr<Runtime>(new Runtime(process, std::move(module), *version));
-    }
-  }
+  const auto version = module->code().once(version_stamped_in);
+  if (version && module->file().machine() == arch::elf_machine)
+    return std::unique_ptr<Runtime>(new Runtime(process, std::move(module), *version));
   throw Error(
       fmt::format("unrecognised build of the .NET runtime: {} states no version", module->mapping().path),
       fmt::format("report it with the output of `clrprobe doctor -p {}`", process.pid()));
@@ -107,11 +121,11 @@ std::unique_ptr<Runtime> Runtime::find(const Process& process, const std::vector
 
 std::optional<Error> Runtime::other_dotnet(const Process& process) {
   const std::string subject = fmt::format("process {} ({})", process.pid(), process.name());
-  if (find_module(process, {}, is_mono)) {
+  if (find_module(process, {}, "is mono", is_mono)) {
     return Error(subject + " runs on Mono, and clrprobe traces only CoreCLR",
                  "use Mono's own profiler: --profile=log");
   }
-  if (find_module(process, {}, is_native_aot)) {
+  if (find_module(process, {}, "is native_aot", is_native_aot)) {
     return Error(subject + " is a NativeAOT program, and clrprobe traces only CoreCLR",
                  "it is ordinary native code: use perf, or publish without PublishAot");
   }
@@ -145,6 +159,15 @@ bool Runtime::uses_server_gc() const {
 
 std::string Runtime::description() const {
   return fmt::format(".NET {}, {} GC", version_.text(), uses_server_gc() ? "server" : "workstation");
+}
+
+std::unique_ptr<ElfModule> find_standalone_gc(const Runtime& runtime) {
+  auto gc = find_module_exporting(runtime.process(), "GC_Initialize");
+  return gc && !gc->mapping().same_file(runtime.module().mapping()) ? std::move(gc) : nullptr;
+}
+
+bool has_coreclr(const Process& process) {
+  return find_module(process, {}, "is coreclr", is_coreclr) != nullptr;
 }
 
 }  // namespace clrprobe

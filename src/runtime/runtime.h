@@ -62,4 +62,10 @@ class Runtime {
 std::unique_ptr<ElfModule> find_module_exporting(const Process& process, std::string_view symbol,
                                                  const std::vector<std::string>& debug_files = {});
 
+// A GC of its own file, such as libclrgc.so; null where the runtime uses its built-in one.
+std::unique_ptr<ElfModule> find_standalone_gc(const Runtime& runtime);
+
+// Whether Runtime::find() would give a runtime, or refuse its build. It reads less.
+bool has_coreclr(const Process& process);
+
 }  // namespace clrprobe

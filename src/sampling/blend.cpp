@@ -48,8 +48,8 @@ double beyond_chance(const Amount& a, const Amount& all_a, const Amount& b, cons
 
 class Comparisons {
  public:
-  Comparisons(const Profile& profile, const Estimate& refills, const Estimate& ticks)
-      : profile_(profile), doubt_(1 + 5 / refills.effective_windows), by_census_(refills.by_census) {
+  Comparisons(const StackTable& table, const Estimate& refills, const Estimate& ticks)
+      : table_(table), doubt_(1 + 5 / refills.effective_windows), by_census_(refills.by_census) {
     add(refills, &Comparison::by_refills, &Comparison::paired_refills);
     add(ticks, &Comparison::by_ticks, &Comparison::paired_ticks);
   }
@@ -78,9 +78,7 @@ class Comparisons {
   }
 
  private:
-  Comparison& of(StackId stack) {
-    return origins_[{profile_.leaf(stack), profile_.leaf(profile_.caller(stack))}];
-  }
+  Comparison& of(StackId stack) { return origins_[{table_.leaf(stack), table_.leaf(table_.caller(stack))}]; }
   // In a short recording the pairs may prove what the totals cannot.
   double squared_bias(const Comparison& found) const {
     const bool pairs_prove_it = beyond_chance(found.paired_refills, total_.paired_refills, found.paired_ticks,
@@ -108,7 +106,7 @@ class Comparisons {
     }
   }
 
-  const Profile& profile_;
+  const StackTable& table_;
   double doubt_;  // A variance taken from few windows may be far too low, as Student's t allows for.
   bool by_census_;
   std::map<Origin, Comparison> origins_;
@@ -116,23 +114,23 @@ class Comparisons {
 };
 
 // Before .NET 6 a tick does not give the size of an array.
-void fill_in_counts(const Profile& profile, const Estimate& refills, Estimate& ticks) {
+void fill_in_counts(const StackTable& table, const Estimate& refills, Estimate& ticks) {
   std::map<FrameId, Amount> types;
   for (const auto& [key, amount] : refills.rows) {
-    if (key.heap == Heap::Normal) types[profile.leaf(key.stack)] += amount;
+    if (key.heap == Heap::Normal) types[table.leaf(key.stack)] += amount;
   }
   for (auto& [key, amount] : ticks.rows) {
-    const Amount& type = types[profile.leaf(key.stack)];
+    const Amount& type = types[table.leaf(key.stack)];
     if (amount.count == 0 && type.value > 0) amount.count = amount.value * type.count / type.value;
   }
 }
 
 }  // namespace
 
-Profile::Samples blend_routes(const Profile& profile, Estimate refills, Estimate ticks) {
+Samples blend_routes(const StackTable& table, Estimate refills, Estimate ticks) {
   if (refills.effective_windows == 0) return std::move(refills.rows);
-  fill_in_counts(profile, refills, ticks);
-  Comparisons comparisons(profile, refills, ticks);
+  fill_in_counts(table, refills, ticks);
+  Comparisons comparisons(table, refills, ticks);
   const double weight = comparisons.weight_of_refills();
   const auto scaled = [&](const SampleKey& key, const Amount& amount, double scale) {
     return Amount{amount.value * scale, amount.count * scale,

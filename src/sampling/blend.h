@@ -10,6 +10,6 @@ namespace clrprobe {
 // true at that scale, but their few windows can miss a whole phase. So each is weighted by the other's mean
 // squared error. A difference beyond chance is the ticks' error if it also shows where both saw the same
 // bytes, and else the refills'. Only `refills` has the large and pinned heaps.
-Profile::Samples blend_routes(const Profile& profile, Estimate refills, Estimate ticks);
+Samples blend_routes(const StackTable& table, Estimate refills, Estimate ticks);
 
 }  // namespace clrprobe

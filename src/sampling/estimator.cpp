@@ -14,11 +14,11 @@ constexpr double recent_decay = 0.8;
 // A smaller row has so few samples in a window that their own noise outweighs its phases.
 constexpr double least_recent_share = 0.002;
 
-void add_unsampled(Profile& profile, Profile::Samples& rows, FrameId type, Heap heap, const Amount& amount) {
+void add_unsampled(StackTable& table, Samples& rows, FrameId type, Heap heap, const Amount& amount) {
   if (amount.value < 1) return;
   const StackId marker =
-      profile.push(empty_stack, profile.intern(Frame{.name = "[not sampled]", .kind = FrameKind::Marker}));
-  rows[{.stack = profile.push(marker, type), .heap = heap}] += amount;
+      table.push(empty_stack, table.intern(Frame{.name = "[not sampled]", .kind = FrameKind::Marker}));
+  rows[{.stack = table.push(marker, type), .heap = heap}] += amount;
 }
 
 void add_object(Tallies& tallies, const SampledObject& object) {
@@ -134,7 +134,7 @@ void AllocEstimator::add_spread_between_windows(const Window& window) {
     totals_[key].between_windows += deviation * deviation * guessed;
 }
 
-Estimate AllocEstimator::complete(Profile& profile, double worth) {
+Estimate AllocEstimator::complete(StackTable& table, double worth) {
   close_watched_window();
   settle_last_gap();
   Estimate estimate{.effective_windows = gapped_bytes_ * gapped_bytes_ / std::max(gapped_bytes_squared_, 1.0),
@@ -147,14 +147,13 @@ Estimate AllocEstimator::complete(Profile& profile, double worth) {
   for (const auto& [key, tally] : large_) large_sampled += tally.bytes;
   move_scaled(large_, scale_to(large_bytes_, large_sampled), totals_);
 
-  const FrameId no_type = profile.intern(Frame{.name = "[unknown type]", .kind = FrameKind::Type});
-  if (large_sampled == 0)
-    add_unsampled(profile, estimate.rows, no_type, Heap::Large, {.value = large_bytes_});
-  add_unsampled(profile, estimate.rows, no_type, Heap::Normal, {.value = last_with_gap_.stands_for});
+  const FrameId no_type = table.intern(Frame{.name = "[unknown type]", .kind = FrameKind::Type});
+  if (large_sampled == 0) add_unsampled(table, estimate.rows, no_type, Heap::Large, {.value = large_bytes_});
+  add_unsampled(table, estimate.rows, no_type, Heap::Normal, {.value = last_with_gap_.stands_for});
   if (const auto unsampled = correct_by_census(census_, totals_)) {
     estimate.by_census = true;
     for (const auto& [type, amount] : *unsampled)
-      add_unsampled(profile, estimate.rows, type, Heap::Normal, amount);
+      add_unsampled(table, estimate.rows, type, Heap::Normal, amount);
   }
   double small_bytes = 0;
   for (const auto& [key, tally] : totals_) small_bytes += key.sample.heap == Heap::Normal ? tally.bytes : 0;

@@ -16,7 +16,7 @@ struct SampledObject {
 };
 
 struct Estimate {
-  Profile::Samples rows;
+  Samples rows;
   // How many equal windows its windows are worth; 0 if there was no gap.
   double effective_windows = 0;
   bool by_census = false;
@@ -38,9 +38,9 @@ class AllocEstimator {
   void end_block_with_gap(AllocatedBytes allocated, double block_per_window);
   // For a gap whose window never filled. That window fell in a lull, and says nothing of the gap.
   void add_to_last_gap(AllocatedBytes allocated);
-  // Hands over all ended blocks. The profile is for the frames of what was not sampled.
+  // Hands over all ended blocks. The table is for the frames of what was not sampled.
   // `worth` is that of a byte that the probe saw on the ordinary heap.
-  Estimate complete(Profile& profile, double worth = 1);
+  Estimate complete(StackTable& table, double worth = 1);
 
  private:
   // Of the ordinary heap.

@@ -15,7 +15,7 @@ constexpr uint64_t transient_idle_ns = 60 * ns_per_ms;
 }  // namespace
 
 CachedCode CodeCache::replaced() {
-  return {.frame = profile_.intern(Frame{.name = "[replaced code]", .kind = FrameKind::Dynamic}),
+  return {.frame = table_.intern(Frame{.name = "[replaced code]", .kind = FrameKind::Dynamic}),
           .kind = FrameKind::Dynamic,
           .generated = true,
           .transient = true};
@@ -31,7 +31,7 @@ CachedCode CodeCache::witnessed(uint64_t frame) {
 CachedCode CodeCache::intern(const ResolvedCode& resolved) {
   // The walker found nothing of the kind there, or the frame would have a witness.
   if (!resolved.evidence.empty()) return replaced();
-  return {.frame = profile_.intern(resolved.frame),
+  return {.frame = table_.intern(resolved.frame),
           .kind = resolved.frame.kind,
           .generated = resolved.generated,
           .named = resolved.named,
@@ -43,7 +43,7 @@ CachedCode CodeCache::intern(const ResolvedCode& resolved) {
 }
 
 CachedCode CodeCache::at(uint64_t frame, uint64_t time_ns) {
-  if (const auto known = lasting_.find(frame); known != lasting_.end()) return known->second;
+  if (const auto known = permanent_.find(frame); known != permanent_.end()) return known->second;
   if (const auto known = transient_.find(frame); known != transient_.end())
     return recheck(frame, known->second, time_ns);
 
@@ -54,8 +54,8 @@ CachedCode CodeCache::at(uint64_t frame, uint64_t time_ns) {
   if (code.transient) {
     transient_[frame] = {.code = code, .start = resolved.start, .checked_ns = now_ns};
   } else {
-    if (lasting_.size() == max_cached_addresses) lasting_.clear();
-    lasting_[frame] = code;
+    if (permanent_.size() == max_cached_addresses) permanent_.clear();
+    permanent_[frame] = code;
   }
   return code;
 }
@@ -90,7 +90,7 @@ void CodeCache::expire_idle(uint64_t now_ns) {
 void CodeCache::clear() {
   for (const auto& [frame, known] : transient_) walker_.forget(frame);
   transient_.clear();
-  lasting_.clear();
+  permanent_.clear();
 }
 
 }  // namespace clrprobe

@@ -7,7 +7,7 @@
 
 namespace clrprobe {
 
-// What is known of one frame address, with its Frame interned in the current profile.
+// What is known of one frame address, with its Frame interned in the table.
 struct CachedCode {
   FrameId frame = 0;
   FrameKind kind = FrameKind::Marker;
@@ -23,13 +23,13 @@ struct CachedCode {
 // and forgotten soon after its last use.
 class CodeCache {
  public:
-  CodeCache(Symbolizer& symbolizer, StackWalker& walker, Profile& profile)
-      : symbolizer_(symbolizer), walker_(walker), profile_(profile) {}
+  CodeCache(Symbolizer& symbolizer, StackWalker& walker, StackTable& table)
+      : symbolizer_(symbolizer), walker_(walker), table_(table) {}
 
   // The code that was at the address at that time.
   CachedCode at(uint64_t frame, uint64_t time_ns);
   void expire_idle(uint64_t now_ns);
-  // For a new profile.
+  // For a new table.
   void clear();
 
  private:
@@ -47,8 +47,8 @@ class CodeCache {
 
   Symbolizer& symbolizer_;
   StackWalker& walker_;
-  Profile& profile_;
-  std::unordered_map<uint64_t, CachedCode> lasting_;
+  StackTable& table_;
+  std::unordered_map<uint64_t, CachedCode> permanent_;
   std::unordered_map<uint64_t, TransientCode> transient_;
 };
 

@@ -29,6 +29,7 @@ class CodeWitnesses {
 
   struct Record {
     uint32_t id = 0;
+    uint32_t target = 0;
     Evidence evidence;
     uint64_t first_seen_ns = 0;
     std::unordered_map<uint64_t, ResolvedCode> code;  // By frame, with the id.
@@ -37,7 +38,7 @@ class CodeWitnesses {
   explicit CodeWitnesses(std::span<Witness> table) : table_(table) {}
 
   // Both results last until the next admit().
-  const Record& admit(uint64_t frame, ResolvedCode code);
+  const Record& admit(uint32_t target, uint64_t frame, ResolvedCode code);
   const Record* find(uint32_t id) const;
   // Whether BPF still has it.
   bool is_posted(uint32_t id) const { return table_[id % WITNESS_SLOTS].id == id; }
@@ -45,12 +46,12 @@ class CodeWitnesses {
   uint32_t round() const { return round_; }
 
  private:
-  Record& open_record(const Evidence& evidence);
+  Record& open_record(uint32_t target, const Evidence& evidence);
   void drop_oldest();
 
   std::span<Witness> table_;
   std::deque<Record> records_;  // Oldest first, with consecutive ids.
-  std::map<Evidence, Record*> by_evidence_;
+  std::map<std::pair<uint32_t, Evidence>, Record*> by_evidence_;
   size_t frame_count_ = 0;
   uint32_t last_id_ = 0;
   uint32_t round_ = 0;

@@ -54,18 +54,14 @@ void apply_view(std::vector<CachedCode>& frames, StackView view, bool reaches_ro
 
 }  // namespace
 
-StackId StackNamer::push_marker(StackId caller, const char* name) {
-  return profile_.push(caller, profile_.intern(Frame{.name = name, .kind = FrameKind::Marker}));
-}
-
 void StackNamer::merge_unnamed_runtime_frames(std::vector<CachedCode>& frames) {
   const auto is_merged = [](const CachedCode& code) {
     return code.kind == FrameKind::Runtime && !code.named;
   };
   for (CachedCode& code : frames) {
     if (!is_merged(code)) continue;
-    const std::string module = profile_.frame(code.frame).module;
-    code.frame = profile_.intern(Frame{.name = '[' + module + ']', .kind = code.kind, .module = module});
+    const std::string module = table_.frame(code.frame).module;
+    code.frame = table_.intern(Frame{.name = '[' + module + ']', .kind = code.kind, .module = module});
   }
   const auto repeats = std::unique(
       frames.begin(), frames.end(),
@@ -91,18 +87,18 @@ StackNamer::NamedStack StackNamer::name(const Sample& sample, StackView view) {
   apply_view(frames, view, sample.walk_end == WALK_AT_ROOT);
   if (view == StackView::Time) merge_unnamed_runtime_frames(frames);
 
-  const bool is_full = profile_.stack_count() >= max_stack_nodes;
+  const bool is_full = table_.stack_count() >= max_stack_nodes;
   if (is_full) frames.resize(std::min<size_t>(frames.size(), 1));
   named.is_cut = is_full || sample.walk_end == WALK_TOO_DEEP;
   if (named.is_cut) {
-    named.stack = push_marker(empty_stack, "[cut]");
+    named.stack = table_.push_marker(empty_stack, "[cut]");
   } else if (sample.walk_end != WALK_AT_ROOT) {
-    named.stack = push_marker(empty_stack, "[incomplete]");
+    named.stack = table_.push_marker(empty_stack, "[incomplete]");
   } else if (frames.empty()) {
-    named.stack = push_marker(empty_stack, "[runtime]");
+    named.stack = table_.push_marker(empty_stack, "[runtime]");
   }
   for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame)
-    named.stack = profile_.push(named.stack, frame->frame);
+    named.stack = table_.push(named.stack, frame->frame);
   return named;
 }
 
@@ -112,13 +108,12 @@ bool StackNamer::still_holds(const NamedStack& named, uint64_t time_ns) {
   });
 }
 
-StackId StackNamer::stack_of(const Sample& sample, StackView view) {
+StackId StackNamer::stack_of(const Sample& sample, StackView view, Quality& quality) {
   if (known_.size() == max_known_stacks) known_.clear();
   const auto [entry, is_new] = known_.try_emplace(hash_of(sample, view));
   NamedStack& named = entry->second;
   if (is_new || !still_holds(named, sample.time_ns)) named = name(sample, view);
 
-  Quality& quality = profile_.info.quality;
   ++quality.samples;
   quality.cut_stacks += named.is_cut;
   quality.broken_stacks += sample.walk_end == WALK_BROKEN;

@@ -20,13 +20,14 @@ enum class StackView : uint8_t {
   Time,
 };
 
-// Turns a sample's addresses into a stack of the profile, and keeps the profile's counts of quality.
+// Turns a sample's addresses into a stack of the table.
 class StackNamer {
  public:
-  StackNamer(CodeCache& code, Profile& profile) : code_(code), profile_(profile) {}
+  StackNamer(CodeCache& code, StackTable& table) : code_(code), table_(table) {}
 
-  StackId stack_of(const Sample& sample, StackView view);
-  // For a new profile.
+  // Counts as one sample in `quality`.
+  StackId stack_of(const Sample& sample, StackView view, Quality& quality);
+  // For a new table.
   void clear() { known_.clear(); }
 
  private:
@@ -42,10 +43,9 @@ class StackNamer {
   NamedStack name(const Sample& sample, StackView view);
   bool still_holds(const NamedStack& named, uint64_t time_ns);
   void merge_unnamed_runtime_frames(std::vector<CachedCode>& frames);
-  StackId push_marker(StackId caller, const char* name);
 
   CodeCache& code_;
-  Profile& profile_;
+  StackTable& table_;
   std::unordered_map<uint64_t, NamedStack> known_;  // By a hash of the addresses.
 };
 

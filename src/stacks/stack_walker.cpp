@@ -1,7 +1,6 @@
 #include "stacks/stack_walker.h"
 
 #include <algorithm>
-#include <atomic>
 
 #include "arch/unwinding.h"
 #include "base/bytes.h"
@@ -29,7 +28,8 @@ bool move_to_caller(Rule rule, std::span<const StackPageRecord> pages, WalkPosit
                                                    : std::optional<uint64_t>(position.frame_pointer);
   if (!frame || !frame_pointer || *frame == 0) return false;
   if (rule.kind == RULE_SIGNAL_FRAME) {
-    position = {*frame | FRAME_INTERRUPTED, stack_word(pages, step.return_address_at - 8).value_or(0),
+    position = {*frame | FRAME_INTERRUPTED,
+                stack_word(pages, position.stack_pointer + SIGNAL_STACK_POINTER_AT).value_or(0),
                 *frame_pointer};
     return true;
   }
@@ -39,23 +39,22 @@ bool move_to_caller(Rule rule, std::span<const StackPageRecord> pages, WalkPosit
   return true;
 }
 
-RuleEntry* find_entry(RuleSet& set, uint64_t frame) {
-  RuleEntry* entry = std::ranges::find(set.ways, frame, &RuleEntry::frame);
-  return entry == std::end(set.ways) ? nullptr : entry;
-}
-
 }  // namespace
 
-void StackWalker::keep(const StackPageRecord& page) {
+void WalkTables::keep(const StackPageRecord& page) {
   // Pages whose sample was lost are still here, before those of the next.
-  auto& pages = pages_by_workspace_[page.workspace];
+  auto& pages = pages_by_workspace[page.workspace];
   if (pages.size() == 2 * MAX_STACK_PAGES) pages.erase(pages.begin(), pages.begin() + MAX_STACK_PAGES);
   pages.push_back(page);
 }
 
 WalkEnd StackWalker::finish(const SampleRecord& sample, std::vector<uint64_t>& frames) {
-  std::vector<StackPageRecord> kept = std::move(pages_by_workspace_[sample.workspace]);
-  const auto pages = std::span(kept).last(std::min<size_t>(sample.page_count, kept.size()));
+  const std::vector<StackPageRecord> kept = std::move(tables_.pages_by_workspace[sample.workspace]);
+  return walk(sample, std::span(kept).last(std::min<size_t>(sample.page_count, kept.size())), frames);
+}
+
+WalkEnd StackWalker::walk(const SampleRecord& sample, std::span<const StackPageRecord> pages,
+                          std::vector<uint64_t>& frames) {
   for (WalkPosition position = sample.position;; frames.push_back(position.frame)) {
     const auto rule = learn(sample, frames, sample.stack_top - position.stack_pointer);
     if (!rule) return WALK_BROKEN;
@@ -65,16 +64,15 @@ WalkEnd StackWalker::finish(const SampleRecord& sample, std::vector<uint64_t>& f
   }
 }
 
-WalkEnd StackWalker::walk_in(SampleRecord sample, std::vector<uint64_t>& frames) {
-  StackPageRecord page{.workspace = sample.workspace, .address = first_stack_page(&sample.position)};
+WalkEnd StackWalker::walk_in(const SampleRecord& sample, std::vector<uint64_t>& frames) {
+  std::vector<StackPageRecord> pages;
+  StackPageRecord page{.address = first_stack_page(&sample.position)};
   for (int i = 0; i < MAX_STACK_PAGES && page.address <= sample.stack_top;
        ++i, page.address += STACK_PAGE_BYTES) {
-    if (memory_.read_some(page.address, page.bytes) != STACK_PAGE_BYTES) continue;
-    keep(page);
-    ++sample.page_count;
+    if (memory_.read_some(page.address, page.bytes) == STACK_PAGE_BYTES) pages.push_back(page);
   }
   frames = {sample.position.frame};
-  return finish(sample, frames);
+  return walk(sample, pages, frames);
 }
 
 std::optional<Rule> StackWalker::learn(const SampleRecord& sample, std::span<uint64_t> frames,
@@ -82,7 +80,7 @@ std::optional<Rule> StackWalker::learn(const SampleRecord& sample, std::span<uin
   uint64_t& frame = frames.back();
   // No code lies so high.
   if (witness_of(frame) != 0) frame = FRAME_INTERRUPTED;
-  const RuleEntry* known = find_entry(rules_[rule_set_index(frame)], frame);
+  const RuleEntry* known = tables_.rules.find(target_id_, frame);
   if (known && known->witness == 0) return known->rule;
   if (symbolizer_.can_be_freed(code_address_of(frame))) return learn_freeable(sample, frames, bytes_to_top);
   if (known) {
@@ -94,22 +92,23 @@ std::optional<Rule> StackWalker::learn(const SampleRecord& sample, std::span<uin
   const auto rule = find_rule(frames, bytes_to_top);
   // Collectible code may have been put there meanwhile.
   if (symbolizer_.can_be_freed(code_address_of(frame))) return learn_freeable(sample, frames, bytes_to_top);
-  if (rule) teach(frame, *rule, 0);
+  if (rule) tables_.rules.add({frame, target_id_, 0, *rule});
   return rule;
 }
 
-// What is there now is taught whatever ran there before, since BPF will check it for each later sample.
+// What is there now gets its rule whatever ran there before, since BPF will check it for each later sample.
 std::optional<Rule> StackWalker::learn_freeable(const SampleRecord& sample, std::span<uint64_t> frames,
                                                 uint64_t bytes_to_top) {
   const uint64_t frame = frames.back();
-  const RuleEntry* known = find_entry(rules_[rule_set_index(frame)], frame);
-  const CodeWitnesses::Record* record = known ? witnesses_.find(known->witness) : nullptr;
+  const RuleEntry* known = tables_.rules.find(target_id_, frame);
+  const CodeWitnesses::Record* record = known ? tables_.witnesses.find(known->witness) : nullptr;
   if (record && !holds(record->evidence, memory_)) {
     reuse_.note_replacement();
     record = nullptr;
   }
   std::optional<Rule> rule;
-  if (record && witnesses_.is_posted(record->id) && record->code.contains(with_witness(frame, record->id))) {
+  if (record && tables_.witnesses.is_posted(record->id) &&
+      record->code.contains(with_witness(frame, record->id))) {
     rule = known->rule;
   } else {
     const ResolvedCode code = symbolizer_.code_at(code_address_of(frame));
@@ -119,10 +118,10 @@ std::optional<Rule> StackWalker::learn_freeable(const SampleRecord& sample, std:
     const bool is_whole =
         !code.evidence.empty() && again.evidence == code.evidence && again.frame == code.frame;
     const bool is_doubtful = code.may_be_freed_code && !was_there_at(sample, code, UINT64_MAX);
-    const uint32_t round = witnesses_.round();
-    record = is_whole && !is_doubtful ? &witnesses_.admit(frame, code) : nullptr;
-    if (witnesses_.round() != round) forget_witnessed_rules();
-    if (record && rule) teach(frame, *rule, record->id);
+    const uint32_t round = tables_.witnesses.round();
+    record = is_whole && !is_doubtful ? &tables_.witnesses.admit(target_id_, frame, code) : nullptr;
+    if (tables_.witnesses.round() != round) tables_.rules.remove_witnessed();
+    if (record && rule) tables_.rules.add({frame, target_id_, record->id, *rule});
   }
   const bool is_named =
       record && was_there_at(sample, record->code.at(with_witness(frame, record->id)), record->first_seen_ns);
@@ -145,9 +144,9 @@ bool StackWalker::was_there_at(const SampleRecord& sample, const ResolvedCode& c
 std::optional<Rule> StackWalker::find_rule(std::span<const uint64_t> frames, uint64_t bytes_to_top) {
   auto found = symbolizer_.rule_at(code_address_of(frames.back()));
   if (!found) found = guess(frames, bytes_to_top);
-  if (!found || found->saved_frame_pointer < 0 || found->saved_frame_pointer >= 1 << 29) return std::nullopt;
+  if (!found || found->saved_frame_pointer < 0 || found->saved_return_address <= 0) return std::nullopt;
   return Rule{found->cfa_offset, static_cast<uint32_t>(found->saved_frame_pointer),
-              static_cast<uint32_t>(found->kind)};
+              static_cast<uint32_t>(found->saved_return_address), static_cast<uint32_t>(found->kind)};
 }
 
 // For code without unwind information.
@@ -165,30 +164,6 @@ std::optional<UnwindRule> StackWalker::guess(std::span<const uint64_t> frames, u
   const CodeAddress at = code_address_of(frames.back());
   if (const auto rule = rule_by_return_path(memory_, at.address, at.is_return_address)) return rule;
   return frame_pointer_rule;
-}
-
-void StackWalker::teach(uint64_t frame, Rule rule, uint32_t witness) {
-  RuleSet& set = rules_[rule_set_index(frame)];
-  RuleEntry* entry = find_entry(set, frame);
-  if (!entry) entry = find_entry(set, 0);
-  if (!entry) entry = &set.ways[next_eviction_++ % RULE_WAYS];
-  std::atomic_ref(entry->frame).store(0);
-  entry->rule = rule;
-  std::atomic_ref(entry->witness).store(witness);
-  std::atomic_ref(entry->frame).store(frame);
-}
-
-void StackWalker::forget(uint64_t frame) {
-  if (RuleEntry* entry = find_entry(rules_[rule_set_index(frame)], frame))
-    std::atomic_ref(entry->frame).store(0);
-}
-
-void StackWalker::forget_witnessed_rules() {
-  for (RuleSet& set : rules_) {
-    for (RuleEntry& entry : set.ways) {
-      if (entry.witness != 0) std::atomic_ref(entry.frame).store(0);
-    }
-  }
 }
 
 }  // namespace clrprobe

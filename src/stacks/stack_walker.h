@@ -8,29 +8,45 @@
 #include "kernel/bpf_object.h"
 #include "stacks/code_witnesses.h"
 #include "stacks/reuse.h"
+#include "stacks/rule_table.h"
 
 namespace clrprobe {
 
-// Finishes the walks that BPF could not, from the stack pages that it sent, and teaches it the rules.
+// What the walkers of all targets share.
+struct WalkTables {
+  explicit WalkTables(const BpfObject& bpf) : rules(bpf.rules()), witnesses(bpf.witnesses()) {}
+
+  // For the next sample of its workspace.
+  void keep(const StackPageRecord& page);
+
+  RuleTable rules;
+  CodeWitnesses witnesses;
+  std::unordered_map<uint32_t, std::vector<StackPageRecord>> pages_by_workspace;
+};
+
+// Finishes the walks that BPF could not, from the stack pages that it sent, and gives it the rules.
 class StackWalker {
  public:
-  StackWalker(const Target& target, const BpfObject& bpf, ReuseWatch& reuse)
+  StackWalker(const Target& target, uint32_t target_id, WalkTables& tables, ReuseWatch& reuse)
       : memory_(target.process()),
         symbolizer_(target.symbolizer()),
-        reuse_(reuse),
-        rules_(bpf.rules()),
-        witnesses_(bpf.witnesses()) {}
-
-  void keep(const StackPageRecord& page);
+        target_id_(target_id),
+        tables_(tables),
+        reuse_(reuse) {}
+  StackWalker(const StackWalker&) = delete;
+  StackWalker& operator=(const StackWalker&) = delete;
+  ~StackWalker() { tables_.rules.remove_target(target_id_); }
   // `frames` ends with the frame at which BPF stopped, and gets the rest.
   WalkEnd finish(const SampleRecord& sample, std::vector<uint64_t>& frames);
   // The whole walk of a blocked thread, from the stack as it is now.
-  WalkEnd walk_in(SampleRecord sample, std::vector<uint64_t>& frames);
+  WalkEnd walk_in(const SampleRecord& sample, std::vector<uint64_t>& frames);
   // For code that may have been replaced.
-  void forget(uint64_t frame);
-  const CodeWitnesses& witnesses() const { return witnesses_; }
+  void forget(uint64_t frame) { tables_.rules.remove(target_id_, frame); }
+  const CodeWitnesses& witnesses() const { return tables_.witnesses; }
 
  private:
+  WalkEnd walk(const SampleRecord& sample, std::span<const StackPageRecord> pages,
+               std::vector<uint64_t>& frames);
   // These two put the witness into the last frame, if it needs one.
   std::optional<Rule> learn(const SampleRecord& sample, std::span<uint64_t> frames, uint64_t bytes_to_top);
   std::optional<Rule> learn_freeable(const SampleRecord& sample, std::span<uint64_t> frames,
@@ -38,16 +54,12 @@ class StackWalker {
   bool was_there_at(const SampleRecord& sample, const ResolvedCode& code, uint64_t first_seen_ns) const;
   std::optional<Rule> find_rule(std::span<const uint64_t> frames, uint64_t bytes_to_top);
   std::optional<UnwindRule> guess(std::span<const uint64_t> frames, uint64_t bytes_to_top);
-  void teach(uint64_t frame, Rule rule, uint32_t witness);
-  void forget_witnessed_rules();
 
   const Memory& memory_;
   Symbolizer& symbolizer_;
+  uint32_t target_id_;
+  WalkTables& tables_;
   ReuseWatch& reuse_;
-  std::span<RuleSet> rules_;
-  CodeWitnesses witnesses_;
-  std::unordered_map<uint32_t, std::vector<StackPageRecord>> pages_by_workspace_;
-  uint32_t next_eviction_ = 0;
 };
 
 }  // namespace clrprobe

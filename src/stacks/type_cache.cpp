@@ -5,7 +5,7 @@
 namespace clrprobe {
 
 CachedType TypeCache::unknown() {
-  return {.frame = profile_.intern(Frame{.name = "[unknown type]", .kind = FrameKind::Type})};
+  return {.frame = table_.intern(Frame{.name = "[unknown type]", .kind = FrameKind::Type})};
 }
 
 void TypeCache::read(uint64_t handle, Entry& entry) {
@@ -14,7 +14,7 @@ void TypeCache::read(uint64_t handle, Entry& entry) {
   // Nothing has taken the place of a type that is gone.
   if (!type && entry.type.known) return;
   const CachedType found =
-      type ? CachedType{profile_.intern(Frame{.name = type->name, .kind = FrameKind::Type}), true,
+      type ? CachedType{table_.intern(Frame{.name = type->name, .kind = FrameKind::Type}), true,
                         type->base_size, type->component_size, type->is_continuation}
            : unknown();
   if (found.frame != entry.type.frame || entry.first_read_ns == 0) {
@@ -22,30 +22,30 @@ void TypeCache::read(uint64_t handle, Entry& entry) {
     entry.first_read_ns = entry.last_read.time_ns;
   }
   entry.type = found;
-  entry.is_lasting = type && !type->transient;
+  entry.is_permanent = type && !type->transient;
 }
 
 CachedType TypeCache::at(uint64_t handle, const Sample& sample) {
   constexpr size_t max_types = 100'000;
   if (types_.size() == max_types) types_.clear();
   Entry& entry = types_[handle];
-  if (!entry.is_lasting && sample.time_ns >= entry.last_read.time_ns) read(handle, entry);
+  if (!entry.is_permanent && sample.time_ns >= entry.last_read.time_ns) read(handle, entry);
   const bool has_stayed = reuse_.is_calm_since(sample.time_ns) &&
                           (entry.first_read_ns < sample.time_ns || !entry.last_read.collections);
-  if (entry.is_lasting || !entry.type.known || has_stayed ||
+  if (entry.is_permanent || !entry.type.known || has_stayed ||
       ReuseWatch::rules_out_collection({sample.time_ns, sample.collections}, entry.last_read))
     return entry.type;
-  return {.frame = profile_.intern(Frame{.name = "[replaced type]", .kind = FrameKind::Type})};
+  return {.frame = table_.intern(Frame{.name = "[replaced type]", .kind = FrameKind::Type})};
 }
 
 StackId TypeCache::push(StackId allocator, const CachedType& type) {
-  for (StackId at = allocator; type.is_continuation && at != empty_stack; at = profile_.caller(at)) {
-    const Frame& frame = profile_.frame(profile_.leaf(at));
+  for (StackId at = allocator; type.is_continuation && at != empty_stack; at = table_.caller(at)) {
+    const Frame& frame = table_.frame(table_.leaf(at));
     if (frame.kind == FrameKind::Marker) break;
     if (!is_managed(frame.kind) || is_runtime_helper(frame)) continue;
-    return profile_.push(allocator, profile_.intern(Frame{frame.name + ".{continuation}", FrameKind::Type}));
+    return table_.push(allocator, table_.intern(Frame{frame.name + ".{continuation}", FrameKind::Type}));
   }
-  return profile_.push(allocator, type.frame);
+  return table_.push(allocator, type.frame);
 }
 
 }  // namespace clrprobe

@@ -21,20 +21,20 @@ struct CachedType {
 // samples, and is "[replaced type]" where it may have been.
 class TypeCache {
  public:
-  TypeCache(Symbolizer& symbolizer, ReuseWatch& reuse, Profile& profile)
-      : symbolizer_(symbolizer), reuse_(reuse), profile_(profile) {}
+  TypeCache(Symbolizer& symbolizer, ReuseWatch& reuse, StackTable& table)
+      : symbolizer_(symbolizer), reuse_(reuse), table_(table) {}
 
   CachedType at(uint64_t handle, const Sample& sample);
   CachedType unknown();
   // The stack with the type as its leaf. A continuation is named after the method that it will resume.
   StackId push(StackId allocator, const CachedType& type);
-  // For a new profile.
+  // For a new table.
   void clear() { types_.clear(); }
 
  private:
   struct Entry {
     CachedType type;
-    bool is_lasting = false;
+    bool is_permanent = false;
     uint64_t first_read_ns = 0;  // Of this type at this handle.
     Moment last_read;
   };
@@ -43,7 +43,7 @@ class TypeCache {
 
   Symbolizer& symbolizer_;
   ReuseWatch& reuse_;
-  Profile& profile_;
+  StackTable& table_;
   std::unordered_map<uint64_t, Entry> types_;
 };
 

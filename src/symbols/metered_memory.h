@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "base/memory.h"
 
 namespace clrprobe {
@@ -20,7 +21,8 @@ class MeteredMemory : public Memory {
   void begin_lookup() { reads_left_ = std::min(reads_left_ + reads_per_lookup, max_saved_reads); }
   // A walk of all code has to read more than any lookup.
   void begin_listing() { reads_left_ = max_saved_reads; }
-  bool has_refused() const { return has_refused_; }
+  // Whether a read was refused since the last call.
+  bool take_refusal() { return std::exchange(has_refused_, false); }
 
   size_t read_some(uint64_t address, std::span<uint8_t> into) const override {
     const uint64_t cost = 1 + into.size() / 1024;

@@ -13,7 +13,7 @@ namespace clrprobe {
 namespace {
 
 constexpr size_t max_native_modules = 512;
-constexpr uint64_t max_loaded_bytes = 256 << 20;
+constexpr uint64_t max_held_bytes = 256 << 20;
 constexpr ptrdiff_t max_aliases = 64;
 
 const ElfSymbol* function_symbol_at(const ElfModule& module, uint64_t address) {
@@ -99,11 +99,7 @@ bool NativeCode::reread_mappings() {
   // Reading the maps takes the target's address-space lock, so wild addresses may cause it only 1% of the
   // time.
   const uint64_t end_ns = monotonic_ns();
-  if (free_rereads_ > 0) {
-    --free_rereads_;
-  } else {
-    next_reread_ns_ = end_ns + 100 * (end_ns - start_ns);
-  }
+  if (!free_rereads_.take()) next_reread_ns_ = end_ns + 100 * (end_ns - start_ns);
   return true;
 }
 
@@ -143,8 +139,14 @@ const ElfModule* NativeCode::last_known_module_at(uint64_t address) {
   if (mapping->inode == 0 && mapping->path != "[vdso]") return nullptr;
   const std::pair key(mapping->start, mapping->inode);
   if (const auto known = modules_.find(key); known != modules_.end()) return known->second.get();
-  if (is_full()) return nullptr;
-  if (modules_.size() == max_native_modules) modules_.clear();
+  if (loading_.is_spent()) {
+    has_refused_ = true;
+    return nullptr;
+  }
+  if (modules_.size() == max_native_modules || held_bytes_ > max_held_bytes) {
+    modules_.clear();
+    held_bytes_ = 0;
+  }
   auto opened = ElfModule::open(process_, *mapping, debug_files_);
   // What was opened is whatever is mapped there now.
   if (mapping->inode != 0 && !process_.still_has(*mapping)) {
@@ -152,12 +154,10 @@ const ElfModule* NativeCode::last_known_module_at(uint64_t address) {
     return nullptr;
   }
   const ElfModule* module = modules_.emplace(key, std::move(opened)).first->second.get();
-  if (module) loaded_bytes_ += module->held_bytes();
+  const uint64_t bytes = module ? module->held_bytes() : 0;
+  held_bytes_ += bytes;
+  loading_.spend(bytes);
   return module;
-}
-
-bool NativeCode::is_full() const {
-  return loaded_bytes_ > max_loaded_bytes;
 }
 
 FrameKind NativeCode::kind_of(const ElfModule& module) const {

@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
+#include <utility>
 #include "arch/unwind_rule.h"
+#include "base/quota.h"
 #include "process/mapping.h"
 #include "symbols/resolved_code.h"
 
@@ -29,8 +31,8 @@ class NativeCode {
 
   // Valid until the next call of any method.
   const Mapping* mapping_at(uint64_t address);
-  // So much has been read that no further file is opened.
-  bool is_full() const;
+  // Whether, since the last call, a file was not opened because so much had been read.
+  bool take_refusal() { return std::exchange(has_refused_, false); }
 
  private:
   const ElfModule* module_at(uint64_t address);
@@ -46,8 +48,10 @@ class NativeCode {
   std::vector<Mapping> mappings_;
   std::string executable_;
   uint64_t next_reread_ns_ = 0;
-  int free_rereads_ = 16;
-  uint64_t loaded_bytes_ = 0;
+  Quota free_rereads_{16, 60 * ns_per_second};
+  Quota loading_{256 << 20, 600 * ns_per_second};
+  uint64_t held_bytes_ = 0;
+  bool has_refused_ = false;
   // By start address and inode. Null for a mapping that is not of an ELF file.
   std::map<std::pair<uint64_t, uint64_t>, std::unique_ptr<ElfModule>> modules_;
 };

@@ -48,6 +48,12 @@ std::optional<SourceLine> SourceLines::line_at(const AssemblyMetadata& assembly,
                                                uint32_t il_offset) {
   auto known = pdbs_.find(assembly.version_id());
   if (known == pdbs_.end()) {
+    // A program that keeps loading assemblies has long unloaded most of them.
+    if ((pdbs_.size() == max_known_pdbs || inflated_bytes_ >= max_inflated_bytes) && fresh_starts_.take()) {
+      pdbs_.clear();
+      inflated_bytes_ = 0;
+      warnings_.clear();
+    }
     if (pdbs_.size() == max_known_pdbs) return std::nullopt;
     known = pdbs_.emplace(assembly.version_id(), find_pdb(assembly, assembly_path)).first;
   }

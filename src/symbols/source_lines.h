@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/quota.h"
 #include "metadata/portable_pdb.h"
 #include "process/process.h"
 #include "runtime/naming/managed_modules.h"
@@ -35,6 +36,7 @@ class SourceLines {
   std::vector<std::string> pdb_paths_;
   std::map<MetadataGuid, std::optional<PortablePdb>> pdbs_;
   uint64_t inflated_bytes_ = 0;
+  Quota fresh_starts_{1, 60 * ns_per_second};
   std::set<std::string> warnings_;
 };
 

@@ -39,7 +39,7 @@ struct Symbolizer::Sources {
   std::unique_ptr<ManagedState> managed;
   std::optional<SourceLines> lines;
   std::vector<std::string> warnings;
-  std::unordered_map<uint64_t, NamedMethod> lasting_names;  // By MethodDesc.
+  std::unordered_map<uint64_t, NamedMethod> permanent_names;  // By MethodDesc.
 
   void open_managed_state(const SymbolizerOptions& options) {
     std::string failure;
@@ -135,14 +135,14 @@ struct Symbolizer::Sources {
 
   // A sampling clock finds ever new addresses in the same methods.
   std::optional<NamedMethod> method_of(const CodeBody& body) {
-    constexpr size_t max_lasting_names = 8192;
+    constexpr size_t max_permanent_names = 8192;
     if (body.collectible) return name_method(*managed, body.method);
-    if (const auto known = lasting_names.find(body.method); known != lasting_names.end())
+    if (const auto known = permanent_names.find(body.method); known != permanent_names.end())
       return known->second;
-    if (lasting_names.size() == max_lasting_names) lasting_names.clear();
+    if (permanent_names.size() == max_permanent_names) permanent_names.clear();
     auto method = name_method(*managed, body.method);
     const bool may_move = method && method->metadata && method->metadata->tables().is_editable_form();
-    if (method && method->named && !may_move) lasting_names[body.method] = *method;
+    if (method && method->named && !may_move) permanent_names[body.method] = *method;
     return method;
   }
 
@@ -322,15 +322,15 @@ std::vector<uint64_t> Symbolizer::body_starts() {
   return sources_->managed ? sources_->managed->code.starts() : std::vector<uint64_t>();
 }
 
-std::vector<std::string> Symbolizer::warnings() const {
+std::vector<std::string> Symbolizer::take_warnings() {
   std::vector<std::string> all = sources_->warnings;
   const auto append = [&all](const auto& more) { all.insert(all.end(), more.begin(), more.end()); };
   append(sources_->perf_maps.warnings());
   if (sources_->lines) append(sources_->lines->warnings());
-  if (sources_->memory.has_refused()) {
+  if (sources_->memory.take_refusal()) {
     all.emplace_back("some names are missing: the runtime's structures are too large or lead in circles");
   }
-  if (sources_->native.is_full())
+  if (sources_->native.take_refusal())
     all.emplace_back("some native libraries were not read: their tables are too large");
   return all;
 }

@@ -58,8 +58,8 @@ class Symbolizer {
   // Where those bodies start, among blocks of stubs; quick enough to ask often.
   std::vector<uint64_t> body_starts();
 
-  // For the report's notes.
-  std::vector<std::string> warnings() const;
+  // For the report's notes: what stands in the way of names, and what did since the last call.
+  std::vector<std::string> take_warnings();
 
  private:
   struct Sources;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <thread>
 
+#include <csignal>
+#include <utility>
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -38,12 +40,34 @@ bool has_started(const Runtime& runtime) {
 
 }  // namespace
 
-Target::Target(pid_t pid, const TargetOptions& options) : process_(std::make_unique<Process>(pid)) {
-  wait_for_runtime(options);
-  if (!runtime_ && options.needs_runtime) Runtime::refuse(*process_);
-  if (options.on_runtime_up) options.on_runtime_up();
-  symbolizer_ = std::make_unique<Symbolizer>(*process_, runtime_.get(), options.names);
+Target::Target(pid_t pid, TargetOptions options)
+    : options_(std::move(options)), process_(std::make_unique<Process>(pid)) {}
+
+bool Target::is_ready() {
+  if (symbolizer_) return true;
+  if (!is_done_starting()) return false;
+  if (!runtime_ && options_.needs_runtime) Runtime::refuse(*process_);
+  is_stopped_by_us_ = options_.is_held && kill(process_->pid(), SIGSTOP) == 0;
+  symbolizer_ = std::make_unique<Symbolizer>(*process_, runtime_.get(), options_.names);
   if (runtime_) collection_counters_ = find_collection_counters(*runtime_);
+  return true;
+}
+
+void Target::wait_until_ready() {
+  while (!is_ready()) std::this_thread::sleep_for(std::chrono::nanoseconds(rest_ns()));
+}
+
+void Target::release() {
+  if (std::exchange(is_stopped_by_us_, false)) kill(process_->pid(), SIGCONT);
+}
+
+uint64_t Target::rest_ns() const {
+  return (age_ns() < patience_for_exec_ns ? 2 : 12) * ns_per_ms;
+}
+
+uint64_t Target::age_ns() const {
+  const uint64_t born_unix_ns = process_->start_unix_ns();
+  return std::max(clock_ns(CLOCK_REALTIME), born_unix_ns) - born_unix_ns;
 }
 
 std::optional<uint32_t> Target::collections_so_far() const {
@@ -51,31 +75,24 @@ std::optional<uint32_t> Target::collections_so_far() const {
   return first == 0U ? process_->read<uint32_t>(collection_counters_[1]).value_or(0) : first;
 }
 
-void Target::wait_for_runtime(const TargetOptions& options) {
-  const pid_t pid = process_->pid();
-  const uint64_t born_unix_ns = process_->start_unix_ns();
-  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(2))) {
-    if (process_->has_exited()) {
-      throw Error(fmt::format("process {} exited before a .NET runtime was up in it", pid),
-                  "trace the .NET program itself, not a script or launcher that starts it as a child");
-    }
-    if (process_->memory_is_gone()) {
-      runtime_.reset();
-      process_->follow_exec();
-    }
-    if (!runtime_) runtime_ = Runtime::find(*process_, options.names.debug_files);
-    if (runtime_ && has_started(*runtime_)) return;
-
-    const uint64_t age_ns = std::max(clock_ns(CLOCK_REALTIME), born_unix_ns) - born_unix_ns;
-    const bool is_ours = options.on_runtime_up && options.needs_runtime;
-    const bool is_coming = runtime_ ? can_show_its_start(*runtime_) : has_dotnet_host(*process_);
-    if (age_ns > (is_coming ? patience_for_host_ns : patience_for_exec_ns)) {
-      if (!is_ours || runtime_) return;
-      if (const auto other = Runtime::other_dotnet(*process_)) throw Error(*other);
-      std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    }
-    if (options.while_waiting) options.while_waiting();
+bool Target::is_done_starting() {
+  if (process_->has_exited()) {
+    throw Error(fmt::format("process {} exited before a .NET runtime was up in it", process_->pid()),
+                "trace the .NET program itself, not a script or launcher that starts it as a child; or add "
+                "--children");
   }
+  if (process_->memory_is_gone()) {
+    runtime_.reset();
+    process_->follow_exec();
+  }
+  if (!runtime_) runtime_ = Runtime::find(*process_, options_.names.debug_files);
+  if (runtime_ && has_started(*runtime_)) return true;
+
+  const bool is_coming = runtime_ ? can_show_its_start(*runtime_) : has_dotnet_host(*process_);
+  if (age_ns() <= (is_coming ? patience_for_host_ns : patience_for_exec_ns)) return false;
+  if (!options_.waits_for_runtime || runtime_) return true;
+  if (const auto other = Runtime::other_dotnet(*process_)) throw Error(*other);
+  return false;
 }
 
 }  // namespace clrprobe

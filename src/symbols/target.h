@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 
 #include <array>
@@ -13,17 +12,29 @@ struct TargetOptions {
   SymbolizerOptions names;
   // False for a command that also works on a process that is not .NET.
   bool needs_runtime = true;
-  // For a program that clrprobe started: wait for its runtime however long it takes, then call this.
-  std::function<void()> on_runtime_up;
-  // Called between looks at a process that is still starting.
-  std::function<void()> while_waiting;
+  // For a program that clrprobe started: wait for its runtime however long it takes.
+  bool waits_for_runtime = false;
+  // The same: stop it once its runtime is up, until release().
+  bool is_held = false;
 };
 
 // The process to trace, its runtime, and the means to name its code.
 class Target {
  public:
-  // Waits if the process is still starting. Throws if it cannot be traced, and says why.
-  Target(pid_t pid, const TargetOptions& options);
+  // These three throw if it cannot be traced, and say why.
+  Target(pid_t pid, TargetOptions options);
+
+  // Looks once at a process that may still be starting. Until this is true, only process() may be used.
+  bool is_ready();
+  void wait_until_ready();
+  // For the wait between two looks.
+  uint64_t rest_ns() const;
+  // Lets a held program go on.
+  void release();
+
+  Target(const Target&) = delete;
+  Target& operator=(const Target&) = delete;
+  ~Target() { release(); }
 
   const Process& process() const { return *process_; }
   bool has_runtime() const { return runtime_ != nullptr; }
@@ -34,7 +45,11 @@ class Target {
   std::optional<uint32_t> collections_so_far() const;
 
  private:
-  void wait_for_runtime(const TargetOptions& options);
+  bool is_done_starting();
+  uint64_t age_ns() const;
+
+  TargetOptions options_;
+  bool is_stopped_by_us_ = false;
 
   std::unique_ptr<Process> process_;
   std::unique_ptr<Runtime> runtime_;

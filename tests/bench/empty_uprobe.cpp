@@ -19,7 +19,8 @@ int main(int argc, char** argv) try {
   for (const TickSite& site : find_tick_sites(heap.module().code())) sites.push_back({site.address});
 
   const FileDescriptor program = load_empty_program(has_multi_uprobes() ? multi_uprobe_attach_type : 0);
-  Uprobes probes(process, heap.module(), program.get(), sites);
+  BackgroundCloser closer;
+  Uprobes probes(process, heap.module(), program.get(), sites, closer);
   probes.attach();
   fmt::print(stderr, "attached to {} sites\n", sites.size());
   return pause();

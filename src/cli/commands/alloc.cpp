@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "cli/options/alloc_options.h"
 #include "cli/options/output_options.h"
+#include "cli/recording/recording.h"
 
 namespace clrprobe {
 namespace {
@@ -19,12 +20,8 @@ Action define_alloc(Options& options) {
   add_alloc_options(options, arguments->flags);
   add_naming_options(options, arguments->recording);
   return [arguments](const std::vector<std::string>& program) {
-    const AllocOptions chosen = alloc_options(arguments->flags, arguments->recording);
-    Outputs outputs(arguments->output, arguments->recording.interval_seconds.has_value());
-    Recording recording(arguments->recording, program);
-    AllocRecorder recorder(recording.target(), chosen);
-    return recording.run(recorder.session(), recorder,
-                         [&](const Profile& profile) { outputs.write(profile); });
+    return record_profile(arguments->recording, arguments->output, program,
+                          alloc_kind(alloc_options(arguments->flags, arguments->recording)));
   };
 }
 

@@ -1,6 +1,6 @@
 #include "cli/command.h"
 #include "cli/options/output_options.h"
-#include "cli/recording.h"
+#include "cli/recording/recording.h"
 #include "record/annotate/instruction_recorder.h"
 #include "report/listing/listing_writers.h"
 
@@ -22,25 +22,26 @@ ExitStatus run_annotate(AnnotateArguments& arguments, const std::vector<std::str
                             .source_folders = arguments.source_folders};
   if (!arguments.method.empty()) chosen.method.emplace(arguments.method);
   arguments.recording.names.lines = true;
+  std::vector<Listing> listings;
+  chosen.on_listings = [&](std::vector<Listing> hottest) { listings = std::move(hottest); };
   Outputs outputs(arguments.output);
-  Recording recording(arguments.recording, program, false);
-  InstructionRecorder recorder(recording.target(), chosen);
-  return recording.run(recorder.session(), recorder, [&](const Profile& profile) {
+  Recording recording(arguments.recording, program, instructions_kind(chosen));
+  recording.run({.write = [&](const Profile& profile) {
     outputs.write_each(0, [&](const Format& format, Sink& out) {
-      if (format.name == "text")
-        return write_listings_text(profile, recorder.listings(), arguments.whole, out);
-      if (format.name == "html") return write_listings_html(profile, recorder.listings(), out);
-      if (format.name == "json") return write_listings_json(profile, recorder.listings(), out);
+      if (format.name == "text") return write_listings_text(profile, listings, arguments.whole, out);
+      if (format.name == "html") return write_listings_html(profile, listings, out);
+      if (format.name == "json") return write_listings_json(profile, listings, out);
       format.write(profile, {}, out);
     });
-  });
+  }});
+  return recording.conclude();
 }
 
 Action define_annotate(Options& options) {
   const auto arguments = std::make_shared<AnnotateArguments>();
   options.text("METHOD", "", arguments->method,
                "Only this method: Shop.Cart.Add, Cart.Add or 'Shop.*' (default: the hottest)");
-  add_target_options(options, arguments->recording);
+  add_single_target_options(options, arguments->recording);
   options.integer("-F,--frequency", "HZ", arguments->hertz, 1, SamplingClock::max_hertz,
                   "Samples a second on each processor (default: 999)");
   add_destination_options(options, arguments->output);

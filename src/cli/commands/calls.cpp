@@ -1,6 +1,6 @@
 #include "cli/command.h"
-#include "cli/options/alloc_options.h"
 #include "cli/options/output_options.h"
+#include "cli/recording/recording.h"
 #include "record/calls/call_recorder.h"
 
 namespace clrprobe {
@@ -9,21 +9,14 @@ namespace {
 struct CallsArguments {
   RecordingOptions recording;
   std::vector<std::string> methods;
-  std::string max_overhead = "2";
+  OverheadOption overhead;
   OutputOptions output;
 };
 
 ExitStatus run_calls(const CallsArguments& arguments, const std::vector<std::string>& program) {
-  const CallOptions chosen{arguments.methods, parse_overhead(arguments.max_overhead),
+  const CallOptions chosen{arguments.methods, arguments.overhead.budget(),
                            arguments.recording.view(StackView::Program)};
-  Outputs outputs(arguments.output, arguments.recording.interval_seconds.has_value());
-  Recording recording(arguments.recording, program);
-  CallRecorder recorder(recording.target(), chosen);
-  const ExitStatus status =
-      recording.run(recorder.session(), recorder, [&](const Profile& profile) { outputs.write(profile); });
-  // The counts so far were written, but a script must not take them for the whole.
-  if (const auto& too_hot = recorder.too_hot()) throw Error(*too_hot);
-  return status;
+  return record_profile(arguments.recording, arguments.output, program, calls_kind(chosen));
 }
 
 Action define_calls(Options& options) {
@@ -32,8 +25,7 @@ Action define_calls(Options& options) {
                "Up to four: Shop.Cart.Add, Cart.Add, 'Shop.Cart.*' or an address");
   options.require("METHOD");
   add_target_options(options, arguments->recording);
-  options.text("--max-overhead", "PERCENT|off", arguments->max_overhead,
-               "Stop if counting takes more than this, in percent of one core over 10 s (default: 2)");
+  arguments->overhead.add_to(options, "Stop if counting takes more than this over 10 s", "never stops");
   add_output_options(options, arguments->output);
   add_interval_option(options, arguments->recording);
   add_naming_options(options, arguments->recording);

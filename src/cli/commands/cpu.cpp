@@ -1,7 +1,8 @@
 #include "cli/command.h"
 #include "cli/options/output_options.h"
-#include "cli/recording.h"
+#include "cli/recording/recording.h"
 #include "record/cpu/cpu_recorder.h"
+#include "record/cpu/sampling_clock.h"
 
 namespace clrprobe {
 namespace {
@@ -21,13 +22,9 @@ Action define_cpu(Options& options) {
   add_interval_option(options, arguments->recording);
   add_naming_options(options, arguments->recording);
   return [arguments](const std::vector<std::string>& program) {
-    Outputs outputs(arguments->output, arguments->recording.interval_seconds.has_value());
-    Recording recording(arguments->recording, program, false);
     // Not 100, which would keep step with the program's timers.
-    CpuRecorder recorder(recording.target(), arguments->hertz.value_or(99),
-                         arguments->recording.view(StackView::Time));
-    return recording.run(recorder.session(), recorder,
-                         [&](const Profile& profile) { outputs.write(profile); });
+    const Kind kind = cpu_kind(arguments->hertz.value_or(99), arguments->recording.view(StackView::Time));
+    return record_profile(arguments->recording, arguments->output, program, kind);
   };
 }
 
@@ -40,7 +37,7 @@ Command cpu_command() {
                        "sudo clrprobe cpu -p 1234 -d 30 -F 999 --lines -o cpu.html"},
           .define = define_cpu,
           .starts_programs = true,
-          .check = [](const Runtime&) { return check_sampling_clock(CpuRecorder::program); }};
+          .check = [](const Runtime&) { return check_cpu(); }};
 }
 
 }  // namespace clrprobe

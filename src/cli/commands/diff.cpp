@@ -36,6 +36,10 @@ ExitStatus run_diff(const DiffOptions& options) {
     throw Error("the threads of two recordings cannot be matched", "compare --by type, method or stack",
                 ExitStatus::Usage);
   }
+  if (options.output.by == "process" || options.output.filter.processes) {
+    throw Error("the processes of two recordings cannot be matched", "compare --by type, method or stack",
+                ExitStatus::Usage);
+  }
   Outputs outputs(options.output);
   const Comparison comparison = compare_files(options, outputs.filter());
   outputs.write(comparison);

@@ -7,10 +7,11 @@
 #include "cli/command.h"
 #include "kernel/bpf_object.h"
 #include "kernel/kernel_support.h"
+#include "kernel/target_slot.h"
+#include "kernel/uprobes.h"
 #include "process/container.h"
 #include "process/privileges.h"
 #include "record/cpu/cpu_recorder.h"
-#include "record/session.h"
 #include "report/files/output_file.h"
 #include "runtime/deployment.h"
 #include "symbols/target.h"
@@ -86,8 +87,8 @@ std::string check_lockdown() {
   return modes.empty() ? "not built in, or securityfs is not mounted" : "none";
 }
 
-std::string check_bpf(const Process& self) {
-  const BpfObject loaded(self, {.programs = {"on_probe"}});
+std::string check_bpf() {
+  const BpfObject loaded({.programs = {"on_probe"}});
   return "the kernel has BTF and accepts clrprobe's stack walker";
 }
 
@@ -103,7 +104,7 @@ std::string check_uprobes() {
 }
 
 std::string check_perf_events() {
-  check_sampling_clock(CpuRecorder::program);
+  check_cpu();
   return "for cpu, annotate and calls; perf_event_paranoid is " +
          kernel_setting("/proc/sys/kernel/perf_event_paranoid");
 }
@@ -117,7 +118,7 @@ bool examine_machine(Findings& findings, bool has_target) {
   const Process self(getpid());
   const bool privileged = findings.check("privileges", [&] { return check_privileges(self); });
   const bool unlocked = findings.check("lockdown", check_lockdown);
-  const bool loads = findings.check("BPF", [&] { return check_bpf(self); });
+  const bool loads = findings.check("BPF", check_bpf);
   // A process of our own user needs fewer capabilities, so with a target the attempts decide.
   const bool is_ready =
       loads && findings.check("uprobes", check_uprobes) && unlocked && (privileged || has_target);
@@ -170,12 +171,13 @@ void describe_target(Findings& findings, pid_t pid, const SymbolizerOptions& nam
 // again.
 std::string check_probes(Target& target) {
   const ElfModule& module = target.runtime().module();
-  Session session(target, ProfileKind::Events, {.programs = {"on_probe"}, .ring_bytes = 1 << 16});
+  BpfObject bpf({.programs = {"on_probe"}, .ring_bytes = 1 << 16});
+  const TargetSlot slot(bpf, target.process(), {});
   const ElfSection initializers = module.file().section(".init_array").value_or(ElfSection());
   for (uint64_t offset = 0; offset < initializers.bytes.size(); offset += 8) {
     const std::array sites = {ProbeSite{module.code().pointer_at(initializers.address + offset).value_or(0)}};
     if (!is_safe_probe_site(target.process(), module, sites[0].address)) continue;
-    session.uprobes(module, sites).attach();
+    Uprobes(target.process(), module, bpf.program("on_probe"), sites, bpf.closer()).attach();
     return "BPF recognises its threads, and a trial probe showed in its memory";
   }
   throw Error("the runtime has no idle function at which to try a probe", "report it with this output");
@@ -184,13 +186,13 @@ std::string check_probes(Target& target) {
 bool examine_target(Findings& findings, pid_t pid, const SymbolizerOptions& names, bool machine_is_ready) {
   findings.section(fmt::format("Process {}", pid));
   std::optional<Target> target;
-  findings.check("attach", [&] {
+  const bool is_attached = findings.check("attach", [&] {
     describe_target(findings, pid, names);
-    target.emplace(pid, TargetOptions{.names = names});
+    target.emplace(pid, TargetOptions{.names = names}).wait_until_ready();
     return "its memory and files can be read, and its code can be named";
   });
-  if (!target) return false;
-  for (const std::string& warning : target->symbolizer().warnings()) findings.fact("warning", warning);
+  if (!is_attached || !target) return false;
+  for (const std::string& warning : target->symbolizer().take_warnings()) findings.fact("warning", warning);
   const bool takes_probes =
       !machine_is_ready || findings.check("probes", [&] { return check_probes(*target); });
 

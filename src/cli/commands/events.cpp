@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <memory>
-#include <nlohmann/json.hpp>
 
 #include "cli/command.h"
+#include "report/files/output_file.h"
+#include "report/streams/event_writers.h"
 #include "runtime/events/event_index.h"
 
 namespace clrprobe {
@@ -39,29 +40,15 @@ std::string_view state_keyword(const EventRoute& route) {
   return route.state == EventState::Gated || route.state == EventState::NeedsEventLog ? "gated" : "unused";
 }
 
-std::string events_as_json(const std::vector<EventRoute>& routes) {
-  nlohmann::ordered_json list = nlohmann::ordered_json::array();
+std::vector<ListedEvent> listed_events(const std::vector<EventRoute>& routes) {
+  std::vector<ListedEvent> events;
   for (const EventRoute& route : routes) {
-    std::vector<std::string_view> fields;
-    for (const EventField& field : event_fields(*route.event)) fields.push_back(field.name);
-    list.push_back({{"provider", route.event->provider},
-                    {"name", route.event->name},
-                    {"state", state_keyword(route)},
-                    {"description", describe_state(route.state)},
-                    {"fields", route.state == EventState::Unused ? decltype(fields)() : fields}});
+    ListedEvent& listed = events.emplace_back(ListedEvent{route.event->provider, route.event->name,
+                                                          state_keyword(route), describe_state(route.state)});
+    if (route.state == EventState::Unused) continue;
+    for (const EventField& field : event_fields(*route.event)) listed.fields.push_back(field.name);
   }
-  return list.dump(2) + "\n";
-}
-
-std::string events_as_text(const std::vector<EventRoute>& routes) {
-  size_t width = 0;
-  for (const auto& [event, state] : routes)
-    width = std::max(width, event->provider.size() + 1 + event->name.size());
-  std::string text;
-  for (const auto& [event, state] : routes) {
-    text += fmt::format("{:<{}}  {}\n", event->provider + ":" + event->name, width, describe_state(state));
-  }
-  return text;
+  return events;
 }
 
 std::string count_events(const std::vector<EventRoute>& routes) {
@@ -79,8 +66,9 @@ ExitStatus list_events(const EventsOptions& options) {
   const EventIndex index(*runtime);
   const auto routes =
       index.routes_matching(options.patterns.empty() ? std::vector<std::string>{"*"} : options.patterns);
-  fmt::print("{}", (options.format == "json" ? events_as_json : events_as_text)(routes));
-  std::fflush(stdout);
+  OutputFile out("-");
+  (options.format == "json" ? write_event_list_json : write_event_list_text)(listed_events(routes), out);
+  out.commit();
   notify(fmt::format(".NET {}, {}", runtime->version().text(), count_events(routes)));
   return ExitStatus::Result;
 }

@@ -2,7 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/options/output_options.h"
-#include "cli/recording.h"
+#include "cli/recording/recording.h"
 #include "record/events/exception_recorder.h"
 
 namespace clrprobe {
@@ -14,12 +14,8 @@ struct ExceptionsOptions {
 };
 
 ExitStatus record_exceptions(const ExceptionsOptions& options, const std::vector<std::string>& program) {
-  Outputs outputs(options.output, options.recording.interval_seconds.has_value());
-  Recording recording(options.recording, program);
-  Session session(recording.target(), ProfileKind::Exceptions,
-                  {.programs = {"on_probe"}, .ring_bytes = ring_bytes_for_stacks, .max_probes = 32});
-  ExceptionRecorder recorder(session, options.recording.view(StackView::Cause));
-  return recording.run(session, recorder, [&](const Profile& profile) { outputs.write(profile); });
+  return record_profile(options.recording, options.output, program,
+                        exceptions_kind(options.recording.view(StackView::Cause)));
 }
 
 Action define_exceptions(Options& options) {

@@ -2,7 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/options/output_options.h"
-#include "cli/recording.h"
+#include "cli/recording/recording.h"
 #include "record/waits/lock_recorder.h"
 
 namespace clrprobe {
@@ -14,10 +14,8 @@ struct LocksOptions {
 };
 
 ExitStatus record_locks(const LocksOptions& options, const std::vector<std::string>& program) {
-  Outputs outputs(options.output, options.recording.interval_seconds.has_value());
-  Recording recording(options.recording, program);
-  LockRecorder recorder(recording.target(), options.recording.view(StackView::Cause));
-  return recording.run(recorder.session(), recorder, [&](const Profile& profile) { outputs.write(profile); });
+  return record_profile(options.recording, options.output, program,
+                        locks_kind(options.recording.view(StackView::Cause)));
 }
 
 Action define_locks(Options& options) {

@@ -1,6 +1,6 @@
 #include "cli/command.h"
-#include "cli/options/alloc_options.h"
 #include "cli/options/output_options.h"
+#include "cli/recording/recording.h"
 #include "record/waits/offcpu_recorder.h"
 
 namespace clrprobe {
@@ -9,7 +9,7 @@ namespace {
 struct OffCpuArguments {
   RecordingOptions recording;
   bool shows_idle = false;
-  std::string max_overhead = "2";
+  OverheadOption overhead;
   OutputOptions output;
 };
 
@@ -17,19 +17,14 @@ Action define_offcpu(Options& options) {
   const auto arguments = std::make_shared<OffCpuArguments>();
   add_target_options(options, arguments->recording);
   options.flag("--idle", arguments->shows_idle, "Also show pool and runtime threads that wait for work");
-  options.text("--max-overhead", "PERCENT|off", arguments->max_overhead,
-               "The most time to spend on stacks, in percent of one core (default: 2); off takes every wait");
+  arguments->overhead.add_to(options, "The most time to spend on stacks", "takes every wait");
   add_output_options(options, arguments->output);
   add_interval_option(options, arguments->recording);
   add_naming_options(options, arguments->recording);
   return [arguments](const std::vector<std::string>& program) {
-    const OffCpuOptions chosen{parse_overhead(arguments->max_overhead), arguments->shows_idle,
+    const OffCpuOptions chosen{arguments->overhead.budget(), arguments->shows_idle,
                                arguments->recording.view(StackView::Time)};
-    Outputs outputs(arguments->output, arguments->recording.interval_seconds.has_value());
-    Recording recording(arguments->recording, program, false);
-    OffCpuRecorder recorder(recording.target(), chosen);
-    return recording.run(recorder.session(), recorder,
-                         [&](const Profile& profile) { outputs.write(profile); });
+    return record_profile(arguments->recording, arguments->output, program, offcpu_kind(chosen));
   };
 }
 

@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/options/alloc_options.h"
 #include "cli/options/output_options.h"
+#include "cli/recording/recording.h"
 #include "cli/terminal.h"
 
 namespace clrprobe {
@@ -35,30 +36,17 @@ bool press_keys(const std::vector<std::string>& keys, LiveTable& table) {
   return true;
 }
 
-struct TopOutcome {
-  bool saw_samples = false;
-  bool target_gone = false;
-};
-
-TopOutcome show_live_table(Recording& recording, Session& session, const Filter& filter) {
+void show_live_table(Recording& recording, const Filter& filter) {
   Terminal terminal;
   LiveTable table;
-  std::vector<int> descriptors = terminal.descriptors();
-  descriptors.push_back(recording.signal_descriptor());
-  TopOutcome outcome;
   for (uint64_t refresh_ns = monotonic_ns() + ns_per_second;;) {
     terminal.draw(table);
-    outcome.target_gone =
-        session.run_until(std::min(refresh_ns, recording.end_ns()), descriptors) == PauseReason::TargetGone;
+    if (!recording.advance(refresh_ns, terminal.descriptors()) || !press_keys(terminal.read_keys(), table))
+      return;
     const uint64_t now_ns = monotonic_ns();
-    if (outcome.target_gone || now_ns >= recording.end_ns() || recording.take_signals() ||
-        !press_keys(terminal.read_keys(), table)) {
-      return outcome;
-    }
     if (now_ns < refresh_ns) continue;
-    Profile interval = session.take_profile();
-    outcome.saw_samples |= !interval.samples().empty();
-    table.add(filter.changes_nothing() ? std::move(interval) : filter.apply(interval));
+    if (auto interval = recording.take_interval())
+      table.add(filter.changes_nothing() ? std::move(interval->profile) : filter.apply(interval->profile));
     refresh_ns = now_ns + ns_per_second;
   }
 }
@@ -67,21 +55,17 @@ ExitStatus run_top(const TopArguments& arguments) {
   const AllocOptions chosen = alloc_options(arguments.flags, arguments.recording);
   const Filter filter(arguments.filter);
   Terminal::require();
-  Recording recording(arguments.recording, {});
-  AllocRecorder recorder(recording.target(), chosen);
-  Session& session = recorder.session();
-  recording.start(session, recorder);
-  const TopOutcome outcome = show_live_table(recording, session, filter);
-  session.stop();
-  if (outcome.target_gone)
-    notify(fmt::format("process {} has exited or become another program", *arguments.recording.pid));
-  if (!outcome.saw_samples && session.take_profile().samples().empty()) throw recorder.why_empty();
-  return ExitStatus::Result;
+  Recording recording(arguments.recording, {}, alloc_kind(chosen));
+  show_live_table(recording, filter);
+  recording.stop();
+  recording.take_interval();
+  return recording.conclude();
 }
 
 Action define_top(Options& options) {
   const auto arguments = std::make_shared<TopArguments>();
-  options.integer("-p,--pid", "PID", arguments->recording.pid, 1, INT32_MAX, "The process to watch");
+  options.process_ids(arguments->recording.pids, true, "The process to watch; may repeat");
+  add_children_option(options, arguments->recording);
   options.require("--pid");
   options.number("-d,--duration", "SECONDS", arguments->recording.duration_seconds, 0.001, 1e9,
                  "Stop after this long (default: at q, Ctrl-C or the target's exit)");

@@ -1,16 +1,14 @@
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <memory>
-
-#include "base/text.h"
 #include "cli/command.h"
 #include "cli/options/stream_options.h"
-#include "cli/recording.h"
-#include "record/events/event_recorder.h"
-#include "report/escape.h"
+#include "cli/recording/recording.h"
+#include "record/events/event_stream.h"
+#include "report/files/output_file.h"
 #include "report/numbers.h"
+#include "report/streams/event_writers.h"
+#include "report/streams/stream_text.h"
+#include "runtime/events/diagnostics_session.h"
 #include "runtime/events/diagnostics_socket.h"
+#include "runtime/events/event_index.h"
 
 namespace clrprobe {
 namespace {
@@ -23,103 +21,30 @@ struct TraceOptions {
   bool enable_events = false;
 };
 
-struct TracedEvent {
-  uint64_t unix_ns = 0;
-  uint32_t tid = 0;
-  std::string_view thread_name;
-  const RuntimeEvent* event = nullptr;
-  std::vector<FieldText> payload;
-  std::optional<std::vector<std::string>> stack;  // From the leaf up.
-};
-
-void print_event_as_text(const TracedEvent& traced, Sink& out) {
-  out.print("{} {:>7} {}", format_time_of_day(traced.unix_ns), traced.tid, traced.event->name);
-  for (const FieldText& field : traced.payload) {
-    const bool needs_quotes = field.text.empty() || field.text.find_first_of(" \"") != std::string::npos;
-    std::string text = printable(field.text);
-    for (size_t at = text.find('"'); at != std::string::npos; at = text.find('"', at + 2))
-      text.insert(at, "\\");
-    out.print(" {0}={1}{2}{1}", field.name, needs_quotes ? "\"" : "", text);
-  }
-  out.write("\n");
-  if (!traced.stack) return;
-  for (const std::string& frame : *traced.stack) out.print("    {}\n", printable(frame));
-}
-
-void print_event_as_json(const TracedEvent& traced, Sink& out) {
-  const uint64_t microseconds = traced.unix_ns / 1000;
-  out.print(R"({{"time":{}.{:06},"tid":{},"thread":{},"provider":"{}","event":"{}","payload":{{)",
-            microseconds / 1'000'000, microseconds % 1'000'000, traced.tid, json_string(traced.thread_name),
-            traced.event->provider, traced.event->name);
-  const char* separator = "";
-  for (const FieldText& field : traced.payload) {
-    out.print("{}\"{}\":{}", std::exchange(separator, ","), field.name,
-              field.is_literal ? field.text : json_string(field.text));
-  }
-  out.write("}");
-  if (traced.stack) {
-    std::vector<std::string> frames(traced.stack->size());
-    std::ranges::transform(*traced.stack, frames.begin(), json_string);
-    out.print(",\"stack\":[{}]", fmt::join(frames, ","));
-  }
-  out.write("}\n");
-}
-
-// Shows each batch of events at once, and in a storm says that some are missing while it lasts.
-class StreamingRecorder : public EventRecorder {
- public:
-  StreamingRecorder(Session& session, EventPlan plan, bool wants_stacks, bool is_held,
-                    const Handler& on_event, Sink& out)
-      : EventRecorder(session, std::move(plan), wants_stacks, is_held, on_event),
-        session_(session),
-        out_(out) {}
-
-  uint64_t on_wake_up(uint64_t /*now_ns*/) override {
-    out_.flush();
-    if (session_.lost_samples() > 0 && !std::exchange(has_warned_, true)) {
-      notify("events are being lost: they come faster than they can be written");
-    }
-    return never;
-  }
-
- private:
-  Session& session_;
-  Sink& out_;
-  bool has_warned_ = false;
-};
-
 ExitStatus trace_events(const TraceOptions& options, const std::vector<std::string>& program) {
   OutputFile out(options.output.path);
-  Recording recording(options.recording, program);
-  const EventIndex index(recording.target().runtime());
-  EventPlan plan = plan_events(index, index.routes_matching(options.patterns), {options.enable_events});
-  Session session(recording.target(), ProfileKind::Events, bpf_options_for(plan, options.stacks));
-
-  const auto print = options.output.is_json() ? print_event_as_json : print_event_as_text;
-  const uint64_t unix_offset_ns = unix_offset_of_samples_ns();
+  const auto print = options.output.is_json() ? write_event_json : write_event_text;
   double printed = 0;
-  const auto on_event = [&](const EventPlan::Probe& probe, const Sample& sample) {
-    TracedEvent traced{sample.time_ns + unix_offset_ns, session.outer_thread_id(sample), sample.thread_name,
-                       probe.event,
-                       decode_payload(session, probe.event->family(), probe.site.fields, sample)};
-    if (options.stacks) {
-      traced.stack =
-          frame_names(session.profile(), session.stack_of(sample, options.recording.view(StackView::Cause)));
-    }
-    print(traced, out);
+  EventStreamOptions stream{.patterns = options.patterns,
+                            .enable_events = options.enable_events,
+                            .after_batch = [&] { out.flush(); }};
+  if (options.stacks) stream.stacks = options.recording.view(StackView::Cause);
+  stream.on_event = [&](const TracedEvent& event) {
+    print(event, out);
     ++printed;
   };
-  StreamingRecorder recorder(session, std::move(plan), options.stacks, !program.empty(), on_event, out);
+  Recording recording(options.recording, program, event_stream_kind(stream));
   const auto finish = [&](const Profile& profile) {
     out.commit();
     notify(fmt::format("{} events, {}", format_count(printed), describe_shortfalls(profile.info.quality)));
   };
-  return recording.run(session, recorder, finish, !out.is_stream());
+  recording.run({.write = finish, .has_status_line = !out.is_stream()});
+  return recording.conclude();
 }
 
 Action define_trace(Options& options) {
   auto chosen = std::make_shared<TraceOptions>();
-  add_target_options(options, chosen->recording);
+  add_single_target_options(options, chosen->recording);
   options.flag("--stacks", chosen->stacks, "Show each event's stack");
   options.flag("--enable-events", chosen->enable_events,
                "Open shut gates, by a session over the diagnostics socket");

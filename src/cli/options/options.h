@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/types.h>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -30,6 +31,9 @@ class Options {
                int64_t min, int64_t max, const std::string& help);
   void number(const std::string& names, const std::string& placeholder, std::optional<double>& value,
               double min, double max, const std::string& help);
+  // -p. A PID that is given twice counts once.
+  void process_ids(std::vector<pid_t>& values, bool may_repeat, const std::string& help);
+
   // Makes an option or argument that was already added mandatory.
   void require(const std::string& name);
 

@@ -68,6 +68,7 @@ void add_output_options(Options& options, OutputOptions& values) {
   options.integer("--top", "N", values.top, 0, INT32_MAX, "Rows in each table; 0 for all");
   add_filter_options(options, values.filter);
   options.flag("--threads", values.filter.threads, "Start each stack with its thread");
+  options.flag("--processes", values.filter.processes, "Start each stack with its process");
 }
 
 Outputs::Outputs(const OutputOptions& options, bool repeated)

@@ -5,7 +5,7 @@
 
 #include "kernel/trap_cost.h"
 #include "record/alloc/stream.h"
-#include "record/session.h"
+#include "record/channel.h"
 
 namespace clrprobe {
 
@@ -17,33 +17,34 @@ struct AllocOptions {
   StackView view = StackView::Cause;
 };
 
-// Bytes and objects by stack and type. It owns its session, since the route decides which programs to load.
+// Bytes and objects by stack and type.
 class AllocRecorder : public Recorder {
  public:
-  AllocRecorder(Target& target, const AllocOptions& options);
-
-  Session& session() { return session_; }
+  AllocRecorder(Channel& channel, const AllocOptions& options);
 
   void start() override;
   void stop() override;
   uint64_t on_wake_up(uint64_t now_ns) override;
-  void complete_profile() override;
-  bool has_result(const Profile& profile) const override;
+  void complete_interval() override;
+
+  bool has_result(const Samples& samples) const override;
   std::optional<OwnCount> own_count() override;
   Error why_empty() const override;
 
  private:
   void share_budget(double budget, std::optional<double> duration_seconds);
 
+  Channel& channel_;
   AllocRoutes routes_;
-  Session session_;
   AllocationTotals totals_;
-  std::optional<TrapCost> trap_cost_;
+
   std::optional<AllocStream> refills_;
   std::optional<AllocStream> ticks_;
   std::vector<AllocStream*> streams_;
   bool has_sampled_ = false;
 };
+
+Kind alloc_kind(const AllocOptions& options);
 
 // For doctor: the route that would be used.
 std::string check_alloc(const Runtime& runtime);

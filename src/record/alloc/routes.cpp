@@ -36,7 +36,7 @@ AllocRoutes::AllocRoutes(const Runtime& runtime, RouteChoice choice) : heap(runt
     const auto fetch = [&](const TracedValue& value) {
       return fetch_of(runtime.process(), heap.module(), value).value_or(Fetch::constant(0));
     };
-    for (const TickSite& site : find_tick_sites(heap.module().code())) {
+    for (const TickSite& site : heap.module().code().once(find_tick_sites)) {
       ticks.push_back({past_landing_pad(heap.module(), site.address),
                        {fetch(site.object_size), fetch(site.generation), fetch(site.bytes), *type}});
     }

@@ -1,7 +1,6 @@
 #include "record/alloc/stream.h"
 
 #include "base/clock.h"
-#include "kernel/skeleton.h"
 
 namespace clrprobe {
 namespace {
@@ -16,15 +15,14 @@ uint64_t aligned_size(uint64_t size) {
 
 }  // namespace
 
-AllocStream::AllocStream(Session& session, const AllocRoutes& routes, Kind kind, StackView view)
-    : session_(session),
+AllocStream::AllocStream(Channel& channel, const AllocRoutes& routes, Kind kind, StackView view)
+    : channel_(channel),
       routes_(routes),
       kind_(kind),
       view_(view),
-      control_(kind == Kind::Refills ? session.bpf().skeleton().bss->refill_control
-                                     : session.bpf().skeleton().bss->tick_control),
+      control_(kind == Kind::Refills ? channel.slot().state().refills : channel.slot().state().ticks),
       probes_(probes_at(kind == Kind::Refills ? routes.refills : routes.ticks, program(kind), true)) {
-  if (session.target().runtime().version().major >= 5)
+  if (channel.target().runtime().version().major >= 5)
     control_.large_flags = large_heap_flag | pinned_heap_flag;
   if (kind == Kind::Ticks) control_.large_has_probe = !routes.refills.empty();
 }
@@ -34,9 +32,9 @@ Uprobes& AllocStream::probes_at(const std::vector<AllocSite>& sites, const std::
   std::vector<ProbeSite> probe_sites;
   for (const AllocSite& site : sites) {
     const auto handler = [this, in_window](const Sample& sample) { on_sample(sample, in_window); };
-    probe_sites.push_back({site.address, session_.define({.fetches = site.fetches, .on_sample = handler})});
+    probe_sites.push_back({site.address, channel_.define({.fetches = site.fetches, .on_sample = handler})});
   }
-  return session_.uprobes(routes_.heap.module(), probe_sites, program);
+  return channel_.uprobes(routes_.heap.module(), probe_sites, program);
 }
 
 void AllocStream::keep_within(BudgetTerms terms, AllocationTotals& totals, const TrapCost& trap) {
@@ -78,7 +76,7 @@ Estimate AllocStream::complete(double worth) {
     const AllocatedBytes before = std::exchange(reported_, {control_.small_bytes, control_.large_bytes});
     estimator_.end_watched_block({reported_.small - before.small, reported_.large - before.large});
   }
-  return estimator_.complete(session_.profile(), worth);
+  return estimator_.complete(channel_.table(), worth);
 }
 
 Heap AllocStream::heap_of(const Sample& sample) const {
@@ -94,21 +92,21 @@ void AllocStream::on_sample(const Sample& sample, bool in_window) {
   if (sample.values[ALLOC_RUN_BYTES] > 0) take_census(sample);
   if (sample.values[ALLOC_WEIGHT] == 0) return;
 
-  CachedType type = session_.types().at(sample.values[ALLOC_TYPE], sample);
+  CachedType type = channel_.types().at(sample.values[ALLOC_TYPE], sample);
   uint64_t size = aligned_size(sample.values[ALLOC_SIZE]);
   if (size == 0 && type.component_size == 0) size = type.base_size;
   // The handle stays in the thread until the next allocation sets it, so check that it is this object's.
   const bool fits = size == 0 || (type.component_size == 0 ? size == type.base_size : size >= type.base_size);
-  if (type.known && !fits && kind_ == Kind::Refills) type = session_.types().unknown();
+  if (type.known && !fits && kind_ == Kind::Refills) type = channel_.types().unknown();
 
-  const StackId stack = session_.types().push(session_.stack_of(sample, view_), type);
-  const SampledObject object{{stack, session_.thread_of(sample), heap_of(sample)},
+  const StackId stack = channel_.types().push(channel_.stack_of(sample, view_), type);
+  const SampledObject object{{stack, channel_.thread_of(sample), heap_of(sample)},
                              type.frame,
                              static_cast<double>(size),
                              static_cast<double>(sample.values[ALLOC_WEIGHT]),
                              sample.values[ALLOC_IS_PAIRED] != 0};
   if (size == 0 && routes_.refills.empty()) {
-    session_.note(
+    channel_.note(
         "this runtime's tick does not give the size of arrays and strings, so they have no object counts");
   }
   if (scheduler_) scheduler_->count_sample();
@@ -134,14 +132,14 @@ void AllocStream::take_census(const Sample& sample) {
   CachedType type;
   for (uint64_t offset = 0; offset < run_bytes;) {
     const uint64_t method_table = load<uint64_t>(sample.data, offset).value_or(0);
-    if (method_table != std::exchange(handle, method_table)) type = session_.types().at(handle, sample);
+    if (method_table != std::exchange(handle, method_table)) type = channel_.types().at(handle, sample);
     const uint64_t length = load<uint32_t>(sample.data, offset + 8).value_or(0);
     const uint64_t size = aligned_size(type.base_size + length * type.component_size);
     offset += size;
     if (!type.known || size == 0 || offset > run_bytes) return;
     count(type, size);
   }
-  count(session_.types().at(sample.values[ALLOC_TYPE], sample), aligned_size(sample.values[ALLOC_SIZE]));
+  count(channel_.types().at(sample.values[ALLOC_TYPE], sample), aligned_size(sample.values[ALLOC_SIZE]));
   estimator_.add_census_run(run, static_cast<double>(sample.values[ALLOC_RUN_WEIGHT]));
 }
 

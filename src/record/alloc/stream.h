@@ -5,7 +5,7 @@
 #include "kernel/trap_cost.h"
 #include "record/alloc/block_scheduler.h"
 #include "record/alloc/routes.h"
-#include "record/session.h"
+#include "record/channel.h"
 
 namespace clrprobe {
 
@@ -14,7 +14,7 @@ class AllocStream {
  public:
   enum class Kind { Refills, Ticks };
 
-  AllocStream(Session& session, const AllocRoutes& routes, Kind kind, StackView view);
+  AllocStream(Channel& channel, const AllocRoutes& routes, Kind kind, StackView view);
   AllocStream(const AllocStream&) = delete;
   AllocStream& operator=(const AllocStream&) = delete;
 
@@ -35,7 +35,7 @@ class AllocStream {
   Heap heap_of(const Sample& sample) const;
   void take_census(const Sample& sample);
 
-  Session& session_;
+  Channel& channel_;
   const AllocRoutes& routes_;
   Kind kind_;
   StackView view_;

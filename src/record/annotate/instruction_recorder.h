@@ -15,6 +15,8 @@ struct InstructionOptions {
   std::optional<MethodPattern> method;  // Without one: all code that is not in an ELF file.
   size_t top = 0;                       // 0: all.
   std::vector<std::string> source_folders;
+  // The hottest first. In the profile, each of their instructions is a frame below its method.
+  std::function<void(std::vector<Listing>)> on_listings;
 };
 
 // Time on the processor, by machine instruction. A body is copied at its first sample, since the code, or the
@@ -23,17 +25,13 @@ class InstructionRecorder : public Recorder {
  public:
   static constexpr const char* program = "on_clock_without_stack";
 
-  InstructionRecorder(Target& target, InstructionOptions options);
+  InstructionRecorder(Channel& channel, InstructionOptions options);
 
-  Session& session() { return session_; }
-  // The hottest first. In the profile, each of their instructions is a frame below its method.
-  const std::vector<Listing>& listings() const { return listings_; }
-
-  void start() override { clock_.start(session_.bpf().program(program)); }
+  void start() override { clock_.start(channel_.machinery(), program); }
   void stop() override { clock_.stop(); }
   uint64_t on_wake_up(uint64_t now_ns) override;
-  void complete_profile() override;
-  bool has_result(const Profile&) const override { return !listings_.empty(); }
+  void complete_interval() override;
+  bool has_result(const Samples& /*samples*/) const override { return has_listed_; }
   std::optional<OwnCount> own_count() override;
   bool has_seen_samples() const override { return samples_ > 0; }
   Error why_empty() const override;
@@ -57,16 +55,19 @@ class InstructionRecorder : public Recorder {
                       const std::vector<ListedInstruction>& instructions);
 
   InstructionOptions options_;
-  Session session_;
+  Channel& channel_;
   Disassembler disassembler_;
   SamplingClock clock_;
   std::deque<Body> bodies_;
   std::map<uint64_t, Body*> current_;  // By start.
   std::map<std::pair<std::string, FrameKind>, uint64_t> samples_elsewhere_;
-  std::vector<Listing> listings_;
+  bool has_listed_ = false;
   uint64_t samples_ = 0;
   uint64_t copied_bytes_ = 0;
   uint64_t transient_seen_ns_ = 0;
 };
+
+// For a recording of one interval.
+Kind instructions_kind(const InstructionOptions& options);
 
 }  // namespace clrprobe

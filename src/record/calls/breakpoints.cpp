@@ -16,7 +16,7 @@ bool Breakpoints::set(ProcessorEvents& events, uint64_t address) const {
   attributes.bp_addr = address;
   attributes.bp_len = sizeof(long);
   attributes.exclude_kernel = 1;
-  const int error = events.open(attributes, program_);
+  const int error = events.open(attributes, program_, probe_);
   if (error != 0 && error != ENOSPC) throw perf_refusal("cannot set a hardware breakpoint", error);
   return error == 0;
 }

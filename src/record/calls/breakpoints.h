@@ -3,6 +3,7 @@
 #include <list>
 #include <vector>
 
+#include "kernel/probe.h"
 #include "kernel/processor_events.h"
 #include "record/calls/entry_finder.h"
 
@@ -14,7 +15,7 @@ class Breakpoints {
  public:
   static constexpr size_t max_count = 4;
 
-  explicit Breakpoints(int program) : program_(program) {}
+  Breakpoints(int program, ProbeId probe) : program_(program), probe_(probe) {}
 
   // The cost of one hit, measured on clrprobe itself. Throws if no breakpoint can be set.
   double measure_hit_ns();
@@ -41,6 +42,7 @@ class Breakpoints {
   bool set(ProcessorEvents& events, uint64_t address) const;
 
   int program_;
+  ProbeId probe_;
   std::list<Watch> watches_;
   size_t available_ = max_count;
   size_t next_method_order_ = 0;

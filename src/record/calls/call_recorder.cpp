@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/clock.h"
-#include "kernel/skeleton.h"
 
 namespace clrprobe {
 namespace {
@@ -34,15 +33,16 @@ std::string no_code_yet(const std::string& name) {
 
 }  // namespace
 
-CallRecorder::CallRecorder(Target& target, CallOptions options)
+CallRecorder::CallRecorder(Channel& channel, CallOptions options)
     : options_(std::move(options)),
-      finder_(target, options_.methods),
-      session_(target, ProfileKind::Calls, {.programs = {breakpoint_program}, .ring_bytes = 32 << 20}),
-      breakpoints_(session_.bpf().program(breakpoint_program)),
-      hits_(session_.bpf().skeleton().bss->breakpoint_hits),
+      finder_(channel.target(), options_.methods),
+      channel_(channel),
+      breakpoints_(channel.bpf().program(breakpoint_program),
+                   channel.define(
+                       {.wants_stack = true, .on_sample = [this](const Sample& sample) { count(sample); }})),
+      hits_(channel.slot().state().breakpoint_hits),
       hit_ns_(breakpoints_.measure_hit_ns() + call_work_ns) {
-  session_.profile().info.route = "hardware breakpoints";
-  session_.define({.on_sample = [this](const Sample& sample) { count(sample); }});
+  channel_.set_route("hardware breakpoints");
 }
 
 void CallRecorder::count(const Sample& sample) {
@@ -50,30 +50,40 @@ void CallRecorder::count(const Sample& sample) {
   // Until a freed method's breakpoint is taken away, it fires for the next one at its address.
   const auto transient = transient_names_.find(start);
   if (transient != transient_names_.end() &&
-      session_.profile().frame(session_.code().at(sample.frames[0], sample.time_ns).frame).name !=
+      channel_.table().frame(channel_.code().at(sample.frames[0], sample.time_ns).frame).name !=
           transient->second) {
     return;
   }
   if (called_starts_.insert(start).second) first_called_ns_ = sample.time_ns;
-  session_.profile().add({session_.stack_of(sample, options_.view), session_.thread_of(sample)},
-                         {.value = 1, .count = 1});
+  channel_.add({channel_.stack_of(sample, options_.view), channel_.thread_of(sample)},
+               {.value = 1, .count = 1});
+}
+
+// False if it has been said, or too much has.
+bool CallRecorder::announce(const std::string& text) {
+  if (warnings_.size() == max_call_warnings || !warnings_.insert(text).second) return false;
+  notify(text);
+  return true;
 }
 
 void CallRecorder::warn(const std::string& text) {
-  if (warnings_.size() == max_call_warnings || !warnings_.insert(text).second) return;
-  notify(text);
-  session_.note(text);
+  if (announce(text)) channel_.note(text);
+}
+
+void CallRecorder::warn_from_now_on(const std::string& text) {
+  if (announce(text)) channel_.add_caveat(text);
 }
 
 void CallRecorder::note_caveats_of(const MethodEntry& entry) {
   transient_names_.erase(entry.start);
   if (entry.is_transient) transient_names_[entry.start] = entry.name;
   if (entry.loops_to_start)
-    warn(fmt::format("{} begins with a loop, and each of its rounds counts as a call", entry.description()));
+    warn_from_now_on(
+        fmt::format("{} begins with a loop, and each of its rounds counts as a call", entry.description()));
   for (const MethodEntry& other : breakpoints_.newest_bodies()) {
     if (other.name == entry.name && other.method != entry.method)
-      warn(fmt::format("several methods are named {}, and count as one; to pick one, give its address",
-                       entry.name));
+      warn_from_now_on(fmt::format(
+          "several methods are named {}, and count as one; to pick one, give its address", entry.name));
   }
 }
 
@@ -109,14 +119,15 @@ void CallRecorder::start() {
 }
 
 void CallRecorder::follow_new_code() {
-  if (session_.target().process().memory_is_gone()) return;
+  if (channel_.target().process().memory_is_gone()) return;
   const uint64_t previous_look_ns = std::exchange(looked_ns_, monotonic_ns());
   breakpoints_.remove_if([&](const MethodEntry& entry) { return !finder_.is_still_there(entry); });
   std::vector<MethodEntry> entries = finder_.find_new();
   std::ranges::stable_sort(entries, {}, generation_of);
   std::erase_if(entries, [&](const MethodEntry& entry) { return !breakpoints_.add(entry); });
   for (const MethodEntry& entry : breakpoints_.assign())
-    warn(fmt::format("calls of {} are missed: the four hardware breakpoints are used up", entry.name));
+    warn_from_now_on(
+        fmt::format("calls of {} are missed: the four hardware breakpoints are used up", entry.name));
   for (const MethodEntry& entry : entries) {
     note_caveats_of(entry);
     warn(fmt::format("calls may have been missed: {} is new code, which had no breakpoint for up to {} ms",
@@ -137,22 +148,24 @@ void CallRecorder::keep_within_budget(uint64_t now_ns) {
   if (spare_ns_ >= 0) return;
   breakpoints_.clear();
   const double calls_per_ns = static_cast<double>(hits - full_hits_) / static_cast<double>(now_ns - full_ns_);
-  too_hot_.emplace(
+  is_too_hot_ = true;
+  const Error error(
       fmt::format(
           "stopped early, the method is too hot: {:.0f} calls a second at {:.1f} µs each take {:.0f}% of a "
           "core, and --max-overhead is {:g}%",
           calls_per_ns * ns_per_second, hit_ns_ / 1000, 100 * calls_per_ns * hit_ns_, 100 * budget),
       "find its callers with `clrprobe cpu`, or raise --max-overhead");
-  session_.note(too_hot_->what());
+  channel_.note(error.what());
+  throw Error(error);
 }
 
 uint64_t CallRecorder::on_wake_up(uint64_t now_ns) {
-  if (options_.budget && !too_hot_) keep_within_budget(now_ns);
+  if (options_.budget) keep_within_budget(now_ns);
   // A look reads the runtime's maps of all code, so in a large process looks are rarer. A body that has just
   // begun to be called is the likeliest to get a successor.
   constexpr uint64_t max_rest_ns = 500 * ns_per_ms;
   const uint64_t rest_factor = now_ns < first_called_ns_ + ns_per_second ? 4 : 50;
-  if (!too_hot_ && now_ns >= looked_ns_ + std::min(max_rest_ns, rest_factor * look_cost_ns_)) {
+  if (now_ns >= looked_ns_ + std::min(max_rest_ns, rest_factor * look_cost_ns_)) {
     const uint64_t used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     follow_new_code();
     look_cost_ns_ = clock_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns;
@@ -162,32 +175,31 @@ uint64_t CallRecorder::on_wake_up(uint64_t now_ns) {
 
 void CallRecorder::stop() {
   is_stopped_ = true;
-  if (!too_hot_) follow_new_code();
+  if (!is_too_hot_) follow_new_code();
   breakpoints_.clear();
   for (const MethodEntry& entry : breakpoints_.newest_bodies()) {
-    if (session_.target().process().memory_is_gone() && generation_of(entry) < last_generation) {
+    if (channel_.target().process().memory_is_gone() && generation_of(entry) < last_generation) {
       warn(fmt::format("calls may have been missed if {} was compiled again in the process's last {} ms",
                        entry.name, (monotonic_ns() - looked_ns_) / ns_per_ms + 1));
     }
   }
-  for (const std::string& name : finder_.names_without_code()) session_.note(no_code_yet(name));
+  for (const std::string& name : finder_.names_without_code()) channel_.note(no_code_yet(name));
   // The kernel skips a perf event's program on a processor where another is running or was preempted.
   if (breakpoints_.hits() > hits_)
     warn(fmt::format("{} calls may have been missed while the kernel ran other BPF programs",
                      breakpoints_.hits() - hits_));
 }
 
-void CallRecorder::complete_profile() {
+void CallRecorder::complete_interval() {
   if (!is_stopped_) return;
   for (const MethodEntry& entry : breakpoints_.newest_bodies()) {
     if (!called_starts_.contains(entry.start))
-      session_.note(
+      channel_.note(
           fmt::format("no call arrived at {}; where it is inlined, none is seen", entry.description()));
   }
 }
 
 Error CallRecorder::why_empty() const {
-  if (too_hot_) return *too_hot_;
   const std::vector<std::string> missing = finder_.names_without_code();
   if (missing.size() == options_.methods.size()) {
     return Error("nothing was recorded: " + no_code_yet(fmt::to_string(fmt::join(missing, " and "))),
@@ -201,9 +213,17 @@ Error CallRecorder::why_empty() const {
                ExitStatus::NothingRecorded);
 }
 
+Kind calls_kind(const CallOptions& options) {
+  return {.channel = CHANNEL_CALLS,
+          .profile = ProfileKind::Calls,
+          .programs = {breakpoint_program},
+          .ring_bytes = 32 << 20,
+          .make_recorder = recorder_maker<CallRecorder>(options)};
+}
+
 std::string check_breakpoints() {
-  const BpfObject loaded(Process(getpid()), {.programs = {breakpoint_program}, .ring_bytes = 1 << 16});
-  const double hit_ns = Breakpoints(loaded.program(breakpoint_program)).measure_hit_ns();
+  const BpfObject loaded({.programs = {breakpoint_program}, .ring_bytes = 1 << 16});
+  const double hit_ns = Breakpoints(loaded.program(breakpoint_program), 0).measure_hit_ns();
   return fmt::format("hardware breakpoints, about {:.1f} µs a call", hit_ns / 1000);
 }
 

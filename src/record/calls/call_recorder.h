@@ -5,7 +5,7 @@
 #include <set>
 
 #include "record/calls/breakpoints.h"
-#include "record/session.h"
+#include "record/channel.h"
 
 namespace clrprobe {
 
@@ -19,17 +19,13 @@ struct CallOptions {
 // code.
 class CallRecorder : public Recorder {
  public:
-  CallRecorder(Target& target, CallOptions options);
-
-  Session& session() { return session_; }
-  // Set if counting stopped early, because it cost more than the budget.
-  const std::optional<Error>& too_hot() const { return too_hot_; }
+  CallRecorder(Channel& channel, CallOptions options);
 
   void start() override;
   void stop() override;
   uint64_t on_wake_up(uint64_t now_ns) override;
-  bool is_done() const override { return too_hot_.has_value(); }
-  void complete_profile() override;
+
+  void complete_interval() override;
   Error why_empty() const override;
 
  private:
@@ -37,15 +33,17 @@ class CallRecorder : public Recorder {
   void follow_new_code();
   void note_caveats_of(const MethodEntry& entry);
   void keep_within_budget(uint64_t now_ns);
+  bool announce(const std::string& text);
   void warn(const std::string& text);
+  void warn_from_now_on(const std::string& text);
 
   CallOptions options_;
   EntryFinder finder_;
-  Session session_;
+  Channel& channel_;
   Breakpoints breakpoints_;
   const volatile __u64& hits_;
   double hit_ns_ = 0;
-  std::optional<Error> too_hot_;
+  bool is_too_hot_ = false;
   std::map<uint64_t, std::string> transient_names_;  // By start.
   std::set<uint64_t> called_starts_;
   std::set<std::string> warnings_;
@@ -59,6 +57,8 @@ class CallRecorder : public Recorder {
   uint64_t look_cost_ns_ = 0;
   uint64_t first_called_ns_ = 0;  // Of the body whose first call is the latest.
 };
+
+Kind calls_kind(const CallOptions& options);
 
 // For doctor.
 std::string check_breakpoints();

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "record/session.h"
+#include "record/channel.h"
 #include "symbols/kernel_symbols.h"
 
 namespace clrprobe {
@@ -10,18 +10,18 @@ namespace clrprobe {
 // Joins a sample's user stack and its kernel frames, which are its data.
 class MixedStacks {
  public:
-  MixedStacks(Session& session, StackView view);
+  MixedStacks(Channel& channel, StackView view);
 
   StackId stack_of(const Sample& sample);
-  // For a new profile.
+  // For a new table.
   void clear() { frames_.clear(); }
 
  private:
   FrameId kernel_frame_at(uint64_t address);
 
-  Session& session_;
+  Channel& channel_;
   StackView view_;
-  KernelSymbols symbols_ = KernelSymbols::of_this_kernel();
+  KernelSymbols& symbols_;
   std::unordered_map<uint64_t, FrameId> frames_;
 };
 

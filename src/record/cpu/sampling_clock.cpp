@@ -7,18 +7,28 @@
 
 namespace clrprobe {
 
-void SamplingClock::start(int program) {
+struct SamplingClock::Events {
+  Events(uint64_t hertz, int program);
+
+  ProcessorEvents events;
+};
+
+SamplingClock::Events::Events(uint64_t hertz, int program) {
   perf_event_attr attributes{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK};
   // Asked for as a frequency, a rate that the kernel would throttle is refused instead.
-  attributes.sample_freq = hertz_;
+  attributes.sample_freq = hertz;
   attributes.freq = 1;
   attributes.exclude_idle = 1;
-  const int error = events_.open(attributes, program);
+  const int error = events.open(attributes, program);
   if (error == EINVAL) {
-    throw Error(fmt::format("the kernel does not allow {} samples a second", hertz_),
+    throw Error(fmt::format("the kernel does not allow {} samples a second", hertz),
                 "lower -F, or raise the sysctl kernel.perf_event_max_sample_rate");
   }
   if (error != 0) throw perf_refusal("cannot start the cpu-clock event", error);
+}
+
+void SamplingClock::start(Machinery& machinery, const std::string& program) {
+  events_ = machinery.hook<Events>(hertz_, machinery.bpf.program(program));
 }
 
 Amount SamplingClock::sample_amount() const {
@@ -42,8 +52,8 @@ Error never_ran(const Process& target) {
 }
 
 std::string check_sampling_clock(const std::string& program) {
-  const BpfObject loaded(Process(getpid()), {.programs = {program}, .ring_bytes = 1 << 16});
-  SamplingClock(1).start(loaded.program(program));
+  Machinery loaded({.programs = {program}, .ring_bytes = 1 << 16});
+  SamplingClock(1).start(loaded, program);
   return "the cpu-clock event";
 }
 

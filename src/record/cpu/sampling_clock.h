@@ -3,8 +3,10 @@
 #include <cstdint>
 #include <string>
 
+#include <memory>
 #include "kernel/processor_events.h"
-#include "record/session.h"
+#include "record/channel.h"
+#include "record/engine/machinery.h"
 
 namespace clrprobe {
 
@@ -15,8 +17,9 @@ class SamplingClock {
 
   explicit SamplingClock(uint64_t hertz) : hertz_(hertz) {}
 
-  void start(int program);
-  void stop() { events_.close(); }
+  // All targets share the one clock, which stops with the last of them.
+  void start(Machinery& machinery, const std::string& program);
+  void stop() { events_.reset(); }
 
   // What one sample stands for.
   Amount sample_amount() const;
@@ -24,14 +27,16 @@ class SamplingClock {
   std::string description() const;
 
  private:
+  struct Events;
+
   uint64_t hertz_;
-  ProcessorEvents events_;
+  std::shared_ptr<Events> events_;
 };
 
 // For a recording in which the clock never found the target running.
 Error never_ran(const Process& target);
 
-// For doctor: starts the clock, with a program that waits for clrprobe itself.
+// For doctor: starts the clock, with no target.
 std::string check_sampling_clock(const std::string& program);
 
 }  // namespace clrprobe

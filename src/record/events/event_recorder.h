@@ -13,27 +13,25 @@ class EventRecorder : public Recorder {
  public:
   using Handler = std::function<void(const EventPlan::Probe&, const Sample&)>;
 
-  // `is_held`: the target is a program that clrprobe started and has stopped until the probes are in.
-  EventRecorder(Session& session, EventPlan plan, bool wants_stacks, bool is_held, const Handler& on_event);
-
-  // For probes that are not events.
-  SiteProbes& probes() { return probes_; }
+  EventRecorder(Channel& channel, EventPlan plan, bool wants_stacks, const Handler& on_event);
 
   void start() override;
   void stop() override;
-  bool has_result(const Profile& /*profile*/) const override { return event_count_ > 0; }
+  bool has_result(const Samples& /*samples*/) const override { return event_count_ > 0; }
   Error why_empty() const override;
 
+ protected:
+  // For probes that are not events.
+  SiteProbes& probes() { return probes_; }
+  Channel& channel() const { return channel_; }
+
  private:
-  Session& session_;
+  Channel& channel_;
   EventPlan plan_;
-  bool is_held_;
+
   SiteProbes probes_;
   std::optional<DiagnosticsSession> open_gates_;
   uint64_t event_count_ = 0;
 };
-
-// What a session needs for this plan.
-BpfOptions bpf_options_for(const EventPlan& plan, bool has_large_ring);
 
 }  // namespace clrprobe

@@ -11,7 +11,7 @@ ThrowCounter require_throw_counter(const Runtime& runtime);
 // Counts throws and rethrows by stack and type.
 class ExceptionRecorder : public Recorder {
  public:
-  ExceptionRecorder(Session& session, StackView view);
+  ExceptionRecorder(Channel& channel, StackView view);
 
   void start() override { probes_.attach(); }
   void stop() override { probes_.detach(); }
@@ -19,9 +19,11 @@ class ExceptionRecorder : public Recorder {
   Error why_empty() const override;
 
  private:
-  Session& session_;
+  Channel& channel_;
   SiteProbes probes_;
   std::optional<uint64_t> own_counter_;
 };
+
+Kind exceptions_kind(StackView view);
 
 }  // namespace clrprobe

@@ -14,7 +14,7 @@ constexpr size_t max_collections_in_pause = 4;
 }  // namespace
 
 PauseSites require_pause_sites(const Runtime& runtime) {
-  const EventCatalogue catalogue(runtime.code());
+  const EventCatalogue& catalogue = EventCatalogue::of(runtime.code());
   const auto fire = [&](std::string_view family) {
     const RuntimeEvent* event = catalogue.newest_called(family);
     return event ? event->fire : 0;
@@ -28,12 +28,12 @@ PauseSites require_pause_sites(const Runtime& runtime) {
       fmt::format("try `clrprobe trace -p {} --enable-events GCStart 'GC*EE*'`", runtime.process().pid()));
 }
 
-GcRecorder::GcRecorder(Session& session, StackView view, std::function<void(const GcPause&)> on_pause)
-    : session_(session),
+GcRecorder::GcRecorder(Channel& channel, StackView view, std::function<void(const GcPause&)> on_pause)
+    : channel_(channel),
       on_pause_(std::move(on_pause)),
-      sites_(require_pause_sites(session.target().runtime())),
-      probes_(session) {
-  const ElfModule* runtime = &session.target().runtime().module();
+      sites_(require_pause_sites(channel.target().runtime())),
+      probes_(channel) {
+  const ElfModule* runtime = &channel.target().runtime().module();
   probes_.add({runtime, sites_.restart_begin}, false, [this](const Sample& sample) { on_restart(sample); });
   for (const EventSite& site : sites_.gc.starts) {
     probes_.add(site, false, [this](const Sample& sample) { on_collection(sample); });
@@ -41,7 +41,7 @@ GcRecorder::GcRecorder(Session& session, StackView view, std::function<void(cons
   // With the server GC, the thread that asks is not the one that suspends the others.
   for (const EventSite& site : sites_.gc.triggers) {
     probes_.add(site, true,
-                [this, view](const Sample& sample) { requester_ = session_.stack_of(sample, view); });
+                [this, view](const Sample& sample) { requester_ = channel_.stack_of(sample, view); });
   }
   if (sites_.gc.triggers.empty())
     notify("cannot find where this build is asked to collect; no stacks will be shown");
@@ -53,15 +53,15 @@ GcRecorder::GcRecorder(Session& session, StackView view, std::function<void(cons
 void GcRecorder::on_suspend_begin(const Sample& sample) {
   const auto reason = static_cast<uint32_t>(sample.values[0]);
   if (requests_.size() == max_suspend_requests) requests_.clear();
-  requests_.erase(sample.inner_tid);
+  requests_.erase(sample.tid);
   if (reason == suspend_for_gc || reason == suspend_for_gc_prep)
-    requests_[sample.inner_tid] = {sample.time_ns, reason == suspend_for_gc};
+    requests_[sample.tid] = {sample.time_ns, reason == suspend_for_gc};
 }
 
 void GcRecorder::on_suspend_end(const Sample& sample) {
   pause_.reset();
-  if (const auto request = requests_.extract(sample.inner_tid)) {
-    pause_ = {.start_ns = request.mapped().time_ns};
+  if (const auto request = requests_.extract(sample.tid)) {
+    pause_ = {.start_unix_ns = request.mapped().time_ns + unix_offset_ns_};
     is_paused_to_collect_ = request.mapped().is_to_collect;
   }
 }
@@ -77,7 +77,7 @@ void GcRecorder::on_collection(const Sample& sample) {
 }
 
 void GcRecorder::add_collection(GcPause& pause, const Collection& collection, bool is_induced) {
-  if (requester_ && is_induced) pause.requester = frame_names(session_.profile(), *requester_);
+  if (requester_ && is_induced) pause.requester = channel_.table().names_from_leaf(*requester_);
   requester_.reset();
   last_number_ = collection.number;
   pause.collections.push_back(collection);
@@ -86,31 +86,42 @@ void GcRecorder::add_collection(GcPause& pause, const Collection& collection, bo
 void GcRecorder::on_restart(const Sample& sample) {
   auto pause = std::exchange(pause_, std::nullopt);
   if (!pause) return;
-  pause->duration_ns = sample.time_ns - std::min(sample.time_ns, pause->start_ns);
+  const uint64_t end_unix_ns = sample.time_ns + unix_offset_ns_;
+  pause->duration_ns = end_unix_ns - std::min(end_unix_ns, pause->start_unix_ns);
   // Where there is room for a no-GC region, the runtime stops the program and counts a full collection, but
   // runs none.
-  const bool is_whole = std::exchange(lost_before_pause_, session_.lost_samples()) == session_.lost_samples();
+  const bool is_whole = std::exchange(lost_before_pause_, channel_.lost_samples()) == channel_.lost_samples();
   if (pause->collections.empty() && is_paused_to_collect_ && is_whole) {
     add_collection(*pause,
                    {last_number_ ? std::optional(*last_number_ + 1) : std::nullopt, 2, false, "NoGCRegion"},
                    true);
   }
   if (pause->collections.empty()) pause->continues = std::exchange(background_, std::nullopt);
-  statistics_.add_pause(pause->duration_ns);
-  for (const Collection& collection : pause->collections) statistics_.add_collection(collection.generation);
+  has_seen_pause_ = true;
   on_pause_(*pause);
+}
+
+void GcRecorder::copy_ids(KeyCopier& copy) {
+  if (requester_) requester_ = copy({*requester_}).stack;
 }
 
 std::optional<OwnCount> GcRecorder::own_count() {
   // One may have begun before the probes were in, and one may not have ended.
-  return OwnCount{session_.target().collections_so_far().value_or(0), 2, "collections"};
+  return OwnCount{channel_.target().collections_so_far().value_or(0), 2, "collections"};
 }
 
 Error GcRecorder::why_empty() const {
-  const pid_t pid = session_.target().process().pid();
+  const pid_t pid = channel_.target().process().pid();
   return Error(fmt::format("process {} did not collect garbage while it was recorded", pid),
                fmt::format("record for longer; `clrprobe alloc -p {}` shows how fast it allocates", pid),
                ExitStatus::NothingRecorded);
+}
+
+Kind gc_kind(StackView view, const std::function<void(const GcPause&)>& on_pause) {
+  return {.channel = CHANNEL_GC,
+          .programs = {"on_probe"},
+          .plans_per_target = 64,
+          .make_recorder = recorder_maker<GcRecorder>(view, on_pause)};
 }
 
 }  // namespace clrprobe

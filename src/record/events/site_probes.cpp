@@ -91,10 +91,10 @@ ProbeId SiteProbes::add(const EventSite& site, bool wants_stack,
                         std::function<void(const Sample&)> on_sample) {
   Probe probe{.wants_stack = wants_stack, .on_sample = std::move(on_sample)};
   for (const auto& [field, source] : site.fields) {
-    const Fetch fetch = fetch_of_source(session_.target().process(), *site.module, source);
+    const Fetch fetch = fetch_of_source(channel_.target().process(), *site.module, source);
     probe.fetches.push_back(fetch.capture(captured_bytes(site.fields, field.type)));
   }
-  const ProbeId id = session_.define(std::move(probe));
+  const ProbeId id = channel_.define(std::move(probe));
   add(*site.module, site.address, id);
   return id;
 }
@@ -108,12 +108,12 @@ void SiteProbes::add(const ElfModule& module, uint64_t address, ProbeId probe) {
 void SiteProbes::attach() {
   // Every site is checked before any is probed.
   uprobes_.reserve(sites_.size());
-  for (const auto& [module, sites] : sites_) uprobes_.push_back(&session_.uprobes(*module, sites, program_));
+  for (const auto& [module, sites] : sites_) uprobes_.push_back(&channel_.uprobes(*module, sites, program_));
   // Reading a module's symbols and unwind tables takes a while, and until then every stack is sent whole.
   for (const auto& [module, sites] : sites_) {
     const CodeAddress site{module->bias() + sites.front().address};
-    session_.target().symbolizer().code_at(site);
-    session_.target().symbolizer().rule_at(site);
+    channel_.target().symbolizer().code_at(site);
+    channel_.target().symbolizer().rule_at(site);
   }
   for (Uprobes* each : uprobes_) each->attach();
 }
@@ -122,7 +122,7 @@ void SiteProbes::detach() {
   for (Uprobes* each : uprobes_) each->detach();
 }
 
-std::vector<FieldText> decode_payload(Session& session, std::string_view family,
+std::vector<FieldText> decode_payload(Channel& channel, std::string_view family,
                                       const std::vector<SiteField>& fields, const Sample& sample) {
   std::vector<FieldText> payload;
   ByteReader data(sample.data);
@@ -134,20 +134,13 @@ std::vector<FieldText> decode_payload(Session& session, std::string_view family,
     } else if (field.type == FieldType::Guid) {
       payload.push_back({field.name, captured_guid(captured)});
     } else if (field.type == FieldType::TypeHandle) {
-      const FrameId type = session.types().at(sample.values[i], sample).frame;
-      payload.push_back({field.name, session.profile().frame(type).name});
+      const FrameId type = channel.types().at(sample.values[i], sample).frame;
+      payload.push_back({field.name, channel.table().frame(type).name});
     } else {
       payload.push_back(number_text(family, field, sample.values[i]));
     }
   }
   return payload;
-}
-
-std::vector<std::string> frame_names(const Profile& profile, StackId stack) {
-  std::vector<std::string> names;
-  for (; stack != empty_stack; stack = profile.caller(stack))
-    names.push_back(profile.frame(profile.leaf(stack)).name);
-  return names;
 }
 
 }  // namespace clrprobe

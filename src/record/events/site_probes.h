@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "record/session.h"
+#include "profile/traced_event.h"
+#include "record/channel.h"
 #include "runtime/events/site.h"
 
 namespace clrprobe {
@@ -16,8 +17,8 @@ inline constexpr size_t ring_bytes_for_stacks = 32 << 20;
 // Uprobes at sites of any modules, attached in the order in which they were added.
 class SiteProbes {
  public:
-  explicit SiteProbes(Session& session, std::string program = "on_probe")
-      : session_(session), program_(std::move(program)) {}
+  explicit SiteProbes(Channel& channel, std::string program = "on_probe")
+      : channel_(channel), program_(std::move(program)) {}
 
   // The sample has one value for each of the site's fields. Returns the probe's id.
   ProbeId add(const EventSite& site, bool wants_stack, std::function<void(const Sample&)> on_sample);
@@ -28,7 +29,7 @@ class SiteProbes {
   void detach();
 
  private:
-  Session& session_;
+  Channel& channel_;
   std::string program_;
   std::vector<std::pair<const ElfModule*, std::vector<ProbeSite>>> sites_;
   std::vector<Uprobes*> uprobes_;
@@ -37,18 +38,8 @@ class SiteProbes {
 // Throws if the value lies in thread-local storage that cannot be found.
 Fetch fetch_of_source(const Process& process, const ElfModule& module, const ValueSource& source);
 
-struct FieldText {
-  std::string_view name;
-  std::string text;  // Raw: the writer escapes it.
-  // A number or a Boolean. 64-bit identifiers are not, since many readers of JSON would round them.
-  bool is_literal = false;
-};
-
 // The fields of a sample that was taken at a site with these fields.
-std::vector<FieldText> decode_payload(Session& session, std::string_view family,
+std::vector<FieldText> decode_payload(Channel& channel, std::string_view family,
                                       const std::vector<SiteField>& fields, const Sample& sample);
-
-// The names of a stack's frames, from the leaf up.
-std::vector<std::string> frame_names(const Profile& profile, StackId stack);
 
 }  // namespace clrprobe

@@ -1,6 +1,8 @@
 #include "record/events/stack_counter.h"
 
 #include <fmt/core.h>
+#include <unordered_map>
+#include "record/events/event_recorder.h"
 
 namespace clrprobe {
 namespace {
@@ -12,18 +14,35 @@ EventPlan without_payloads(EventPlan plan) {
   return plan;
 }
 
-}  // namespace
+class StackCounter : public EventRecorder {
+ public:
+  StackCounter(Channel& channel, MatchedSites sites, StackCountOptions options);
 
-StackCounter::StackCounter(Target& target, const BccPattern& pattern, const StackCountOptions& options,
-                           bool is_held)
-    : options_(options),
-      sites_(match_sites(target, pattern, options.enable_events)),
-      session_(target, ProfileKind::Events, bpf_options_for(sites_.events, !options.is_one_of_many)),
-      recorder_(session_, without_payloads(sites_.events), true, is_held,
-                [this](const EventPlan::Probe& event, const Sample& sample) { count(sample, &event); }) {
-  const ProbeId probe = session_.define(
+  void copy_ids(KeyCopier& /*copy*/) override { labels_.clear(); }
+  bool has_result(const Samples& samples) const override {
+    return !samples.empty() || channel().lost_samples() > 0;
+  }
+
+ private:
+  void count(const Sample& sample, const EventPlan::Probe* event);
+  StackId stack_with_addresses(const Sample& sample);
+  std::string label(const std::string& name, uint64_t address, uint64_t start) const;
+
+  StackCountOptions options_;
+  MatchedSites sites_;
+  // By address; the first id is that of the plain name, which shows when the code was replaced.
+  std::unordered_map<uint64_t, std::pair<FrameId, FrameId>> labels_;
+};
+
+StackCounter::StackCounter(Channel& channel, MatchedSites sites, StackCountOptions options)
+    : EventRecorder(channel, without_payloads(sites.events), true,
+                    [this](const EventPlan::Probe& event, const Sample& sample) { count(sample, &event); }),
+      options_(std::move(options)),
+      sites_(std::move(sites)) {
+  const ProbeId probe = channel.define(
       {.wants_stack = true, .on_sample = [this](const Sample& sample) { count(sample, nullptr); }});
-  for (const uint64_t address : sites_.functions) recorder_.probes().add(*sites_.module, address, probe);
+  for (const uint64_t address : sites_.functions) probes().add(*sites_.module, address, probe);
+  options_.on_matched(sites_.count());
 }
 
 std::string StackCounter::label(const std::string& name, uint64_t address, uint64_t start) const {
@@ -32,31 +51,31 @@ std::string StackCounter::label(const std::string& name, uint64_t address, uint6
 }
 
 StackId StackCounter::stack_with_addresses(const Sample& sample) {
-  Profile& profile = session_.profile();
-  const StackId plain = session_.stack_of(sample, StackView::Everything);
-  if (profile.stack_count() >= max_labelled_stack_nodes) return plain;
-  const FrameId root = profile.frames_from_root(plain).front();
-  StackId stack = sample.walk_end == WALK_AT_ROOT ? empty_stack : profile.push(empty_stack, root);
+  StackTable& table = channel().table();
+  const StackId plain = channel().stack_of(sample, StackView::Everything);
+  if (table.stack_count() >= max_labelled_stack_nodes) return plain;
+  const FrameId root = table.frames_from_root(plain).front();
+  StackId stack = sample.walk_end == WALK_AT_ROOT ? empty_stack : table.push(empty_stack, root);
   for (auto frame = sample.frames.rbegin(); frame != sample.frames.rend(); ++frame) {
-    const FrameId name = session_.code().at(*frame, sample.time_ns).frame;
+    const FrameId name = channel().code().at(*frame, sample.time_ns).frame;
     const auto [known, is_new] = labels_.try_emplace(*frame);
     if (is_new || known->second.first != name) {
       const CodeAddress at = code_address_of(*frame);
-      const ResolvedCode code = session_.target().symbolizer().code_at(at);
-      const Frame labelled{label(profile.frame(name).name, at.address, code.named ? code.start : 0)};
-      known->second = {name, profile.intern(labelled)};
+      const ResolvedCode code = channel().target().symbolizer().code_at(at);
+      const Frame labelled{label(table.frame(name).name, at.address, code.named ? code.start : 0)};
+      known->second = {name, table.intern(labelled)};
     }
-    stack = profile.push(stack, known->second.second);
+    stack = table.push(stack, known->second.second);
   }
   return stack;
 }
 
 void StackCounter::count(const Sample& sample, const EventPlan::Probe* event) {
   if (options_.cpu && sample.cpu != *options_.cpu) return;
-  Profile& profile = session_.profile();
+  StackTable& table = channel().table();
   StackId stack = options_.with_addresses || options_.with_offsets
                       ? stack_with_addresses(sample)
-                      : session_.stack_of(sample, StackView::Everything);
+                      : channel().stack_of(sample, StackView::Everything);
   // The leaf names the event, as it does with BCC, even where the file has no symbol for it.
   if (event) {
     const bool is_fire_function =
@@ -64,16 +83,22 @@ void StackCounter::count(const Sample& sample, const EventPlan::Probe* event) {
     const uint64_t address = event->site.module->bias() + event->site.address;
     const std::string name =
         (event->is_ahead_of_gate ? "EventXplatEnabled" : "FireEtXplat") + event->event->name;
-    stack = profile.push(is_fire_function ? profile.caller(stack) : stack,
-                         profile.intern(Frame{label(name, address, address)}));
+    stack = table.push(is_fire_function ? table.caller(stack) : stack,
+                       table.intern(Frame{label(name, address, address)}));
   }
-  profile.add({stack, profile.intern(Thread{0, std::string(sample.thread_name)})}, {1, 1});
+  channel().add({stack, table.intern(Thread{0, std::string(sample.thread_name)})}, {1, 1});
 }
 
-Profile StackCounter::take_profile() {
-  Profile profile = session_.take_profile();
-  labels_.clear();
-  return profile;
+}  // namespace
+
+Kind stack_count_kind(const BccPattern& pattern, const StackCountOptions& options) {
+  return {.programs = {"on_probe"},
+          .ring_bytes = ring_bytes_for_stacks,
+          .needs_runtime = pattern.means_runtime(),
+          .make_recorder = [&pattern, options](Channel& channel) {
+            return std::make_unique<StackCounter>(
+                channel, match_sites(channel.target(), pattern, options.enable_events), options);
+          }};
 }
 
 }  // namespace clrprobe

@@ -30,19 +30,19 @@ bool shows_work(const Frame& frame) {
 
 }  // namespace
 
-bool is_idle_stack(const Profile& profile, StackId stack) {
+bool is_idle_stack(const StackTable& table, StackId stack) {
   bool has_managed_code = false;
   bool has_runtime_code = false;
-  for (const FrameId id : profile.frames_from_root(stack)) {
-    const Frame& frame = profile.frame(id);
+  for (const FrameId id : table.frames_from_root(stack)) {
+    const Frame& frame = table.frame(id);
     if (shows_work(frame)) return false;
     has_managed_code |= is_managed(frame.kind);
     has_runtime_code |= frame.kind == FrameKind::Runtime || frame.module.ends_with("System.Native.so");
   }
   if (!has_managed_code) return has_runtime_code;
-  return std::ranges::any_of(profile.frames_from_root(stack), [&](FrameId id) {
+  return std::ranges::any_of(table.frames_from_root(stack), [&](FrameId id) {
     return std::ranges::any_of(idle_loops,
-                               [&](const char* loop) { return profile.frame(id).name.starts_with(loop); });
+                               [&](const char* loop) { return table.frame(id).name.starts_with(loop); });
   });
 }
 

@@ -26,7 +26,7 @@ std::string LockSites::description() const {
 }
 
 LockSites require_lock_sites(const Runtime& runtime) {
-  const EventCatalogue catalogue(runtime.code());
+  const EventCatalogue& catalogue = EventCatalogue::of(runtime.code());
   auto sleeps = find_lock_sleeps(runtime, catalogue);
   auto throws = find_throw_site(runtime, catalogue);
   if (sleeps && throws) return {*std::move(sleeps), *std::move(throws)};
@@ -38,15 +38,14 @@ LockSites require_lock_sites(const Runtime& runtime) {
           runtime.process().pid()));
 }
 
-LockRecorder::LockRecorder(Target& target, StackView view)
-    : sites_(require_lock_sites(target.runtime())),
+LockRecorder::LockRecorder(Channel& channel, StackView view)
+    : sites_(require_lock_sites(channel.target().runtime())),
       view_(view),
-      session_(target, ProfileKind::Locks, WaitLedger::bpf_options({"on_lock_sleep", "on_lock_wake"})),
-      ledger_(session_,
-              {WAIT_FOR_LOCK, [this](const Sample& sample) { return cause_of(sample); }, monitor_sleep}),
-      begins_(session_, "on_lock_sleep"),
-      ends_(session_, "on_lock_wake") {
-  session_.profile().info.route = sites_.description();
+      channel_(channel),
+      ledger_(channel_, {[this](const Sample& sample) { return noted_cause_of(sample); }, monitor_sleep}),
+      begins_(channel_, "on_lock_sleep"),
+      ends_(channel_, "on_lock_wake") {
+  channel_.set_route(sites_.description());
   if (sites_.sleeps.monitor) watch(*sites_.sleeps.monitor, monitor_sleep);
   uint32_t sleep = monitor_sleep;
   for (const WaitSites& sites : sites_.sleeps.wait_handles) watch(sites, ++sleep);
@@ -56,7 +55,7 @@ LockRecorder::LockRecorder(Target& target, StackView view)
     // The way to the exception leads through the runtime's Thread.
     TracedValue count = sites_.throws.fields.front().source.start;
     count.offset = *offset;
-    monitor_count_ = fetch_of_source(target.process(), *sites_.throws.module, {count});
+    monitor_count_ = fetch_of_source(channel.target().process(), *sites_.throws.module, {count});
   }
   if (!sites_.sleeps.wait_handles.empty()) find_lock_counter();
 }
@@ -67,18 +66,18 @@ Probe LockRecorder::begin_probe(uint32_t sleep) const {
 }
 
 void LockRecorder::watch(const WaitSites& sites, uint32_t sleep) {
-  const ProbeId probe = begin_probes_.emplace_back(session_.define(begin_probe(sleep)), sleep).first;
+  const ProbeId probe = begin_probes_.emplace_back(channel_.define(begin_probe(sleep)), sleep).first;
   for (const uint64_t entry : sites.entries) begins_.add(*sites.module, entry, probe);
   for (const uint64_t exit : sites.exits) ends_.add(*sites.module, exit, probe);
 }
 
 // It does not exist before the program's first Lock.
 void LockRecorder::find_lock_counter() {
-  if (lock_counter_ || lock_counter_searches_left_-- <= 0) return;
-  lock_counter_ = session_.target().symbolizer().core_static("System.Threading", "Lock", "s_contentionCount");
+  if (lock_counter_ || !lock_counter_searches_.take()) return;
+  lock_counter_ = channel_.target().symbolizer().core_static("System.Threading", "Lock", "s_contentionCount");
   if (!lock_counter_) return;
-  claimed_contentions_ = session_.target().process().read<uint64_t>(*lock_counter_).value_or(0);
-  for (const auto& [probe, sleep] : begin_probes_) session_.redefine(probe, begin_probe(sleep));
+  claimed_contentions_ = channel_.target().process().read<uint64_t>(*lock_counter_).value_or(0);
+  for (const auto& [probe, sleep] : begin_probes_) channel_.redefine(probe, begin_probe(sleep));
 }
 
 void LockRecorder::start() {
@@ -86,10 +85,8 @@ void LockRecorder::start() {
   ends_.attach();
   begins_.attach();
   if (lock_counter_)
-    claimed_contentions_ = session_.target().process().read<uint64_t>(*lock_counter_).value_or(0);
+    claimed_contentions_ = channel_.target().process().read<uint64_t>(*lock_counter_).value_or(0);
   ledger_.start();
-  if (ledger_.has_older_waits())
-    session_.note("a wait that began before the recording counts from the recording's start");
 }
 
 void LockRecorder::stop() {
@@ -110,7 +107,7 @@ bool LockRecorder::is_inside_monitor(const Sample& sample) const {
 
 bool LockRecorder::is_inside_managed_lock(const Sample& sample) {
   return std::ranges::any_of(sample.frames, [&](uint64_t frame) {
-    return session_.profile().frame(session_.code().at(frame, sample.time_ns).frame).name == lock_slow_path;
+    return channel_.table().frame(channel_.code().at(frame, sample.time_ns).frame).name == lock_slow_path;
   });
 }
 
@@ -132,15 +129,22 @@ std::optional<WaitCause> LockRecorder::cause_of(const Sample& sample) {
   return WaitCause{waiter_of(sample), claim_contention(sample.values[WAIT_CONTENTIONS])};
 }
 
+std::optional<WaitCause> LockRecorder::noted_cause_of(const Sample& sample) {
+  const auto cause = cause_of(sample);
+  if (cause && sample.values[WAIT_SINCE] < channel_.start_ns())
+    channel_.note("a wait that began before the recording counts from the recording's start");
+  return cause;
+}
+
 StackId LockRecorder::waiter_of(const Sample& sample) {
-  const Profile& profile = session_.profile();
-  StackId stack = session_.stack_of(sample, view_);
+  const StackTable& table = channel_.table();
+  StackId stack = channel_.stack_of(sample, view_);
   if (view_ != StackView::Cause) return stack;
-  for (StackId inner = stack; inner != empty_stack; inner = profile.caller(inner)) {
-    if (profile.frame(profile.leaf(inner)).name == lock_slow_path) stack = inner;
+  for (StackId inner = stack; inner != empty_stack; inner = table.caller(inner)) {
+    if (table.frame(table.leaf(inner)).name == lock_slow_path) stack = inner;
   }
-  while (profile.caller(stack) != empty_stack && is_part_of_locking(profile.frame(profile.leaf(stack))))
-    stack = profile.caller(stack);
+  while (table.caller(stack) != empty_stack && is_part_of_locking(table.frame(table.leaf(stack))))
+    stack = table.caller(stack);
   return stack;
 }
 
@@ -154,30 +158,39 @@ uint64_t LockRecorder::on_wake_up(uint64_t now_ns) {
   return next_confirmation_ns_;
 }
 
-void LockRecorder::complete_profile() {
-  ledger_.complete_profile();
+void LockRecorder::complete_interval() {
+  ledger_.complete_interval();
   if (ledger_.has_open_waits())
-    session_.note("a wait that had not ended counts up to the end of the recording");
+    channel_.note("a wait that had not ended counts up to the end of the recording");
 }
 
 // Monitor.LockContentionCount, less that of threads that have exited.
 std::optional<OwnCount> LockRecorder::own_count() {
-  const Process& process = session_.target().process();
+  const Process& process = channel_.target().process();
   // A contention whose lock is free by the time that it would sleep leaves no wait.
   OwnCount count{.slack = 2, .unit = "lock contentions"};
   if (lock_counter_) count.value = process.read<uint64_t>(*lock_counter_).value_or(0);
   if (!monitor_count_) return count;
-  for (const ThreadState& thread : session_.threads())
+  for (const ThreadState& thread : channel_.slot().threads())
     count.value +=
         process.read<uint32_t>(monitor_count_->evaluate(process, thread.thread_pointer)).value_or(0);
   return count;
 }
 
 Error LockRecorder::why_empty() const {
-  const pid_t pid = session_.target().process().pid();
+  const pid_t pid = channel_.target().process().pid();
   return Error(fmt::format("no thread of process {} had to wait for a lock while it was recorded", pid),
                fmt::format("record under load; for other kinds of waiting, try `clrprobe offcpu -p {}`", pid),
                ExitStatus::NothingRecorded);
+}
+
+Kind locks_kind(StackView view) {
+  return {.channel = CHANNEL_LOCKS,
+          .profile = ProfileKind::Locks,
+          .programs = {"on_lock_sleep", "on_lock_wake", WaitLedger::program},
+          .ring_bytes = 16 << 20,
+          .plans_per_target = 16,
+          .make_recorder = recorder_maker<LockRecorder>(view)};
 }
 
 }  // namespace clrprobe

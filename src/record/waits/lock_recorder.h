@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include "base/quota.h"
 #include "record/events/site_probes.h"
 #include "record/waits/wait_ledger.h"
 #include "runtime/events/wait_sites.h"
@@ -21,14 +22,14 @@ LockSites require_lock_sites(const Runtime& runtime);
 // Weighs stacks by the time that they slept waiting for a contended lock.
 class LockRecorder : public Recorder {
  public:
-  LockRecorder(Target& target, StackView view);
-
-  Session& session() { return session_; }
+  LockRecorder(Channel& channel, StackView view);
 
   void start() override;
   void stop() override;
   uint64_t on_wake_up(uint64_t now_ns) override;
-  void complete_profile() override;
+  void prepare_interval() override { ledger_.prepare_interval(); }
+  void complete_interval() override;
+  void copy_ids(KeyCopier& copy) override { ledger_.copy_ids(copy); }
   std::optional<OwnCount> own_count() override;
   Error why_empty() const override;
 
@@ -37,6 +38,7 @@ class LockRecorder : public Recorder {
   Probe begin_probe(uint32_t sleep) const;
   void find_lock_counter();
   std::optional<WaitCause> cause_of(const Sample& sample);
+  std::optional<WaitCause> noted_cause_of(const Sample& sample);
   bool is_inside_monitor(const Sample& sample) const;
   bool is_inside_managed_lock(const Sample& sample);
   bool claim_contention(uint64_t contentions);
@@ -44,7 +46,7 @@ class LockRecorder : public Recorder {
 
   LockSites sites_;
   StackView view_;
-  Session session_;
+  Channel& channel_;
   WaitLedger ledger_;
   SiteProbes begins_;
   SiteProbes ends_;
@@ -52,9 +54,11 @@ class LockRecorder : public Recorder {
   std::optional<Fetch> monitor_count_;                      // The address of a thread's own.
   std::optional<uint64_t> lock_counter_;                    // The address of Lock.s_contentionCount.
   bool wants_lock_counter_ = false;
-  int lock_counter_searches_left_ = 8;
+  Quota lock_counter_searches_{8, 60 * ns_per_second};
   uint64_t claimed_contentions_ = 0;
   uint64_t next_confirmation_ns_ = 0;
 };
+
+Kind locks_kind(StackView view);
 
 }  // namespace clrprobe

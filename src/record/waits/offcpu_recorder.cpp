@@ -17,38 +17,38 @@ namespace {
 constexpr uint64_t sleeper_search_period_ns = LONG_WAIT_NS / 3;
 constexpr uint64_t stride_period_ns = 20 * ns_per_ms;
 
-// By BTF, which needs no tracefs.
-FileDescriptor attach_to_scheduler(const BpfObject& bpf) {
-  FileDescriptor link(bpf_raw_tracepoint_open(nullptr, bpf.program("on_switch")));
-  if (!link) throw kernel_refusal("cannot attach to the scheduler's tracepoint", errno);
-  return link;
-}
+struct SchedulerHook {
+  explicit SchedulerHook(const BpfObject& bpf) : link(link_to_tracepoint(bpf.program("on_switch"))) {
+    if (!link) throw kernel_refusal("cannot attach to the scheduler's tracepoint", errno);
+  }
+
+  FileDescriptor link;
+};
 
 }  // namespace
 
-OffCpuRecorder::OffCpuRecorder(Target& target, const OffCpuOptions& options)
+OffCpuRecorder::OffCpuRecorder(Channel& channel, const OffCpuOptions& options)
     : options_(options),
-      session_(target, ProfileKind::OffCpu, WaitLedger::bpf_options({"on_switch"})),
-      stacks_(session_, options.view),
-      control_(session_.bpf().skeleton().bss->offcpu_control),
-      ledger_(session_,
-              {WAIT_OFF_CPU, [this](const Sample& sample) { return WaitCause{stacks_.stack_of(sample)}; }}) {
-  session_.profile().info.route = "sched_switch";
+      channel_(channel),
+      stacks_(channel_, options.view),
+      control_(channel.slot().state().off_cpu),
+      ledger_(channel_, {[this](const Sample& sample) { return WaitCause{stacks_.stack_of(sample)}; }}) {
+  channel_.set_route("sched_switch");
 
-  if (!options.shows_idle && target.has_runtime())
-    session_.note("threads of .NET that wait for work are hidden; --idle shows them");
+  if (!options.shows_idle && channel.target().has_runtime())
+    channel_.add_caveat("threads of .NET that wait for work are hidden; --idle shows them");
 }
 
 void OffCpuRecorder::start() {
   control_.stride = 1;
   adjusted_ns_ = monotonic_ns();
-  tracepoint_ = attach_to_scheduler(session_.bpf());
+  tracepoint_ = channel_.machinery().hook<SchedulerHook>(channel_.bpf());
   ledger_.start();
 }
 
 void OffCpuRecorder::stop() {
   ledger_.stop();
-  tracepoint_ = {};
+  tracepoint_.reset();
 }
 
 void OffCpuRecorder::adjust_stride(uint64_t now_ns) {
@@ -70,7 +70,7 @@ uint64_t OffCpuRecorder::on_wake_up(uint64_t now_ns) {
   if (passed_over_ns_ == 0 || searched_ns_ > passed_over_ns_ + LONG_WAIT_NS) return never;
   if (now_ns < next_search_ns_) return next_search_ns_;
 
-  session_.note(fmt::format("waits came too fast for --max-overhead, so those under {} ms were sampled",
+  channel_.note(fmt::format("waits came too fast for --max-overhead, so those under {} ms were sampled",
                             LONG_WAIT_NS / ns_per_ms));
   const uint64_t used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
   ledger_.find_sleepers();
@@ -82,29 +82,40 @@ uint64_t OffCpuRecorder::on_wake_up(uint64_t now_ns) {
 }
 
 void OffCpuRecorder::hide_idle_stacks() {
-  Profile& profile = session_.profile();
-  std::erase_if(profile.samples(),
-                [&](const auto& sample) { return is_idle_stack(profile, sample.first.stack); });
+  std::erase_if(channel_.samples(),
+                [&](const auto& sample) { return is_idle_stack(channel_.table(), sample.first.stack); });
 }
 
-void OffCpuRecorder::complete_profile() {
-  ledger_.complete_profile();
+void OffCpuRecorder::complete_interval() {
+  ledger_.complete_interval();
   if (!options_.shows_idle) hide_idle_stacks();
+}
+
+void OffCpuRecorder::copy_ids(KeyCopier& copy) {
+  ledger_.copy_ids(copy);
   stacks_.clear();
 }
 
 Error OffCpuRecorder::why_empty() const {
   return Error(
       fmt::format("nothing was recorded: no thread of process {} blocked{}",
-                  session_.target().process().pid(), options_.shows_idle ? "" : ", other than idle ones"),
+                  channel_.target().process().pid(), options_.shows_idle ? "" : ", other than idle ones"),
       "add --idle to see those too; `clrprobe cpu` shows where it runs", ExitStatus::NothingRecorded);
 }
 
+Kind offcpu_kind(const OffCpuOptions& options) {
+  return {.channel = CHANNEL_OFF_CPU,
+          .profile = ProfileKind::OffCpu,
+          .programs = {"on_switch", WaitLedger::program},
+          .ring_bytes = 16 << 20,
+          .needs_runtime = false,
+          .make_recorder = recorder_maker<OffCpuRecorder>(options)};
+}
+
 std::string check_offcpu() {
-  const Process self(getpid());
-  const BpfObject loaded(self, WaitLedger::bpf_options({"on_switch"}));
-  attach_to_scheduler(loaded);
-  TaskIterator(loaded, "find_sleepers", self).run();
+  const BpfObject loaded({.programs = offcpu_kind({}).programs, .ring_bytes = 1 << 16});
+  const SchedulerHook hook(loaded);
+  TaskIterator(loaded, WaitLedger::program, getpid()).run({});
   return "the sched_switch tracepoint, and a task iterator for threads that are blocked already";
 }
 

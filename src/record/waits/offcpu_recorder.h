@@ -16,14 +16,14 @@ struct OffCpuOptions {
 // Time blocked, by stack.
 class OffCpuRecorder : public Recorder {
  public:
-  OffCpuRecorder(Target& target, const OffCpuOptions& options);
-
-  Session& session() { return session_; }
+  OffCpuRecorder(Channel& channel, const OffCpuOptions& options);
 
   void start() override;
   void stop() override;
   uint64_t on_wake_up(uint64_t now_ns) override;
-  void complete_profile() override;
+  void prepare_interval() override { ledger_.prepare_interval(); }
+  void complete_interval() override;
+  void copy_ids(KeyCopier& copy) override;
   Error why_empty() const override;
 
  private:
@@ -31,17 +31,19 @@ class OffCpuRecorder : public Recorder {
   void adjust_stride(uint64_t now_ns);
 
   OffCpuOptions options_;
-  Session session_;
+  Channel& channel_;
   MixedStacks stacks_;
   volatile OffCpuControl& control_;
   WaitLedger ledger_;
-  FileDescriptor tracepoint_;
+  std::shared_ptr<void> tracepoint_;
   uint64_t adjusted_ns_ = 0;
   uint64_t waits_at_adjustment_ = 0;
   uint64_t next_search_ns_ = 0;
   uint64_t searched_ns_ = 0;
   uint64_t passed_over_ns_ = 0;  // When the stride was last above 1.
 };
+
+Kind offcpu_kind(const OffCpuOptions& options);
 
 // For doctor.
 std::string check_offcpu();

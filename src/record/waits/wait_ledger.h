@@ -3,7 +3,7 @@
 #include <functional>
 #include <optional>
 #include <unordered_map>
-#include "record/session.h"
+#include "record/channel.h"
 
 namespace clrprobe {
 
@@ -13,32 +13,36 @@ struct WaitCause {
   bool is_new = true;  // False if it only goes on with a wait that was counted.
 };
 
-// Puts the waits of bpf/waits.h into the session's profile. A wait that has not ended is charged only as far
+// Puts the waits of bpf/waits.h into a channel. A wait that has not ended is charged only as far
 // as its thread's state bears it out.
 class WaitLedger {
  public:
   struct Terms {
-    WaitKind kind = WAIT_OFF_CPU;
     // Nothing for a wait that is not of the kind recorded.
     std::function<std::optional<WaitCause>(const Sample&)> cause_of;
     // In this sleep a wait is of the kind recorded whatever its stack.
     uint32_t certain_sleep = 0;
   };
 
-  // What the session must load, besides the program that begins and ends the waits.
-  static BpfOptions bpf_options(std::vector<std::string> programs);
+  static constexpr const char* program = "find_sleepers";
   // Before any other probe is defined.
-  WaitLedger(Session& session, Terms terms);
+  WaitLedger(Channel& channel, Terms terms);
+  WaitLedger(const WaitLedger&) = delete;
+  WaitLedger& operator=(const WaitLedger&) = delete;
+  ~WaitLedger();
 
   // Once the probes are in, and before they go.
-  void start();
+  void start() { search(true); }
   void stop();
   // Takes in the sleeping threads whose waits were passed over or could not be sent.
   void find_sleepers() { search(false); }
+  // Looks at the threads' states. What they show is used once the records sent until then have been
+  // delivered.
   void confirm_open_waits();
-  void complete_profile();
+  void prepare_interval();
+  void complete_interval();
+  void copy_ids(KeyCopier& copy);
   bool has_open_waits() const { return !open_.empty(); }
-  bool has_older_waits() const { return has_older_waits_; }
 
  private:
   struct OpenWait {
@@ -49,27 +53,30 @@ class WaitLedger {
     uint64_t weight = 0;
     bool is_new = true;
     SampleKey key;
-    // In place of the key, for a wait that began in an earlier profile.
-    std::vector<Frame> carried_frames;
-    Thread carried_thread;
+  };
+
+  struct Confirmation {
+    uint64_t asked_ns = 0;
+    uint64_t answered_ns = 0;
+    std::unordered_map<uint32_t, ThreadState::ConfirmedWait> by_thread;
   };
 
   void search(bool takes_older);
-  void settle();
+  void apply_confirmation();
   void begin_wait(const Sample& sample);
   void end_wait(const Sample& sample);
   void charge(OpenWait& wait, uint64_t until_ns);
-  void carry_over(OpenWait& wait);
-  void charge_unsent_waits();
-  StackId marker(const char* name);
 
-  Session& session_;
+  void charge_unsent_waits();
+  std::vector<UnsentWaitsKey> unsent_keys() const;
+
+  Channel& channel_;
   Terms terms_;
   TaskIterator sleeper_finder_;
-  std::unordered_map<uint32_t, OpenWait> open_;  // By inner thread id.
+  std::unordered_map<uint32_t, OpenWait> open_;  // By thread id.
   std::unordered_map<uint64_t, std::optional<StackId>> stacks_by_hash_;
   uint64_t stop_ns_ = Recorder::never;
-  bool has_older_waits_ = false;
+  std::optional<Confirmation> confirmation_;
 };
 
 }  // namespace clrprobe

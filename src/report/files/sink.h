@@ -5,6 +5,7 @@
 #include <iterator>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace clrprobe {
 
@@ -25,10 +26,8 @@ class Sink {
     fmt::format_to(std::back_inserter(pending_), format, std::forward<Args>(args)...);
     if (pending_.size() >= chunk_bytes) flush();
   }
-  void flush() {
-    consume(pending_);
-    pending_.clear();
-  }
+  // What cannot be written is dropped, so that it does not come before the next report.
+  void flush() { consume(std::exchange(pending_, {})); }
 
  private:
   static constexpr size_t chunk_bytes = 64 << 10;

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include "base/text.h"
+#include "profile/merge.h"
 #include "report/escape.h"
 #include "report/numbers.h"
 #include "report/writers.h"
@@ -33,6 +35,11 @@ void write_json_row_name(const Profile& profile, const Summary& summary, Groupin
     out.write(json_numbers(profile.frames_from_root(id)));
   } else if (grouping == Grouping::Thread) {
     out.print(R"("tid":{},"name":{})", profile.thread(id).tid, json_string(profile.thread(id).name));
+  } else if (grouping == Grouping::Process) {
+    const std::string process = profile.process_label(id);
+    const size_t space = std::min(process.find(' '), process.size());
+    out.print(R"("pid":{},"name":{})", parse_unsigned(process.substr(0, space)).value_or(0),
+              json_string(trim(process.substr(space))));
   } else {
     out.print("\"name\":{}", json_string(summary.label(id)));
   }
@@ -48,7 +55,7 @@ void write_json_rows(const Profile& profile, const Summary& summary, Grouping gr
   std::vector<Row> rows = summary.rows(grouping);
   if (top != 0 && rows.size() > top) rows.resize(top);
   const double total = profile.total().value;
-  out.print(",\n\"{}s\":[", name_of(grouping));
+  out.print(",\n\"{}\":[", plural_of(grouping));
   const char* separator = "\n{";
   for (const Row& row : rows) {
     out.write(std::exchange(separator, ",\n{"));
@@ -90,6 +97,8 @@ void write_json_info(const Profile& profile, Sink& out) {
 void write_json(const Profile& profile, const TableOptions& tables, Sink& out) {
   write_json_info(profile, out);
   const Summary summary(profile);
+  if (tables.by ? tables.by == Grouping::Process : count_processes(profile) > 1)
+    write_json_rows(profile, summary, Grouping::Process, tables.top.value_or(0), out);
   for (const Grouping grouping : {Grouping::Type, Grouping::Method, Grouping::Thread, Grouping::Stack}) {
     if (tables.by.value_or(grouping) != grouping) continue;
     write_json_rows(profile, summary, grouping, tables.top.value_or(0), out);

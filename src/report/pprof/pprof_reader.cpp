@@ -136,6 +136,7 @@ class Reader {
     if (key == "kind") is_ours_ = true;
     if (key == "pid") info.pid = parse_unsigned(value).value_or(0);
     if (key == "command") info.command = value;
+    if (key == "program") info.program = value;
     if (key == "runtime") info.runtime = value;
     if (key == "route") info.route = value;
     if (key == "frame_kinds") info.frame_kinds_guessed = true;
@@ -269,19 +270,27 @@ class Reader {
     return frames;
   }
 
-  void read_label(std::string_view entry, SampleKey& key, Thread& thread, Amount& amount) {
+  void read_label(std::string_view entry, SampleKey& key, Thread& thread, Labels& others, Amount& amount) {
     const Numbers<LabelField> label(entry);
     const std::string_view name = text(label[LabelField::Key]);
     const std::string_view value = text(label[LabelField::Text]);
     const auto number = static_cast<double>(label[LabelField::Number]);
-    if (name == thread_name_label) thread.name = value;
-    if (name == thread_id_label) thread.tid = parse_unsigned(value).value_or(label[LabelField::Number]);
-    if (!is_ours_) return;
-    if (name == heap_label) key.heap = enum_named<Heap>(heap_names, value).value_or(Heap::Normal);
-    if (name == deviation_label && reads_deviations_) amount.variance = number * number;
-    if (name == type_label) {
+    if (name == thread_name_label) {
+      thread.name = value;
+    } else if (name == thread_id_label) {
+      thread.tid = parse_unsigned(value).value_or(label[LabelField::Number]);
+    } else if (!is_ours_) {
+      return;
+    } else if (name == heap_label) {
+      key.heap = enum_named<Heap>(heap_names, value).value_or(Heap::Normal);
+    } else if (name == deviation_label) {
+      amount.variance = reads_deviations_ ? number * number : 0;
+    } else if (name == type_label) {
       key.stack =
           push_within_limit(profile_, key.stack, profile_.intern(Frame{std::string(value), FrameKind::Type}));
+    } else {
+      spend(4 * sizeof(Labels::value_type));
+      others.emplace(name, value);
     }
   }
 
@@ -321,7 +330,9 @@ class Reader {
       }
     }
     Thread thread;
-    for (const std::string_view label : labels) read_label(label, key, thread, amount);
+    Labels others;
+    for (const std::string_view label : labels) read_label(label, key, thread, others, amount);
+    key.labels = profile_.intern(others);
     key.thread = profile_.intern(thread);
     profile_.add(key, amount);
   }

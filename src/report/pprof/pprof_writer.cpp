@@ -90,6 +90,7 @@ class Writer {
     comment("kind", kind_.name);
     comment("pid", info.pid);
     comment("command", info.command);
+    if (!info.program.empty()) comment("program", info.program);
     comment("runtime", info.runtime);
     comment("route", info.route);
     if (info.frame_kinds_guessed) comment("frame_kinds", "guessed");
@@ -163,6 +164,7 @@ class Writer {
     if (!thread.name.empty()) label(thread_name_label, thread.name);
     if (thread.tid != 0) label(thread_id_label, std::to_string(thread.tid));
     if (key.heap != Heap::Normal) label(heap_label, name_of(key.heap));
+    for (const auto& [name, value] : profile_.labels(key.labels)) label(name, value);
     if (const uint64_t deviation = std::llround(std::sqrt(amount.variance)); deviation > 0) {
       sample.add_message(SampleField::Label,
                          message_of<LabelField>({{LabelField::Key, string_id(deviation_label)},

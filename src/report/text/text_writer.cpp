@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "profile/merge.h"
 #include "report/heading.h"
 #include "report/numbers.h"
 #include "report/text/table.h"
@@ -41,12 +42,12 @@ class TextReport {
     const std::string noun(name_of(grouping));
     std::vector<Row> rows = summary_.rows(grouping);
     if (rows.empty()) {
-      if (options_.by) out_.print("\nThis recording has no {}s.\n", noun);
+      if (options_.by) out_.print("\nThis recording has no {}.\n", plural_of(grouping));
       return;
     }
     const size_t all = rows.size();
     rows.resize(std::min(all, row_limit(grouping)));
-    out_.print("\nTop {}s{}\n", noun,
+    out_.print("\nTop {}{}\n", plural_of(grouping),
                rows.size() < all ? fmt::format(" ({} of {})", rows.size(), format_count(all)) : "");
 
     Table table(headings(grouping, noun));
@@ -158,6 +159,7 @@ void write_text(const Profile& profile, const TableOptions& tables, Sink& out) {
 void write_text_table(const Profile& profile, const TableOptions& tables, Sink& out) {
   TextReport report(profile, tables, out);
   if (tables.by) return report.write_section(*tables.by);
+  if (count_processes(profile) > 1) report.write_section(Grouping::Process);
   for (const Grouping grouping : {Grouping::Type, Grouping::Method, Grouping::Stack})
     report.write_section(grouping);
 }

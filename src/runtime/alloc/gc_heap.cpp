@@ -83,20 +83,47 @@ std::optional<TracedValue> field_most_often_given_first_argument(const CodeIndex
   return winner != votes.end() && support(*winner) >= 2 ? std::optional(*winner) : std::nullopt;
 }
 
+bool may_call_alloc(const CodeIndex& code, const Function& function, std::optional<size_t> alloc_slot) {
+  return std::ranges::any_of(code.instructions(function), [&](const Instruction& instruction) {
+    return std::ranges::any_of(instruction.operands, [&](const Operand& operand) {
+      const auto slot = static_cast<size_t>(operand.value / 8);
+      const bool is_slot =
+          alloc_slot ? slot == *alloc_slot : slot >= first_alloc_slot && slot < least_heap_methods;
+      return operand.is_memory() && is_slot;
+    });
+  });
+}
+
+// Every allocation helper of vm/gchelpers.cpp begins by storing its first argument, the type, in the
+// current Thread (SetTypeHandleOnThreadForAlloc). It then uses the heap, or calls a function that does.
+std::optional<TracedValue> find_type_being_allocated(const CodeIndex& code,
+                                                     const std::vector<uint64_t>& globals,
+                                                     std::optional<size_t> alloc_slot) {
+  std::vector<uint64_t> ways_to_heap = globals;
+  for (const uint64_t global : globals)
+    std::ranges::copy(code.pointers_to(global), std::back_inserter(ways_to_heap));
+  std::set<Function> users;
+  for (const CodeReference& reference : code.references_to(ways_to_heap)) users.insert(reference.function);
+  if (const auto field = field_most_often_given_first_argument(code, users)) return field;
+
+  std::vector<uint64_t> allocators;
+  for (const Function& function : users) {
+    if (may_call_alloc(code, function, alloc_slot)) allocators.push_back(function.start);
+  }
+  for (const CodeReference& reference : code.references_to(allocators)) users.insert(reference.function);
+  return field_most_often_given_first_argument(code, users);
+}
+
 }  // namespace
 
-GcHeap::GcHeap(const Runtime& runtime) : runtime_(runtime) {
-  if (auto module = find_module_exporting(runtime.process(), "GC_Initialize");
-      module && !module->mapping().same_file(runtime.module().mapping())) {
-    standalone_ = std::move(module);
-  }
+GcHeap::GcHeap(const Runtime& runtime) : runtime_(runtime), standalone_(find_standalone_gc(runtime)) {
   for (const auto& [table, globals] : tables_of_global_objects(runtime)) {
     std::vector<uint64_t> methods = method_table(table - module().bias());
     if (methods.size() < least_heap_methods) continue;
     for (size_t slot = first_alloc_slot; slot < least_heap_methods && !is_withheld("heap"); ++slot) {
       const auto function = module().code().function_at(methods[slot]);
       if (!function || function->start != methods[slot] ||
-          !bumps_allocation_context(module().code(), *function))
+          !module().code().once(bumps_allocation_context, *function))
         continue;
       globals_ = globals;
       methods_ = std::move(methods);
@@ -157,36 +184,9 @@ std::optional<LargeObjectSite> GcHeap::large_object_site() const {
   return std::ranges::any_of(module().code().instructions(*alloc), jumps_there) ? std::nullopt : site;
 }
 
-bool GcHeap::may_call_alloc(const Function& function) const {
-  const CodeIndex& code = runtime_.code();
-  return std::ranges::any_of(code.instructions(function), [this](const Instruction& instruction) {
-    return std::ranges::any_of(instruction.operands, [this](const Operand& operand) {
-      const auto slot = static_cast<size_t>(operand.value / 8);
-      const bool is_slot =
-          alloc_slot_ ? slot == *alloc_slot_ : slot >= first_alloc_slot && slot < least_heap_methods;
-      return operand.is_memory() && is_slot;
-    });
-  });
-}
-
-// Every allocation helper of vm/gchelpers.cpp begins by storing its first argument, the type, in the
-// current Thread (SetTypeHandleOnThreadForAlloc). It then uses the heap, or calls a function that does.
 std::optional<TracedValue> GcHeap::type_being_allocated() const {
-  if (is_withheld("type")) return std::nullopt;
-  const CodeIndex& code = runtime_.code();
-  std::vector<uint64_t> ways_to_heap = globals_;
-  for (const uint64_t global : globals_)
-    std::ranges::copy(code.pointers_to(global), std::back_inserter(ways_to_heap));
-  std::set<Function> users;
-  for (const CodeReference& reference : code.references_to(ways_to_heap)) users.insert(reference.function);
-  if (const auto field = field_most_often_given_first_argument(code, users)) return field;
-
-  std::vector<uint64_t> allocators;
-  for (const Function& function : users) {
-    if (may_call_alloc(function)) allocators.push_back(function.start);
-  }
-  for (const CodeReference& reference : code.references_to(allocators)) users.insert(reference.function);
-  return field_most_often_given_first_argument(code, users);
+  return is_withheld("type") ? std::nullopt
+                             : runtime_.code().once(find_type_being_allocated, globals_, alloc_slot_);
 }
 
 }  // namespace clrprobe

@@ -38,7 +38,6 @@ class GcHeap {
 
  private:
   std::vector<uint64_t> method_table(uint64_t address) const;
-  bool may_call_alloc(const Function& function) const;
 
   const Runtime& runtime_;
   std::unique_ptr<ElfModule> standalone_;

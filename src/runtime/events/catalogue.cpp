@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include <memory>
 #include "base/text.h"
 
 namespace clrprobe {
@@ -114,6 +115,10 @@ EventCatalogue::EventCatalogue(const CodeIndex& code) {
   std::ranges::sort(events_, {},
                     [](const RuntimeEvent& event) { return std::tie(event.provider, event.name); });
   find_fire_calls(code, events_);
+}
+
+const EventCatalogue& EventCatalogue::of(const CodeIndex& code) {
+  return *code.once(+[](const CodeIndex& file) { return std::make_shared<const EventCatalogue>(file); });
 }
 
 const RuntimeEvent* EventCatalogue::newest_called(std::string_view family) const {

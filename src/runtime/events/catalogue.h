@@ -27,6 +27,8 @@ struct RuntimeEvent {
 class EventCatalogue {
  public:
   explicit EventCatalogue(const CodeIndex& code);
+  // The one that all users of this file share.
+  static const EventCatalogue& of(const CodeIndex& code);
 
   // By provider and name.
   const std::vector<RuntimeEvent>& events() const { return events_; }

@@ -123,8 +123,7 @@ DiagnosticsSession::DiagnosticsSession(const Process& process, int runtime_major
                                        const ProviderFilters& filters) {
   const DiagnosticsSocket socket(process);
   // The request would wait in the socket, and start a session long after clrprobe has gone.
-  if (const std::string status = process.read_proc_file("status");
-      status_field(status, "State").starts_with('T')) {
+  if (process.is_stopped()) {
     throw Error(fmt::format("process {} is stopped, so it cannot start an event session", process.pid()),
                 fmt::format("let it run with `kill -CONT {}`", process.pid()));
   }

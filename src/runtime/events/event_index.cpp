@@ -64,7 +64,7 @@ std::string list_of_events(const std::vector<const RuntimeEvent*>& events) {
 
 EventIndex::EventIndex(const Runtime& runtime)
     : runtime_(runtime),
-      catalogue_(runtime.code()),
+      catalogue_(EventCatalogue::of(runtime.code())),
       gc_(find_gc_sites(runtime, catalogue_)),
       gates_(runtime, gc_) {
   if (catalogue_.events().empty()) {

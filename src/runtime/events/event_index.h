@@ -53,7 +53,7 @@ class EventIndex {
   bool is_superseded(const RuntimeEvent& event) const;
 
   const Runtime& runtime_;
-  EventCatalogue catalogue_;
+  const EventCatalogue& catalogue_;
   GcSites gc_;
   EventGates gates_;
 };

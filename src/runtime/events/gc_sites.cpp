@@ -84,15 +84,6 @@ std::vector<SinkGate> sink_gates_in(const CodeIndex& code, const Function& funct
   return gates;
 }
 
-std::unique_ptr<ElfModule> find_standalone_gc(const Runtime& runtime) {
-  auto gc = find_module_exporting(runtime.process(), "GC_Initialize");
-  return gc && !gc->mapping().same_file(runtime.module().mapping()) ? std::move(gc) : nullptr;
-}
-
-std::vector<CodeReference> find_collection_starts(const ElfModule& gc) {
-  return gc.code().references_to(find_read_only(gc.file(), as_bytes("{ =========== BEGINGC")));
-}
-
 // gc_heap::do_pre_gc logs the collection's number, generation and reason, all fields of gc_heap::settings.
 std::optional<uint64_t> settings_logged_by(const CodeIndex& code, const CodeReference& message) {
   std::set<uint64_t> globals;
@@ -106,6 +97,21 @@ std::optional<uint64_t> settings_logged_by(const CodeIndex& code, const CodeRefe
     }
   }
   return std::nullopt;
+}
+
+struct CollectionStart {
+  Function pre_gc;
+  uint64_t settings = 0;
+};
+
+// There are two of everything, for the workstation and the server GC.
+std::vector<CollectionStart> find_collection_starts(const CodeIndex& code) {
+  std::vector<CollectionStart> starts;
+  for (const CodeReference& use :
+       code.references_to(find_read_only(code.file(), as_bytes("{ =========== BEGINGC")))) {
+    if (const auto settings = settings_logged_by(code, use)) starts.push_back({use.function, *settings});
+  }
+  return starts;
 }
 
 // do_pre_gc has GCStart fired by a function that it calls, unless that was inlined.
@@ -144,9 +150,8 @@ std::array<uint64_t, 2> find_collection_counters(const Runtime& runtime) {
   const auto standalone = find_standalone_gc(runtime);
   const ElfModule& gc = standalone ? *standalone : runtime.module();
   std::set<uint64_t> found;
-  for (const CodeReference& use : find_collection_starts(gc)) {
-    if (const auto settings = settings_logged_by(gc.code(), use)) found.insert(gc.bias() + *settings);
-  }
+  for (const CollectionStart& start : gc.code().once(find_collection_starts))
+    found.insert(gc.bias() + start.settings);
   std::array<uint64_t, 2> counters{};
   if (found.size() <= counters.size()) std::ranges::copy(found, counters.begin());
   return counters;
@@ -157,21 +162,19 @@ GcSites find_gc_sites(const Runtime& runtime, const EventCatalogue& catalogue) {
   const ElfModule& gc = sites.standalone ? *sites.standalone : runtime.module();
   const CodeIndex& code = gc.code();
 
-  // There are two of everything, for the workstation and the server GC. The idle one is probed for nothing.
+  // The idle GC is probed for nothing.
   std::optional<uint64_t> levels;
-  for (const CodeReference& use : find_collection_starts(gc)) {
-    const auto settings = settings_logged_by(code, use);
-    if (!settings) continue;
+  for (const CollectionStart& start : code.once(find_collection_starts)) {
     const auto field = [&](std::string_view name, FieldType type, uint64_t offset) {
-      return SiteField{{name, type}, ValueSource::at(gc.bias() + *settings + offset)};
+      return SiteField{{name, type}, ValueSource::at(gc.bias() + start.settings + offset)};
     };
     sites.starts.push_back(
         {&gc,
-         use.function.start,
+         start.pre_gc.start,
          {field("Count", FieldType::U32, 0), field("Depth", FieldType::U32, settings_generation),
           field("Reason", FieldType::U32, settings_reason),
           field("Concurrent", FieldType::Boolean, settings_concurrent)}});
-    if (!levels) levels = find_enabled_levels(code, use.function);
+    if (!levels) levels = code.once(find_enabled_levels, start.pre_gc);
   }
   if (levels) sites.enabled_levels = gc.bias() + *levels;
 

@@ -79,15 +79,14 @@ std::optional<ValueSource> find_throwable(const CodeIndex& code, const Function&
 // From 9, SfiInit in vm/exceptionhandling.cpp calls the function once for each dispatch. It never sets
 // is_rethrown, so a rethrow comes with no flag and fires no event. The older dispatcher, which 9 can still be
 // told to use, calls it for every frame.
-std::vector<uint64_t> returns_to_dispatchers(const Runtime& runtime, const Function& reporter) {
+std::vector<uint64_t> returns_to_dispatchers(const CodeIndex& code, const Function& reporter) {
   std::vector<uint64_t> addresses;
-  for (const CodeReference& call : runtime.code().references_to(reporter.start)) {
-    trace_values(runtime.code(), call.function,
-                 [&](const Instruction& instruction, const MachineState& state) {
-                   if (instruction.address == call.instruction.address &&
-                       state[arch::argument(1)] == TracedValue::constant(0))
-                     addresses.push_back(runtime.bias() + instruction.end());
-                 });
+  for (const CodeReference& call : code.references_to(reporter.start)) {
+    trace_values(code, call.function, [&](const Instruction& instruction, const MachineState& state) {
+      if (instruction.address == call.instruction.address &&
+          state[arch::argument(1)] == TracedValue::constant(0))
+        addresses.push_back(instruction.end());
+    });
   }
   return addresses;
 }
@@ -99,7 +98,7 @@ std::optional<EventSite> find_throw_site(const Runtime& runtime, const EventCata
   if (!event || is_withheld("throw")) return std::nullopt;
   for (const CodeReference& call : event->calls) {
     const auto site = site_after_flag_test(runtime.code(), call.function);
-    const auto throwable = site ? find_throwable(runtime.code(), call.function) : std::nullopt;
+    const auto throwable = site ? runtime.code().once(find_throwable, call.function) : std::nullopt;
     if (!site || !throwable) continue;
     const ValueSource message =
         throwable->load(exception_message_offset(runtime.version())).plus(string_characters_offset);
@@ -122,7 +121,9 @@ std::optional<ThrowCounter> find_throw_counter(const Runtime& runtime, const Eve
   if (!site || !reporter) return std::nullopt;
   ThrowCounter counter{*site};
   counter.site.fields.resize(1);
-  if (runtime.version().major >= 9) counter.dispatchers = returns_to_dispatchers(runtime, *reporter);
+  if (runtime.version().major >= 9)
+    counter.dispatchers = runtime.code().once(returns_to_dispatchers, *reporter);
+  for (uint64_t& address : counter.dispatchers) address += runtime.bias();
   if (counter.dispatchers.empty()) return counter;
   counter.site.address = reporter->start;
   for (const ValueSource& source : {ValueSource::in(arch::argument(1)), ValueSource::in(arch::argument(2)),

@@ -77,7 +77,7 @@ std::optional<LockSleeps> find_lock_sleeps(const Runtime& runtime, const EventCa
   const auto monitor_wait = function_firing_both_events(catalogue);
   sleeps.monitor = entry_and_exits(runtime.module(), monitor_wait);
   if (!monitor_wait || !sleeps.monitor) return std::nullopt;
-  if (major >= 3) sleeps.monitor_count_in_thread = find_count_in_thread(code, *monitor_wait);
+  if (major >= 3) sleeps.monitor_count_in_thread = code.once(find_count_in_thread, *monitor_wait);
   if (major < 9) return sleeps;
   for (const std::string name : {"WaitOneCore", "WaitMultipleIgnoringSyncContext"}) {
     const auto sites = entry_and_exits(

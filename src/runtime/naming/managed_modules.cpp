@@ -102,12 +102,12 @@ std::optional<AssemblyMetadata> ManagedModules::by_image_base(uint64_t module) c
 // The module's name lies in its own string heap, which follows the metadata root.
 std::optional<AssemblyMetadata> ManagedModules::by_name(uint64_t module) {
   const uint64_t name = runtime_.pointer(module, name_offset_);
-  if (name == 0 || failed_scans_left_ == 0) return std::nullopt;
+  if (name == 0 || failed_scans_.is_spent()) return std::nullopt;
   auto found = scan_back(runtime_.memory, name, "BSJB", [&](uint64_t root) {
     auto metadata = AssemblyMetadata::open(Region(runtime_.memory, root, UINT32_MAX));
     return metadata && metadata->tables().string_heap().contains(name) ? metadata : std::nullopt;
   });
-  if (!found) --failed_scans_left_;
+  if (!found) failed_scans_.spend(1);
   return found;
 }
 
@@ -127,8 +127,7 @@ std::optional<AssemblyMetadata> ManagedModules::emitted(uint64_t module, uint32_
 }
 
 std::optional<AssemblyMetadata> ManagedModules::search_emitted(uint64_t module) {
-  if (emitted_searches_left_ == 0) return std::nullopt;
-  --emitted_searches_left_;
+  if (!emitted_searches_.take()) return std::nullopt;
   for (uint32_t offset = 0; offset < 8 * RuntimeMemory::module_words; offset += 8) {
     if (auto metadata = emitted(module, offset)) {
       emitted_offset_ = offset;

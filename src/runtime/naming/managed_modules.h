@@ -5,6 +5,7 @@
 #include <optional>
 #include <unordered_map>
 
+#include "base/quota.h"
 #include "metadata/assembly_metadata.h"
 #include "metadata/pe_image.h"
 #include "runtime/naming/runtime_memory.h"
@@ -41,8 +42,8 @@ class ManagedModules {
   const RuntimeMemory& runtime_;
   uint32_t name_offset_;
   uint32_t emitted_offset_;
-  int emitted_searches_left_ = 32;
-  int failed_scans_left_ = 64;
+  Quota emitted_searches_{32, 60 * ns_per_second};
+  Quota failed_scans_{64, 600 * ns_per_second};
   std::unordered_map<uint64_t, Known> known_;
 };
 

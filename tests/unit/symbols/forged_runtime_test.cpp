@@ -112,8 +112,8 @@ TEST_F(ForgedRuntime, ATypeThatIsItsOwnArgumentGetsAShortName) {
 
 TEST_F(ForgedRuntime, ALookupThatSpentAllSavedReadsLeavesTheNextItsOwn) {
   MeteredMemory metered(*this);
-  while (!metered.read_bytes(root, 0x8000).empty()) EXPECT_FALSE(metered.has_refused());
-  EXPECT_TRUE(metered.has_refused());
+  while (!metered.read_bytes(root, 0x8000).empty()) EXPECT_FALSE(metered.take_refusal());
+  EXPECT_TRUE(metered.take_refusal());
   reads = 0;
   metered.begin_lookup();
   while (metered.read<uint64_t>(root)) continue;

@@ -1,0 +1,5 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// What the stack walk needs to know of the processor. It is C, since BPF walks too.
+#pragma once
+
+#include "arch/x86_64/stack_layout.h"

@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+#pragma once
+
+enum {
+  REGISTER_WORDS = 21,  // Of pt_regs.
+  RED_ZONE_BYTES = 128,
+  // In the ucontext_t at a signal frame's stack pointer.
+  SIGNAL_FRAME_POINTER_AT = 120,
+  SIGNAL_STACK_POINTER_AT = 160,
+  SIGNAL_INSTRUCTION_AT = 168,
+};

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/options/options.h"
+#include "stacks/stack_namer.h"
+#include "symbols/symbolizer.h"
+
+namespace clrprobe {
+
+struct RecordingOptions {
+  std::vector<pid_t> pids;
+  bool pids_are_found = false;  // The user did not name them, so one that fails is only left out.
+  bool takes_several = false;   // The command can record several processes.
+  bool children = false;
+  std::optional<double> duration_seconds;
+  std::optional<double> interval_seconds;
+  bool native = false;
+  SymbolizerOptions names;
+
+  StackView view(StackView usual) const { return native ? StackView::Everything : usual; }
+};
+
+// -p, which may repeat, --children and -d.
+void add_target_options(Options& options, RecordingOptions& values);
+// -p and -d.
+void add_single_target_options(Options& options, RecordingOptions& values);
+// --children.
+void add_children_option(Options& options, RecordingOptions& values);
+// --native, --lines, --pdb-path, --perf-map and --debug-file.
+void add_naming_options(Options& options, RecordingOptions& values);
+// The last three alone.
+void add_symbol_file_options(Options& options, RecordingOptions& values);
+// -i.
+void add_interval_option(Options& options, RecordingOptions& values);
+
+// --max-overhead.
+class OverheadOption {
+ public:
+  // `meaning` says what the command holds to it, and `off` what it does without.
+  void add_to(Options& options, const std::string& meaning, const std::string& off);
+  // A share of one core; nothing for "off". Throws a usage error unless it reads like "2", "2%" or "off".
+  std::optional<double> budget() const;
+
+ private:
+  std::string text_ = "2";
+};
+
+}  // namespace clrprobe

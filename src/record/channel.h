@@ -1,0 +1,94 @@
+#pragma once
+
+#include <deque>
+#include <list>
+#include "base/clock.h"
+#include "kernel/target_slot.h"
+#include "kernel/uprobes.h"
+#include "record/engine/machinery.h"
+#include "record/recorder.h"
+#include "stacks/process_stacks.h"
+#include "symbols/target.h"
+
+namespace clrprobe {
+
+// All that one recorder has of its process: probes to define, names to use, and the current interval to fill.
+class Channel {
+ public:
+  struct Parts {
+    Machinery& machinery;
+    Target& target;
+    const TargetSlot& slot;
+    ProcessStacks& stacks;
+  };
+
+  Channel(const Parts& parts, ChannelId id) : parts_(parts), id_(id) {}
+  Channel(const Channel&) = delete;
+  Channel& operator=(const Channel&) = delete;
+  ~Channel();
+
+  Machinery& machinery() const { return parts_.machinery; }
+  BpfObject& bpf() const { return parts_.machinery.bpf; }
+  Target& target() const { return parts_.target; }
+  const TargetSlot& slot() const { return parts_.slot; }
+  ChannelId id() const { return id_; }
+
+  // Probes are numbered in the order in which they are defined.
+  ProbeId define(Probe probe);
+  void redefine(ProbeId id, Probe probe);
+  // Not attached yet. The channel keeps them, and sees that they stay in place.
+  Uprobes& uprobes(const ElfModule& module, std::span<const ProbeSite> sites,
+                   const std::string& program = "on_probe");
+
+  StackTable& table() const { return parts_.stacks.table(); }
+  CodeCache& code() const { return parts_.stacks.code(); }
+  TypeCache& types() const { return parts_.stacks.types(); }
+  ThreadId thread_of(const Sample& sample) const { return parts_.stacks.thread_of(sample); }
+  // Each call counts as one sample in the interval's quality.
+  StackId stack_of(const Sample& sample, StackView view) {
+    return parts_.stacks.namer().stack_of(sample, view, quality_);
+  }
+
+  void add(const SampleKey& key, const Amount& amount) { samples_[key] += amount; }
+  Samples& samples() { return samples_; }
+  Quality& quality() { return quality_; }
+  // Since the start.
+  uint64_t lost_samples() const { return slot().state().lost_samples[id_]; }
+  // From when the recording counts.
+  uint64_t start_ns() const { return start_ns_; }
+
+  void set_route(std::string route) { route_ = std::move(route); }
+  // For every interval's report.
+  void add_caveat(std::string text) { caveats_.push_back(std::move(text)); }
+  // For this interval's alone. The second says how often it happened.
+  void note(const std::string& text) { times_noted(text); }
+  void count_note(const std::string& text) { ++times_noted(text); }
+
+ private:
+  friend class RunningRecorder;
+
+  void open(bool is_open);
+  void deliver(const SampleRecord& header, Sample& sample);
+  void restore_probes();
+  // Gives the interval's route, quality and notes, and resets them.
+  void describe_interval(ProfileInfo& info);
+  uint64_t& times_noted(const std::string& text);
+
+  Parts parts_;
+  ChannelId id_;
+  std::deque<Probe> probes_;
+  std::list<Uprobes> uprobes_;
+
+  uint64_t start_ns_ = 0;
+  Samples samples_;
+  Quality quality_;
+  uint64_t reported_losses_ = 0;
+  std::string route_;
+  std::vector<std::string> caveats_;
+  std::vector<std::pair<std::string, uint64_t>> notes_;
+};
+
+// How often probes are checked to be in place, and the target to be there.
+inline constexpr uint64_t watch_period_ns = 100 * ns_per_ms;
+
+}  // namespace clrprobe

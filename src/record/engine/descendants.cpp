@@ -1,0 +1,68 @@
+#include "record/engine/descendants.h"
+
+#include <unistd.h>
+#include "base/clock.h"
+#include "base/error.h"
+#include "kernel/kernel_support.h"
+#include "kernel/skeleton.h"
+#include "kernel/task_iterator.h"
+#include "runtime/runtime.h"
+
+namespace clrprobe {
+
+bool is_dotnet(pid_t pid) {
+  try {
+    return has_coreclr(Process(pid));
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+Descendants::Descendants(const BpfObject& bpf) : bpf_(bpf) {
+  for (const std::string& program : programs()) {
+    if (!links_.emplace_back(link_to_tracepoint(bpf.program(program))))
+      throw kernel_refusal("cannot attach to the scheduler's tracepoint", errno);
+  }
+}
+
+void Descendants::follow(pid_t pid) {
+  const std::vector<ThreadState> threads = list_threads(TaskIterator(bpf_, "list_threads", pid), pid);
+  if (threads.empty()) return;
+  const uint32_t kernel_pid = threads.front().kernel_pid;
+  const uint64_t never = 0;
+  bpf_map__update_elem(bpf_.skeleton().maps.family, &kernel_pid, sizeof kernel_pid, &never, sizeof never,
+                       BPF_NOEXIST);
+}
+
+void Descendants::on_record(const DescendantRecord& record) {
+  const auto pid = static_cast<pid_t>(record.pid);
+  const auto found = found_.find(pid);
+  if (pid == getpid() || (found != found_.end() && found->second == record.start_ns)) return;
+  candidates_[pid] = {record.start_ns, monotonic_ns(), 0};
+}
+
+std::vector<Descendants::Found> Descendants::take_new(uint64_t now_ns) {
+  std::vector<Found> fresh;
+  for (auto entry = candidates_.begin(); entry != candidates_.end();) {
+    auto& [pid, candidate] = *entry;
+    bool is_settled = false;
+    if (now_ns >= candidate.due_ns) {
+      // A second look, for a runtime that came up while its threads were not reported.
+      is_settled = candidate.due_ns != 0;
+      candidate.due_ns = now_ns + DESCENDANT_QUIET_NS;
+      if (is_dotnet(pid)) {
+        found_[pid] = candidate.start_ns;
+        fresh.push_back({pid, candidate.seen_ns});
+        is_settled = true;
+      }
+    }
+    entry = is_settled ? candidates_.erase(entry) : std::next(entry);
+  }
+  return fresh;
+}
+
+uint64_t Descendants::unfollowed() const {
+  return bpf_.skeleton().bss->unfollowed_descendants;
+}
+
+}  // namespace clrprobe

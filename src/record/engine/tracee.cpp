@@ -1,0 +1,93 @@
+#include "record/engine/tracee.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+namespace clrprobe {
+
+Tracee::Tracee(std::unique_ptr<Target> target, Machinery& machinery, std::span<const Kind> kinds)
+    : target_(std::move(target)),
+      slot_(machinery.bpf, target_->process(), target_->collection_counters()),
+      stacks_(*target_, slot_.id(), machinery.walk_tables) {
+  const Process& process = target_->process();
+  info_ = {.pid = static_cast<uint32_t>(process.pid()),
+           .command = process.command_line(),
+           .program = process.program_name(),
+           .runtime = target_->has_runtime() ? target_->runtime().description() : ""};
+  for (const Kind& kind : kinds)
+    recorders_.emplace_back(Channel::Parts{machinery, *target_, slot_, stacks_}, kind);
+  for (RunningRecorder& recorder : recorders_) recorder.start();
+  target_->release();
+}
+
+bool Tracee::is_running() const {
+  return !is_gone_ && std::ranges::any_of(recorders_, &RunningRecorder::is_running);
+}
+
+const std::vector<std::string>& Tracee::warnings() {
+  for (std::string& warning : target_->symbolizer().take_warnings()) {
+    if (std::ranges::count(warnings_, warning) == 0) warnings_.push_back(std::move(warning));
+  }
+  return warnings_;
+}
+
+void Tracee::deliver(const SampleRecord& header, Bytes record) {
+  const size_t word_count = header.value_count + header.data_words + header.frame_count;
+  const auto recorder = std::ranges::find(recorders_, static_cast<ChannelId>(channel_of_probe(header.probe)),
+                                          &RunningRecorder::channel);
+  if (record.size() != sizeof header + 8 * word_count || recorder == recorders_.end()) return;
+
+  const std::span words(reinterpret_cast<const uint64_t*>(record.data() + sizeof header), word_count);
+  recorder->deliver(
+      header,
+      {.time_ns = header.time_ns,
+       .cpu = header.cpu,
+       .collections = header.collections,
+       .tid = header.tid,
+       .thread_name = {header.thread_name, strnlen(header.thread_name, sizeof header.thread_name)},
+       .values = words.first(header.value_count),
+       .data = record.subspan(sizeof header + size_t{8} * header.value_count, size_t{8} * header.data_words),
+       .frames = words.last(header.frame_count),
+       .walk_end = static_cast<WalkEnd>(header.walk_end)});
+}
+
+uint64_t Tracee::tend(uint64_t now_ns, bool is_caught_up) {
+  if (is_caught_up) stacks_.code().expire_idle(now_ns);
+  uint64_t next_ns = Recorder::never;
+  for (RunningRecorder& recorder : recorders_) next_ns = std::min(next_ns, recorder.tend(monotonic_ns()));
+
+  if (now_ns < next_watch_ns_) return next_ns;
+  next_watch_ns_ = now_ns + watch_period_ns;
+  is_gone_ |= target_->process().memory_is_gone();
+  for (RunningRecorder& recorder : recorders_) {
+    if (!is_gone_) recorder.watch();
+  }
+  return next_ns;
+}
+
+std::vector<Recorded> Tracee::complete_interval() {
+  std::vector<Recorded> all;
+  for (RunningRecorder& recorder : recorders_) {
+    if (recorder.has_interval()) all.push_back(recorder.complete_interval(info_));
+  }
+  const bool starts_afresh = stacks_.is_over_bound();
+  warnings();
+  for (Recorded& recorded : all) {
+    Profile& profile = recorded.profile;
+    recorded.warnings = warnings_;
+    profile.info.notes.insert(profile.info.notes.end(), warnings_.begin(), warnings_.end());
+    if (!starts_afresh || &recorded != &all.back()) {
+      profile.add_all(stacks_.table(), std::exchange(profile.samples(), {}));
+      continue;
+    }
+    // A large table is handed over, so that it is not in memory twice.
+    static_cast<StackTable&>(profile) = stacks_.start_afresh();
+    KeyCopier copy(profile, stacks_.table());
+    for (RunningRecorder& recorder : recorders_) recorder.copy_ids(copy);
+  }
+  warnings_.clear();
+  return all;
+}
+
+}  // namespace clrprobe

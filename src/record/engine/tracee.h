@@ -1,0 +1,44 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include "record/engine/running_recorder.h"
+
+namespace clrprobe {
+
+// One process in the engine, with its recorders.
+class Tracee {
+ public:
+  // The target must be ready. Attaches every kind that can be.
+  Tracee(std::unique_ptr<Target> target, Machinery& machinery, std::span<const Kind> kinds);
+
+  uint32_t id() const { return slot_.id(); }
+  Target& target() const { return *target_; }
+  const ProfileInfo& info() const { return info_; }
+  std::list<RunningRecorder>& recorders() { return recorders_; }
+  bool is_running() const;
+  // It has exited or become another program.
+  bool is_gone() const { return is_gone_; }
+  void note_exit() { is_gone_ = true; }
+  uint64_t stack_pages() const { return slot_.state().stack_pages; }
+  // Of missing names, in this interval so far.
+  const std::vector<std::string>& warnings();
+
+  void deliver(const SampleRecord& header, Bytes record);
+  // Returns when it next wants to be called.
+  uint64_t tend(uint64_t now_ns, bool is_caught_up);
+  // After each recorder's prepare_interval() or stop(), and the delivery of what was waiting.
+  std::vector<Recorded> complete_interval();
+
+ private:
+  std::unique_ptr<Target> target_;
+  TargetSlot slot_;
+  ProcessStacks stacks_;
+  ProfileInfo info_;
+  std::list<RunningRecorder> recorders_;
+  std::vector<std::string> warnings_;
+  uint64_t next_watch_ns_ = 0;
+  bool is_gone_ = false;
+};
+
+}  // namespace clrprobe
