@@ -26,6 +26,9 @@ add_executable(symbolize names/symbolize.cpp)
 target_include_directories(symbolize PRIVATE .)
 target_link_libraries(symbolize PRIVATE symbols)
 
+add_executable(six_kinds engine/six_kinds.cpp)
+target_link_libraries(six_kinds PRIVATE record)
+
 add_library(lttng_fixture MODULE fixtures/lttng/tracepoints.cpp)
 target_compile_options(lttng_fixture PRIVATE -O2 -fvisibility=hidden -fno-sanitize=all -w)
 target_link_options(lttng_fixture PRIVATE -Wl,-Bsymbolic)  # As the runtime is linked.

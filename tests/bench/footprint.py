@@ -7,7 +7,7 @@ import time
 
 from harness import CLRPROBE, MAJORS, Recording
 
-from . import table
+from . import engine, table
 from .settings import Settings, scenario
 from .tracers import Usage
 
@@ -67,6 +67,6 @@ def growth(settings: Settings) -> None:
 
 
 def run(settings: Settings) -> None:
-    for measurement in (time_to_attach, time_to_report, growth):
+    for measurement in (time_to_attach, time_to_report, growth, *engine.MEASUREMENTS):
         if settings.only.search(measurement.__name__):
             measurement(settings)
