@@ -98,6 +98,11 @@ int BpfObject::program(const std::string& name) const {
 void BpfObject::set_plan(uint64_t probe, const ProbePlan& plan) {
   if (const int error = bpf_map__update_elem(skeleton_->maps.probe_plans, &probe, sizeof probe, &plan,
                                              sizeof plan, BPF_ANY)) {
+    if (error == -E2BIG) {
+      throw Error(fmt::format("{} probes are in use, which is the limit",
+                              bpf_map__max_entries(skeleton_->maps.probe_plans)),
+                  "record fewer processes or events at a time");
+    }
     throw kernel_refusal("cannot configure a probe", -error);
   }
 }

@@ -14,12 +14,15 @@ struct Moment {
 // been freed and used again in between.
 class ReuseWatch {
  public:
-  explicit ReuseWatch(const Target& target) : target_(target) {}
+  explicit ReuseWatch(const Target& target);
 
   Moment now() const;
   // It takes two collections, with a finalizer after each, to free a dynamic method or a collectible
   // assembly.
   static bool rules_out_collection(const Moment& sampled, const Moment& read);
+  // Only the finalizer thread frees them, and in many programs it seldom runs.
+  bool has_finalizer_slept_since(uint64_t time_ns) const;
+
   // Something else was found where something was known.
   void note_replacement() { replaced_ns_ = now().time_ns; }
   // Nothing has been seen replaced since well before that time. Then what was there before it and is there
@@ -27,7 +30,13 @@ class ReuseWatch {
   bool is_calm_since(uint64_t time_ns) const;
 
  private:
+  // How often it has gone to sleep; empty while it is awake.
+  std::string finalizer_naps() const;
+
   const Target& target_;
+  pid_t finalizer_ = 0;  // 0 on runtimes that do not name it.
+  mutable std::string naps_;
+  mutable uint64_t naps_since_ns_ = 0;
   uint64_t replaced_ns_ = 0;
 };
 

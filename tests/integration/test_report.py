@@ -27,6 +27,14 @@ def go_top(path, *arguments):
     return int(re.search(r"of (\d+)\w* total", text)[1]), {name: int(flat) for flat, name in rows if int(flat)}
 
 
+@pytest.mark.parametrize("kind", ["alloc", "calls", "cpu", "exceptions", "locks", "offcpu"])
+@pytest.mark.parametrize("ending", ["json", "folded"])
+def test_recordings_of_the_first_version_give_the_reports_that_it_gave(clrprobe, kind, ending):
+    saved = SAVED.with_name(f"{kind}-0.1.0.pb.gz")
+    expected = SAVED.with_name(f"{kind}-0.1.0.{ending}").read_text()
+    assert clrprobe.run("report", saved, "--format", ending).stdout == expected
+
+
 def test_a_recording_of_the_first_version_still_opens(clrprobe):
     report = clrprobe.run("report", SAVED, "--format", "json", under=["setpriv", "--bounding-set=-all"]).json
     assert report["kind"] == "alloc" and report["runtime"].startswith(".NET 10")

@@ -108,7 +108,8 @@ Kind alloc_kind(const AllocOptions& options) {
   Kind kind{.channel = CHANNEL_ALLOC,
             .profile = ProfileKind::Alloc,
             .ring_bytes = size_t{options.budget ? 4U : 8U} << 20,
-            .plans_per_target = 16,
+            .plans_per_target = 64,  // .NET 11 has some forty copies of the tick.
+
             .make_recorder = recorder_maker<AllocRecorder>(options)};
   if (options.route != RouteChoice::Heap)
     kind.programs.push_back(AllocStream::program(AllocStream::Kind::Ticks));

@@ -46,6 +46,7 @@ BpfOptions bpf_options_for(const EngineOptions& engine) {
     if (kind.channel == CHANNEL_OFF_CPU || kind.channel == CHANNEL_LOCKS)
       bpf.max_waiting_threads = max_waits_per_channel;
   }
+  bpf.max_plans = std::min<uint32_t>(bpf.max_plans, MAX_PROBES);
   return bpf;
 }
 
