@@ -1,179 +1,177 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// Allocation probes. Each hit stands for a known number of bytes, and is sampled in proportion to it.
+// Allocation probes. They find the thread's own count of its bytes; alloc_sampler.h decides on the sample.
 #pragma once
 
+#include "alloc_sampler.h"
 #include "probe.h"
 
-// The start of gc_alloc_context (gc/gcinterface.h), which has not changed since 2.1.
-struct AllocationContext {
-  __u64 next;
-  __u64 limit;
-  __u64 granted_bytes;
-};
-
-struct ThreadAllocations {
-  __u64 window;
-  __u64 accounted_bytes;  // The thread's total just after the object of its last refill.
-  __u64 unclaimed_bytes;  // Allocated without a refill since the last small object that caused one.
+struct ThreadClocks {
+  __u32 target;  // 0: they are not started.
+  __u32 interval;
+  // Of its last tick on the small heap: the probe, and how that tells the heap without a look at its plan.
+  __u64 tick_probe;
+  __u64 generation_word;
+  struct ByteClock small;
+  struct ByteClock large;
 };
 
 struct {
-  __uint(type, BPF_MAP_TYPE_LRU_HASH);
-  __uint(max_entries, 8192);
-  __type(key, __u32);
-  __type(value, struct ThreadAllocations);
-} thread_allocations SEC(".maps");
+  __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+  __uint(map_flags, BPF_F_NO_PREALLOC);
+  __type(key, int);
+  __type(value, struct ThreadClocks);
+} thread_clocks SEC(".maps");
 
-struct AllocHit {
+struct AllocProbe {
   struct Fetcher fetcher;
-  __u64 bytes;
-  __u64 run_end;  // 0: no census is possible.
-  __u64 run_bytes;
-  __u64 is_paired;
-  __u64 probe;
+  struct AllocHit hit;
+  __u64 id;
+  __u64 run_end;
 };
 
-static __always_inline const struct ProbePlan* begin_hit(struct AllocHit* hit, struct pt_regs* context,
-                                                         const struct TargetState* target) {
-  hit->probe = bpf_get_attach_cookie(context);
-  hit->bytes = hit->run_end = hit->run_bytes = 0;
-  hit->is_paired = target->refills.is_open & target->ticks.is_open;
-  begin_fetching(&hit->fetcher, context);
-  return bpf_map_lookup_elem(&probe_plans, &hit->probe);
+static __always_inline struct ThreadClocks* clocks_of_thread(const struct TargetState* target,
+                                                             const struct AllocationContext* context) {
+  struct ThreadClocks* clocks =
+      bpf_task_storage_get(&thread_clocks, bpf_get_current_task_btf(), 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+  if (!clocks) return 0;
+  // A thread that leaves the runtime and comes back counts from 0 again.
+  if (clocks->target != target->id || small_bytes_of(context) + TICK_BYTES < clocks->small.run_start) {
+    start_clock(&clocks->small, small_bytes_of(context));
+    start_clock(&clocks->large, context->large_bytes);
+  } else if (clocks->interval != target->alloc.interval) {
+    forget_stride(&clocks->small);
+    forget_stride(&clocks->large);
+  }
+  clocks->target = target->id;
+  clocks->interval = target->alloc.interval;
+  return clocks;
 }
 
-static __always_inline int with_chance(__u64 part, __u64 whole) {
-  return part >= whole || (bpf_get_prandom_u32() >> 8) * whole < part << 24;
+static __always_inline __u32 ring_sixteenths(void) {
+  return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) * 16 / settings.ring_bytes;
 }
 
-static __always_inline void count_progress(__u32 target, struct AllocControl* control, __u64 bytes) {
-  if (bytes < LEAST_PROGRESS_PER_HIT) bytes = LEAST_PROGRESS_PER_HIT;
-  __sync_fetch_and_add(&control->hits, 1);
-  const __u64 before = __sync_fetch_and_add(&control->progress, bytes);
-  const __u64 goal = control->wake_at_progress;
-  if (before < goal && before + bytes >= goal) wake_up_recorder(target);
-}
-
-// When user space falls behind, as while it learns the first stacks, fewer and heavier samples keep the
-// estimate unbiased where lost ones would not.
-static __always_inline __u64 stride_under_load(__u64 stride) {
-  const __u64 eighths_full = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) * 8 / settings.ring_bytes;
-  const __u64 least = eighths_full >= 2 ? (__u64)ALLOCATION_QUANTUM << 2 * eighths_full : 0;
-  return stride > least ? stride : least;
-}
-
-__noinline int sample_allocation(struct AllocHit* hit, const struct ProbePlan* plan,
-                                 struct AllocControl* control, __u64 stride) {
-  enum { SAMPLES_PER_CENSUS = 8 };
-  if (!hit || !plan || !control) return 0;
-  stride = stride_under_load(stride);
-  const int sampled = hit->bytes && with_chance(hit->bytes, stride);
-  const __u64 spacing = stride > ALLOCATION_QUANTUM ? stride : ALLOCATION_QUANTUM;
-  const int census = hit->run_end && with_chance(ALLOCATION_QUANTUM, spacing * SAMPLES_PER_CENSUS);
-  if (!sampled && !census) return 0;
-
-  const struct TargetState* target = target_with_id(target_of_probe(hit->probe));
-  struct Workspace* workspace = target ? begin_sample(target, hit->probe, current_thread()) : 0;
+// Returns whether it was sent. The plan is for the type, and without one there is no stack either.
+__noinline int send_allocation(struct AllocProbe* probe, const struct ProbePlan* plan) {
+  if (!probe) return 0;
+  struct TargetState* target = target_with_id(target_of_probe(probe->id));
+  struct Workspace* workspace = target ? begin_sample(target, probe->id, current_thread()) : 0;
   if (!workspace) return 0;
   const __u64 start_ns = workspace->sample.time_ns;
-#pragma unroll
-  for (int i = 0; i <= ALLOC_TYPE; i++) add_value(workspace, fetch(&hit->fetcher, &plan->fetches[i]));
-  add_value(workspace, !sampled ? 0 : hit->bytes > stride ? hit->bytes : stride);
-  add_value(workspace, census ? hit->run_bytes + 1 : 0);
-  add_value(workspace, spacing);
-  add_value(workspace, hit->is_paired);
-  if (census) add_data(workspace, hit->run_end - hit->run_bytes, hit->run_bytes);
-  if (sampled) add_stack_at(workspace, &hit->fetcher.registers);
-  send_sample(workspace);
-  __sync_fetch_and_add(&control->sampling_ns, bpf_ktime_get_ns() - start_ns);
-  return 0;
+  if (plan) probe->hit.type = fetch(&probe->fetcher, &plan->fetches[ALLOC_TYPE]);
+  __builtin_memcpy(workspace->body, &probe->hit, sizeof probe->hit);
+  workspace->sample.value_count = sizeof probe->hit / 8;
+  if (probe->hit.run_bytes)
+    add_data(workspace, probe->run_end - probe->hit.run_bytes, probe->hit.run_bytes & -8ULL);
+  if (plan) add_stack_at(workspace, &probe->fetcher.registers);
+  const int is_sent = send_sample(workspace);
+  __sync_fetch_and_add(&target->alloc.sampling_ns, bpf_ktime_get_ns() - start_ns);
+  return is_sent;
 }
 
-// A thread allocates from its context without entering the runtime, until an object no longer fits. The
-// context's counter tells how many bytes passed unseen. The next small object to cause a refill claims them:
-// a large one says nothing about what the small ones are.
-static __always_inline void account_for_refill(struct AllocHit* hit, const struct TargetState* target,
-                                               __u64 context_address, __u64 size) {
-  const __u32 tid = bpf_get_current_pid_tgid();
-  struct AllocationContext context;
-  bpf_probe_read_user(&context, sizeof context, (void*)context_address);
-  const __u64 total = context.granted_bytes - (context.limit - context.next);
-  struct ThreadAllocations* thread = bpf_map_lookup_elem(&thread_allocations, &tid);
-  const int is_small = size < ALLOCATION_QUANTUM;
-  if (!thread || thread->window != target->refills.window) {
-    const struct ThreadAllocations first = {.window = target->refills.window,
-                                            .accounted_bytes = total + size};
-    bpf_map_update_elem(&thread_allocations, &tid, &first, BPF_ANY);
-    hit->bytes = is_small && context.granted_bytes ? ALLOCATION_QUANTUM : size;
-    return;
-  }
+// Null if the hit is no target's. The context is all zeros where it is not known.
+static __always_inline const struct ProbePlan* begin_hit(struct AllocProbe* probe, struct pt_regs* registers,
+                                                         struct AllocationContext* context,
+                                                         __u32* is_counted) {
+  const struct ProbePlan* plan = bpf_map_lookup_elem(&probe_plans, &probe->id);
+  if (!plan) return 0;
+  begin_fetching(&probe->fetcher, registers);
+  __builtin_memset(&probe->hit, 0, sizeof probe->hit);
+  *is_counted = !bpf_probe_read_user(context, sizeof *context,
+                                     (void*)fetch(&probe->fetcher, &plan->fetches[ALLOC_CONTEXT]));
+  probe->run_end = context->next;
+  return plan;
+}
 
-  const __u64 unseen = total - thread->accounted_bytes;
-  thread->accounted_bytes = total + size;
-  // More than two contexts' worth means a reused thread id, or a refill that failed.
-  if (unseen <= 2 * ALLOCATION_QUANTUM) thread->unclaimed_bytes += unseen;
-  if (unseen <= MAX_DATA_BYTES && unseen % 8 == 0) {
-    hit->run_end = context.next;
-    hit->run_bytes = unseen;
+static __always_inline int on_allocation(struct pt_regs* registers, int is_tick) {
+  struct AllocProbe probe;
+  struct AllocationContext context;
+  struct HitSetting setting = {.is_tick = is_tick};
+  probe.id = bpf_get_attach_cookie(registers);
+  struct TargetState* target = target_of_hit(probe.id);
+  const struct ProbePlan* plan = target ? begin_hit(&probe, registers, &context, &setting.is_counted) : 0;
+  struct ThreadClocks* clocks = plan ? clocks_of_thread(target, &context) : 0;
+  if (!clocks) return 0;
+
+  struct AllocControl* control = &target->alloc;
+  struct AllocHit* hit = &probe.hit;
+  hit->size = (fetch(&probe.fetcher, &plan->fetches[ALLOC_SIZE]) + 7) & -8ULL;
+  hit->heap = (__u32)fetch(&probe.fetcher, &plan->fetches[ALLOC_HEAP]);
+  if (is_tick) {
+    hit->amount = fetch(&probe.fetcher, &plan->fetches[ALLOC_AMOUNT]);
+    setting.is_large = hit->heap != 0;
+    setting.room = hit->heap != 0 ? hit->size : context.limit - context.next;
+    __u32* ticker =
+        &control->last_tickers[bpf_get_smp_processor_id() & control->processor_mask & (TICKER_SLOTS - 1)];
+    const __u32 tid = bpf_get_current_pid_tgid();
+    setting.ticked_last = *ticker == tid;
+    const struct FetchPlan* generation = &plan->fetches[ALLOC_HEAP];
+    if (hit->heap == 0) *ticker = tid;
+    if (hit->heap == 0 && generation->load_count == 0 && generation->offsets[0] == 0) {
+      clocks->tick_probe = probe.id;
+      clocks->generation_word = generation->origin;
+    }
+  } else {
+    setting.is_large =
+        control->large_flags ? (hit->heap & control->large_flags) != 0 : hit->size >= LARGE_OBJECT_BYTES;
   }
-  hit->bytes = size;
-  if (is_small) {
-    hit->bytes += thread->unclaimed_bytes;
-    thread->unclaimed_bytes = 0;
+  hit->total = setting.is_large ? context.large_bytes : small_bytes_of(&context);
+  setting.ring_sixteenths = ring_sixteenths();
+  setting.random = bpf_get_prandom_u32();
+  struct ByteClock* clock = setting.is_large ? &clocks->large : &clocks->small;
+  const int flags = take_hit(clock, control, hit, &setting);
+  // A collection has taken the context back.
+  if (!probe.run_end) {
+    hit->run_bytes = 0;
+    hit->flags &= ~RUN_IS_SENT;
   }
+  if (flags & HIT_WAKES_READER) wake_up_recorder(target->id);
+  if ((flags & HIT_IS_SAMPLED) && send_allocation(&probe, plan) && hit->weight)
+    clock->sent_to = hit->covered_to;
+  return 0;
 }
 
 // At the entry of GCHeap::Alloc, which runs whenever an object does not fit the thread's context.
 SEC("uprobe")
-int on_refill(struct pt_regs* context) {
-  struct AllocHit hit;
-  struct TargetState* target = target_of_hit(bpf_get_attach_cookie(context));
-  if (!target) return 0;
-  const struct ProbePlan* plan = begin_hit(&hit, context, target);
-  if (!plan) return 0;
-  const __u64 size = (fetch(&hit.fetcher, &plan->fetches[ALLOC_SIZE]) + 7) & -8ULL;
-  const __u64 flags = fetch(&hit.fetcher, &plan->fetches[ALLOC_HEAP]);
-  if (target->refills.large_flags ? flags & target->refills.large_flags : size >= LARGE_OBJECT_BYTES) {
-    hit.bytes = target->refills.large_has_probe ? 0 : size;
-    __sync_fetch_and_add(&target->refills.large_bytes, size);
-    count_progress(target->id, &target->refills, size / LARGE_BYTES_DISCOUNT);
-  } else {
-    account_for_refill(&hit, target, fetch(&hit.fetcher, &plan->fetches[ALLOC_SOURCE]), size);
-    count_progress(target->id, &target->refills, hit.bytes);
-    __sync_fetch_and_add(&target->refills.small_bytes, hit.bytes);
-  }
-  sample_allocation(&hit, plan, &target->refills, target->refills.stride_bytes);
-  return 0;
-}
-
-// Inside GCHeap::Alloc, on the path that only the large and pinned heaps take.
-SEC("uprobe")
-int on_large_object(struct pt_regs* context) {
-  struct AllocHit hit;
-  struct TargetState* target = target_of_hit(bpf_get_attach_cookie(context));
-  if (!target) return 0;
-  const struct ProbePlan* plan = begin_hit(&hit, context, target);
-  if (!plan || !target->refills.large_has_probe) return 0;
-  __sync_fetch_and_add(&target->refills.large_probe_hits, 1);
-  hit.bytes = (fetch(&hit.fetcher, &plan->fetches[ALLOC_SIZE]) + 7) & -8ULL;
-  sample_allocation(&hit, plan, &target->refills, 0);
-  return 0;
+int on_refill(struct pt_regs* registers) {
+  return on_allocation(registers, 0);
 }
 
 // Just ahead of the gate of the GC's allocation tick, which comes about every 100 KB.
 SEC("uprobe")
-int on_tick(struct pt_regs* context) {
-  struct AllocHit hit;
-  struct TargetState* target = target_of_hit(bpf_get_attach_cookie(context));
-  if (!target) return 0;
-  const struct ProbePlan* plan = begin_hit(&hit, context, target);
-  if (!plan) return 0;
-  hit.bytes = fetch(&hit.fetcher, &plan->fetches[ALLOC_SOURCE]);
-  const __u32 generation = fetch(&hit.fetcher, &plan->fetches[ALLOC_HEAP]);
-  count_progress(target->id, &target->ticks, generation ? hit.bytes / LARGE_BYTES_DISCOUNT : hit.bytes);
-  __sync_fetch_and_add(generation ? &target->ticks.large_bytes : &target->ticks.small_bytes, hit.bytes);
-  if (generation && target->ticks.large_has_probe) return 0;
-  // Paired ticks are few, and they show whether the ticks can be believed.
-  sample_allocation(&hit, plan, &target->ticks, hit.is_paired ? 0 : target->ticks.stride_bytes);
+int on_tick(struct pt_regs* registers) {
+  struct ThreadClocks* clocks = bpf_task_storage_get(&thread_clocks, bpf_get_current_task_btf(), 0, 0);
+  if (clocks && clocks->tick_probe == bpf_get_attach_cookie(registers)) {
+    struct Fetcher fetcher;
+    begin_fetching(&fetcher, registers);
+    __u64 word = clocks->generation_word;
+    KEEP_IN_REGISTER(word);
+    const __u32 generation = word < REGISTER_WORDS ? fetcher.words[word] : 0;
+    if (generation == 0 && skips_tick(&clocks->small)) return 0;
+  }
+  return on_allocation(registers, 1);
+}
+
+// The runtime is about to clear the thread's count.
+SEC("uprobe")
+int on_thread_end(struct pt_regs* registers) {
+  struct AllocProbe probe;
+  struct AllocationContext context;
+  __u32 is_counted = 0;
+  probe.id = bpf_get_attach_cookie(registers);
+  struct TargetState* target = target_of_hit(probe.id);
+  if (!target || !begin_hit(&probe, registers, &context, &is_counted)) return 0;
+  struct ThreadClocks* clocks =
+      context.granted_bytes || context.large_bytes ? clocks_of_thread(target, &context) : 0;
+  if (!clocks) return 0;
+  probe.hit.total = small_bytes_of(&context);
+  probe.hit.large_total = context.large_bytes;
+  if (probe.run_end && ring_sixteenths() < SIXTEENTHS_FOR_LAST_RUNS)
+    probe.hit.run_bytes = run_bytes_at(&clocks->small, probe.hit.total);
+  if (!send_allocation(&probe, 0)) {
+    __sync_fetch_and_add(&target->alloc.unsent_bytes,
+                         unsent_bytes_of(&clocks->small, probe.hit.total) +
+                             unsent_bytes_of(&clocks->large, context.large_bytes));
+  }
   return 0;
 }

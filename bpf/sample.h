@@ -14,8 +14,11 @@ struct Workspace {
   __u64 stack_hash;
   __u64 page[STACK_PAGE_BYTES / 8];
   struct SampleRecord sample;
-  __u64 body[MAX_BODY_WORDS];
+  // The verifier must see room for the most data at the furthest place where any may begin.
+  __u64 body[MAX_FETCHES + 2 * MAX_DATA_BYTES / 8];
 };
+
+_Static_assert(MAX_FRAMES <= MAX_DATA_BYTES / 8, "the frames must fit the body");
 
 const volatile struct Settings settings;
 __u64 reader_asleep;
@@ -40,6 +43,12 @@ static __always_inline __u32 collections_so_far(const struct TargetState* target
   return first + second;
 }
 
+static __always_inline __u32 finalizer_naps(const struct TargetState* target) {
+  __u32 naps = 0;
+  bpf_probe_read_kernel(&naps, sizeof naps, (void*)target->finalizer_naps_address);
+  return naps;
+}
+
 // Null, and counted as a loss, if none is free.
 static __always_inline struct Workspace* begin_sample(const struct TargetState* target, __u64 probe,
                                                       __u32 tid) {
@@ -55,6 +64,7 @@ static __always_inline struct Workspace* begin_sample(const struct TargetState* 
                                               .tid = tid,
                                               .probe = probe,
                                               .cpu = cpu,
+                                              .finalizer_naps = finalizer_naps(target),
                                               .collections = collections_so_far(target),
                                               .walk_end = WALK_NOT_WANTED};
     bpf_get_current_comm(workspace->sample.thread_name, sizeof workspace->sample.thread_name);
@@ -110,15 +120,16 @@ static __always_inline int ring_is_nearly_full(void) {
   return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > settings.ring_bytes / 4 * 3;
 }
 
+// Returns whether there was room.
 __noinline int send_sample(struct Workspace* workspace) {
   if (!workspace) return 0;
   struct SampleRecord* sample = &workspace->sample;
   __u64 words = sample->value_count + sample->data_words + sample->frame_count;
   KEEP_IN_REGISTER(words);
-  if (words > MAX_BODY_WORDS || bpf_ringbuf_output(&ring, sample, sizeof *sample + words * 8,
-                                                   wake_up_flag(sample->walk_end == WALK_NEEDS_RULE))) {
-    count_lost_sample(sample->probe);
-  }
+  const int is_sent =
+      words <= MAX_BODY_WORDS && !bpf_ringbuf_output(&ring, sample, sizeof *sample + words * 8,
+                                                     wake_up_flag(sample->walk_end == WALK_NEEDS_RULE));
+  if (!is_sent) count_lost_sample(sample->probe);
   release_workspace(workspace);
-  return 0;
+  return is_sent;
 }

@@ -18,7 +18,7 @@ enum {
   MAX_FETCHES = 16,
   MAX_FETCH_LOADS = 8,
   MAX_CAPTURE_BYTES = 1024,
-  MAX_DATA_BYTES = 9216,
+  MAX_DATA_BYTES = 16384,
   MAX_PROBES = 4096,
   STACK_PAGE_BYTES = 4096,
   MAX_STACK_PAGES = 64,
@@ -125,8 +125,8 @@ struct SampleRecord {
   __u32 workspace;
   __u64 time_ns;
   __u64 probe;
-  __u32 tid;  // In clrprobe's PID namespace, as all ids of threads and processes are.
-  __u32 padding;
+  __u32 tid;             // In clrprobe's PID namespace, as all ids of threads and processes are.
+  __u32 finalizer_naps;  // How often the target's finalizer thread had gone to sleep; 0 if that is not known.
   __u16 value_count;
   __u16 data_words;
   __u16 frame_count;
@@ -249,45 +249,69 @@ ASSERT_SIZE(ProbePlan, 8 + 80 * MAX_FETCHES);
 enum {
   // What the GC hands a thread at a time (CLR_SIZE in gc/gc.cpp).
   ALLOCATION_QUANTUM = 8192,
+  // A heap ticks when it has handed out more than this since its last tick.
+  TICK_BYTES = 100 * 1024,
   LARGE_OBJECT_BYTES = 85000,
-  // Towards the end of a window, bytes of the large and pinned heaps count this many times less.
-  LARGE_BYTES_DISCOUNT = 8,
-  // So that a storm of tiny pinned objects ends its window too.
-  LEAST_PROGRESS_PER_HIT = 1024,
+  TICKER_SLOTS = 32,
 };
 
-// The values of an allocation sample. The first four are fetched by its plan.
-enum AllocValue {
-  ALLOC_SIZE,
-  ALLOC_HEAP,    // The GC's flags at a refill, the generation at a tick.
-  ALLOC_SOURCE,  // The allocation context at a refill, the bytes since the last tick at a tick.
-  ALLOC_TYPE,
-  ALLOC_WEIGHT,      // The bytes that the sample stands for; 0 for a census alone.
-  ALLOC_RUN_BYTES,   // In a census: 1 + the length of the run of objects that is in the sample's data.
-  ALLOC_RUN_WEIGHT,  // In a census: in proportion to the number of runs that it stands for.
-  ALLOC_IS_PAIRED,   // The windows of both routes were open.
-  ALLOC_VALUE_COUNT,
+// The start of gc_alloc_context (gc/gcinterface.h), which has not changed since 2.1.
+struct AllocationContext {
+  __u64 next;
+  __u64 limit;
+  __u64 granted_bytes;
+  __u64 large_bytes;  // On the large and the pinned heap.
 };
 
-// One for refills and one for ticks.
+// With large_bytes, this is what GC.GetAllocatedBytesForCurrentThread() returns.
+static inline __u64 small_bytes_of(const struct AllocationContext* context) {
+  return context->granted_bytes - (context->limit - context->next);
+}
+
+// What the plan of an allocation probe fetches.
+enum AllocFetch { ALLOC_SIZE, ALLOC_HEAP, ALLOC_AMOUNT, ALLOC_TYPE, ALLOC_CONTEXT };
+
+// Of a refill. Its claim is whole if the thread's last refill was seen too.
+enum { CLAIM_IS_WHOLE = 1, RUN_IS_SENT = 2, HIT_IS_AUDITED = 4 };
+
+// The values of an allocation sample.
+struct AllocHit {
+  __u64 size;    // Of the object; 0 where a tick does not tell.
+  __u64 heap;    // The GC's flags at a refill, the generation at a tick.
+  __u64 amount;  // At a tick: what the heap has handed out since its last one. With a run: the stride.
+  __u64 type;
+  // The thread's own count of the small heap or of the others, as the object belongs, without the object.
+  __u64 total;
+  __u64 large_total;  // At a thread's end, where `total` is of the small heap.
+  // The sample stands for the `weight` bytes that end at `covered_to` on that count. 0: it is only a check.
+  __u64 weight;
+  __u64 covered_to;
+  __u64 claim;  // The bytes since the thread's last hit, with a part of this object.
+  __u64 flags;
+  __u64 run_bytes;  // The sample's data is the objects that the thread made last, up to this one.
+};
+ASSERT_SIZE(AllocHit, 88);
+
 struct AllocControl {
-  // Written by user space.
-  __u64 stride_bytes;  // The mean distance between samples; 0 takes every one.
-  __u64 window;        // Changes whenever the probe was away, which voids what is known of each thread.
-  __u64 is_open;
+  // Written by user space. Samples lie (progress - origin) / stride_divisor bytes apart, or least_stride.
+  __u64 least_stride;
+  __u64 origin;
+  __u64 stride_divisor;  // 0: every hit is taken.
+  __u64 audit_until;     // A number of refills.
   __u64 wake_at_progress;
-  __u64 large_flags;      // The flags that mean the large or the pinned heap; 0 if size alone decides.
-  __u64 large_has_probe;  // Another probe sees those heaps, so this one leaves them.
+  __u64 wake_at_refills;
+  __u64 interval;
+  __u64 large_flags;     // The flags that mean the large or the pinned heap; 0 if size alone decides.
+  __u64 processor_mask;  // Server GC has a heap for each processor: all ones. Else 0.
   // Written by BPF.
-  __u64 progress;
-  __u64 small_bytes;
-  __u64 large_bytes;
-  __u64 hits;
-  __u64 large_probe_hits;
+  __u64 progress;  // Bytes that hits have claimed.
+  __u64 ticks;
+  __u64 refills;
   __u64 sampling_ns;
-  __u64 padding[4];  // To two cache lines.
+  __u64 unsent_bytes;                // Of threads whose end found no room in the ring buffer.
+  __u32 last_tickers[TICKER_SLOTS];  // By heap, the thread of its last tick.
 };
-ASSERT_SIZE(AllocControl, 128);
+ASSERT_SIZE(AllocControl, 112 + 4 * TICKER_SLOTS);
 
 // ---- Threads
 
@@ -310,8 +334,10 @@ struct ThreadState {
   __u64 process_start_ns;
   __u32 kernel_pid;  // Its process's id in the first PID namespace.
   __u32 tid;
+  char name[16];
+  __u64 naps_address;  // In the kernel, of its count of voluntary context switches.
 };
-ASSERT_SIZE(ThreadState, 64);
+ASSERT_SIZE(ThreadState, 88);
 
 // ---- Waits: off the processor, and for locks
 
@@ -379,6 +405,7 @@ struct TargetState {
   __u64 start_ns;                // Tells it from a process that has inherited its PID.
   __u64 open_channels;           // A bit for each.
   __u64 collection_counters[2];  // Their sum is the number of collections so far.
+  __u64 finalizer_naps_address;
 
   // Written by BPF.
   __u64 lost_samples[CHANNEL_COUNT];
@@ -386,6 +413,5 @@ struct TargetState {
   __u64 breakpoint_hits;  // Of its breakpoints, in any process.
 
   struct OffCpuControl off_cpu;
-  struct AllocControl refills;
-  struct AllocControl ticks;
+  struct AllocControl alloc;
 };

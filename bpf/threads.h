@@ -18,7 +18,9 @@ int list_threads(struct bpf_iter__task* context) {
                               .thread_pointer = THREAD_POINTER_OF(task),
                               .process_start_ns = task->group_leader->start_time,
                               .kernel_pid = task->tgid,
-                              .tid = id_of(task)};
+                              .tid = id_of(task),
+                              .naps_address = (__u64)&task->nvcsw};
+  bpf_probe_read_kernel(state.name, sizeof state.name, task->comm);
   const struct Wait* wait = find_wait(task, CHANNEL_OFF_CPU);
   if (wait)
     state.waits[CHANNEL_OFF_CPU] = (struct ConfirmedWait){wait->since_ns, wake_up_time(task, wait, now_ns)};

@@ -22,6 +22,13 @@ target_link_libraries(binary_test PRIVATE PkgConfig::LIBDW)
 # Real code to decode comes from ELF files.
 target_link_libraries(arch_test PRIVATE binary)
 
+add_library(simulation STATIC simulator/program.cpp simulator/simulation.cpp simulator/tracer.cpp)
+target_include_directories(simulation PUBLIC .)
+target_link_libraries(simulation PUBLIC sampling)
+target_link_libraries(sampling_test PRIVATE simulation)
+add_executable(simulator simulator/main.cpp)
+target_link_libraries(simulator PRIVATE simulation)
+
 add_executable(symbolize names/symbolize.cpp)
 target_include_directories(symbolize PRIVATE .)
 target_link_libraries(symbolize PRIVATE symbols)

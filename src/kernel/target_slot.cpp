@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <atomic>
+#include <cstring>
 #include "base/clock.h"
 #include "base/error.h"
 #include "kernel/kernel_support.h"
@@ -34,10 +35,14 @@ TargetSlot::TargetSlot(BpfObject& bpf, const Process& process,
   if (const int error = bpf_map__update_elem(bpf.skeleton().maps.target_ids, &kernel_pid, sizeof kernel_pid,
                                              &id_, sizeof id_, BPF_ANY))
     throw kernel_refusal("cannot add a target", -error);
+  const auto finalizer = std::ranges::find_if(seen, [](const ThreadState& thread) {
+    return finalizer_thread_name == std::string_view(thread.name, strnlen(thread.name, sizeof thread.name));
+  });
   const_cast<TargetState&>(state()) = {
       .kernel_pid = kernel_pid,
       .start_ns = seen.front().process_start_ns,
-      .collection_counters = {collection_counters[0], collection_counters[1]}};
+      .collection_counters = {collection_counters[0], collection_counters[1]},
+      .finalizer_naps_address = finalizer == seen.end() ? 0 : finalizer->naps_address};
   std::atomic_thread_fence(std::memory_order_release);
   state().id = id_;
 }

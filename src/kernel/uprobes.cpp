@@ -100,7 +100,7 @@ bool Uprobes::attach_to(const FileDescriptor& file) {
       }
     }
   }
-  if (shows_breakpoints()) return true;
+  if (shows_breakpoints(addresses_)) return true;
   detach();
   return false;
 }
@@ -150,8 +150,8 @@ void Uprobes::link_perf_event(const FileDescriptor& event, uint64_t cookie) {
 
 // Not always a trap: the kernel may turn a long no-op into a call. A site that cannot be read is gone with
 // its process or library.
-bool Uprobes::shows_breakpoints() const {
-  return std::ranges::none_of(addresses_,
+bool Uprobes::shows_breakpoints(std::span<const uint64_t> addresses) const {
+  return std::ranges::none_of(addresses,
                               [this](uint64_t address) {
                                 return process_.read<uint8_t>(module_.bias() + address) ==
                                        module_.file().bytes_at(address).front();
@@ -160,7 +160,9 @@ bool Uprobes::shows_breakpoints() const {
 }
 
 bool Uprobes::are_in_place() const {
-  return !attached() || shows_breakpoints();
+  // Those of one link come and go together.
+  const bool has_one_link = links_.size() == 1;
+  return !attached() || shows_breakpoints(std::span(addresses_).first(has_one_link ? 1 : addresses_.size()));
 }
 
 void Uprobes::detach() {

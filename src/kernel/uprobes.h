@@ -37,7 +37,7 @@ class Uprobes {
   void link_all(const std::string& path);
   FileDescriptor open_perf_event(const std::string& path, uint64_t file_offset) const;
   void link_perf_event(const FileDescriptor& event, uint64_t cookie);
-  bool shows_breakpoints() const;
+  bool shows_breakpoints(std::span<const uint64_t> addresses) const;
 
   const Process& process_;
   const ElfModule& module_;

@@ -210,7 +210,8 @@ pid_t Process::lasting_thread() const {
   if (lasting_thread_ != 0 && is_alive(lasting_thread_)) return lasting_thread_;
   // They are listed oldest first. The runtime's finalizer thread never ends.
   std::vector<pid_t> threads = thread_ids();
-  auto chosen = std::ranges::find(threads, ".NET Finalizer", [this](pid_t tid) { return thread_name(tid); });
+  auto chosen =
+      std::ranges::find(threads, finalizer_thread_name, [this](pid_t tid) { return thread_name(tid); });
   if (chosen == threads.end()) chosen = std::ranges::find_if(threads, is_alive);
   return lasting_thread_ = chosen == threads.end() ? pid_ : *chosen;
 }

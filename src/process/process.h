@@ -88,6 +88,9 @@ class Process : public Memory {
   mutable FileDescriptor thread_directory_;
 };
 
+// Older runtimes do not name it.
+inline constexpr std::string_view finalizer_thread_name = ".NET Finalizer";
+
 // The value of a "Name:" line of /proc/PID/status.
 std::string_view status_field(std::string_view status, std::string_view name);
 

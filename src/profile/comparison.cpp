@@ -38,9 +38,9 @@ void Comparison::merge(const Profile& profile, ThreadId thread,
   const double scale = is_per_second() ? static_cast<double>(ns_per_second) / profile.info.duration_ns : 1;
   for (const auto* sample : profile.ordered_samples()) {
     const auto& [key, amount] = *sample;
-    both_.add({stacks[key.stack], thread},
-              {amount.value * scale, amount.count * scale, amount.variance * scale * scale});
+    both_.add({stacks[key.stack], thread}, amount.times(scale));
   }
+  total_margin_ = std::hypot(total_margin_, profile.total().margin() * scale);
 }
 
 std::vector<Change> Comparison::changes(Grouping grouping) const {
@@ -50,7 +50,7 @@ std::vector<Change> Comparison::changes(Grouping grouping) const {
     for (const Row& row : summary.rows(grouping, thread)) {
       Change& change = by_id.try_emplace(row.id, Change{row.id}).first->second;
       (thread == before_thread ? change.before : change.after) = row.amount.value;
-      change.variance += row.amount.variance;
+      change.margin = std::hypot(change.margin, row.amount.margin());
     }
   }
   std::vector<Change> result;
@@ -67,10 +67,9 @@ std::vector<Change> Comparison::changes(Grouping grouping) const {
 }
 
 Change Comparison::total() const {
-  Change total;
+  Change total{.margin = total_margin_};
   for (const auto& [key, amount] : both_.samples()) {
     (key.thread == before_thread ? total.before : total.after) += amount.value;
-    total.variance += amount.variance;
   }
   if (std::abs(total.delta()) < total.before * 1e-12) total.after = total.before;
   return total;

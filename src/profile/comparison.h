@@ -10,10 +10,9 @@ struct Change {
   uint32_t id = 0;  // As Row::id.
   double before = 0;
   double after = 0;
-  double variance = 0;  // Of the difference.
+  double margin = 0;  // Of the difference.
 
   double delta() const { return after - before; }
-  double margin() const { return Amount{.variance = variance}.margin(); }
 };
 
 // Two recordings of one kind, their frames matched by label, their values divided by their durations.
@@ -42,6 +41,7 @@ class Comparison {
   Profile both_;
   ProfileInfo before_info_;
   ProfileInfo after_info_;
+  double total_margin_ = 0;
 };
 
 }  // namespace clrprobe

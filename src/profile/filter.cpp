@@ -100,7 +100,10 @@ Profile Filter::apply(const Profile& profile) const {
     std::vector<FrameId> frames = profile.frames_from_root(key.stack);
     uint8_t found = options_.processes ? process_matches[key.labels] : 0;
     for (const FrameId frame : frames) found |= matches[frame];
-    if (found != required) continue;
+    if (found != required) {
+      result.info.is_total_counted = false;
+      continue;
+    }
     const Frame& process_root = process_roots[key.labels];
     const bool has_process_root = !frames.empty() && profile.frame(frames.front()) == process_root;
     if (has_process_root) frames.erase(frames.begin());

@@ -54,12 +54,15 @@ Profile merge_processes(std::vector<Profile> parts) {
   info.route = joined(parts, &ProfileInfo::route);
   info.notes = merged_notes(parts);
   info.quality = {};
+  info.cost_ns = 0;
 
   uint64_t end_unix_ns = 0;
   for (Profile& each : parts) {
     // Each is freed as soon as it is copied.
     const Profile part = std::move(each);
     info.quality += part.info.quality;
+    info.cost_ns += part.info.cost_ns;
+    info.is_total_counted &= part.info.is_total_counted;
     info.start_unix_ns = std::min(info.start_unix_ns, part.info.start_unix_ns);
     end_unix_ns = std::max(end_unix_ns, part.info.start_unix_ns + part.info.duration_ns);
 

@@ -40,7 +40,11 @@ std::string Profile::process_label(LabelsId id) const {
 Amount Profile::total() const {
   Amount sum;
   for (const auto& [key, amount] : samples_) sum += amount;
-  return sum;
+  return info.is_total_counted ? Amount{sum.value, sum.count} : sum;
+}
+
+bool Profile::is_estimate() const {
+  return std::ranges::any_of(samples_, [](const auto& sample) { return sample.second.margin() > 0; });
 }
 
 std::string frame_label(const Frame& frame) {

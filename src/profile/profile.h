@@ -6,24 +6,10 @@
 #include <unordered_map>
 #include <utility>
 #include <vector>
+#include "profile/amount.h"
 #include "profile/stack_table.h"
 
 namespace clrprobe {
-
-struct Amount {
-  double value = 0;     // In the unit of the profile's kind.
-  double count = 0;     // Objects, throws, waits or samples.
-  double variance = 0;  // Of value, from sampling; 0 where value is exact.
-
-  Amount& operator+=(const Amount& other) {
-    value += other.value;
-    count += other.count;
-    variance += other.variance;
-    return *this;
-  }
-  // Half the width of the 95% confidence interval of value.
-  double margin() const { return 1.96 * std::sqrt(variance); }
-};
 
 // The unit of Amount::value: bytes for Alloc; nanoseconds for Locks, OffCpu and Cpu; else a count.
 enum class ProfileKind : uint8_t { Alloc, Exceptions, Locks, Cpu, OffCpu, Calls, Events };
@@ -51,8 +37,10 @@ struct ProfileInfo {
   uint64_t duration_ns = 0;
   std::string sample_type;  // Only in another tool's file: its own name for the value, "inuse_space".
   bool frame_kinds_guessed =
-      false;         // From names alone: good for colours, too weak to pick a sample's method.
-  int decimals = 0;  // How many digits after the point the values of a folded file have.
+      false;             // From names alone: good for colours, too weak to pick a sample's method.
+  int decimals = 0;      // How many digits after the point the values of a folded file have.
+  uint64_t cost_ns = 0;  // What the recording took of the target's time, by estimate; 0 if that is not known.
+  bool is_total_counted = false;  // However uncertain the rows are, their sum is not.
   Quality quality;
   std::vector<std::string> notes;  // Caveats that belong in the report.
 };
@@ -70,6 +58,8 @@ class Profile : public StackTable {
   Samples& samples() { return samples_; }
   std::vector<const Samples::value_type*> ordered_samples() const { return in_order(samples_); }
   Amount total() const;
+  // Whether any value has a sampling error.
+  bool is_estimate() const;
 
   // "4312 Shop": by the labels, or else the profile's own. Empty if neither tells.
   std::string process_label(LabelsId id) const;

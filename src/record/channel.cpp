@@ -71,6 +71,8 @@ uint64_t& Channel::times_noted(const std::string& text) {
 void Channel::describe_interval(ProfileInfo& info) {
   const uint64_t losses = lost_samples();
   info.route = route_;
+  info.cost_ns = cost_ns_;
+  info.is_total_counted = is_total_counted_;
   info.quality = std::exchange(quality_, {});
   info.quality.lost_samples += losses - std::exchange(reported_losses_, losses);
   info.notes = caveats_;

@@ -58,6 +58,8 @@ class Channel {
   uint64_t start_ns() const { return start_ns_; }
 
   void set_route(std::string route) { route_ = std::move(route); }
+  void set_cost(uint64_t nanoseconds) { cost_ns_ = nanoseconds; }
+  void set_total_counted(bool is_counted) { is_total_counted_ = is_counted; }
   // For every interval's report.
   void add_caveat(std::string text) { caveats_.push_back(std::move(text)); }
   // For this interval's alone. The second says how often it happened.
@@ -84,6 +86,8 @@ class Channel {
   Quality quality_;
   uint64_t reported_losses_ = 0;
   std::string route_;
+  uint64_t cost_ns_ = 0;
+  bool is_total_counted_ = false;
   std::vector<std::string> caveats_;
   std::vector<std::pair<std::string, uint64_t>> notes_;
 };

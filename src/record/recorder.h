@@ -8,11 +8,15 @@
 #include <optional>
 #include <string_view>
 #include <vector>
+#include "base/clock.h"
 #include "base/error.h"
 #include "bpf/shared.h"
 #include "profile/profile.h"
 
 namespace clrprobe {
+
+// Often enough to name what was sampled before its memory is reused, and for output that feels live.
+inline constexpr uint64_t drain_period_ns = 20 * ns_per_ms;
 
 // A running total that the target keeps by itself, of what a recorder records.
 struct OwnCount {
@@ -32,9 +36,12 @@ class Recorder {
   virtual void start() = 0;
   // Detaches them. Samples still in the ring buffer are delivered afterwards.
   virtual void stop() = 0;
-  // Called after each batch of its samples, at the time that it last returned, and at least every 20 ms.
+  // Called after each batch of its samples, at the time that it last returned, and after patience_ns().
   // An Error from any method ends this recorder alone, and what it has recorded is kept.
   virtual uint64_t on_wake_up(uint64_t /*now_ns*/) { return never; }
+  // How long its samples may wait in the ring buffer.
+  virtual uint64_t patience_ns() const { return drain_period_ns; }
+
   // At an interval's end: the first, then the waiting samples are delivered, then the second.
   virtual void prepare_interval() {}
   virtual void complete_interval() {}

@@ -14,7 +14,7 @@ std::string describe_total(const Profile& profile) {
   const KindTraits& kind = traits_of(profile.info.kind);
   const Amount total = profile.total();
   std::string text = format_value(total.value, kind.unit, profile.info.decimals);
-  if (total.variance > 0) text += " ±" + format_value(total.margin(), kind.unit);
+  if (total.margin() > 0) text += " ±" + format_value(total.margin(), kind.unit);
   if (const double duration_ns = profile.info.duration_ns; duration_ns > 0) {
     text += fmt::format(" ({})", format_rate(total.value * ns_per_second / duration_ns, kind.unit));
   }
@@ -89,6 +89,11 @@ Heading heading_of(const Profile& profile) {
   add_fact(heading, "Total", describe_total(profile));
   add_fact(heading, "Heaps", describe_special_heaps(profile));
   add_fact(heading, "Samples", describe_quality(info.quality), info.quality.lost_samples > 0);
+  if (info.cost_ns > 0 && info.duration_ns > 0) {
+    add_fact(heading, "Cost",
+             fmt::format("about {} of the target's time, which is {} of one core",
+                         format_duration(info.cost_ns), format_share(info.cost_ns, info.duration_ns)));
+  }
   for (const std::string& note : info.notes) add_fact(heading, "Note", note, true);
   return heading;
 }
@@ -98,11 +103,11 @@ Heading heading_of(const Comparison& comparison) {
   add_compared_recording(heading, "Before", comparison.before_info());
   add_compared_recording(heading, "After", comparison.after_info());
   const Change total = comparison.total();
-  const bool has_margin = total.variance > 0 && total.before > 0;
+  const bool has_margin = total.margin > 0 && total.before > 0;
   add_fact(heading, "Total",
            fmt::format("{} before, {} after: {}{}", format_compared(comparison, total.before),
                        format_compared(comparison, total.after), format_growth(total),
-                       has_margin ? " ±" + format_share(total.margin(), total.before) : ""));
+                       has_margin ? " ±" + format_share(total.margin, total.before) : ""));
   if (!comparison.is_per_second()) {
     add_fact(heading, "Note", "a file does not give its duration, so totals are compared and not rates",
              true);

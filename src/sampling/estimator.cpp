@@ -1,175 +1,267 @@
 #include "sampling/estimator.h"
 
 #include <algorithm>
-#include <cmath>
-
-#include "bpf/shared.h"
-#include "sampling/census_correction.h"
+#include <utility>
 
 namespace clrprobe {
 namespace {
 
-// At each gap, what came before counts this much towards the recent shares.
-constexpr double recent_decay = 0.8;
-// A smaller row has so few samples in a window that their own noise outweighs its phases.
-constexpr double least_recent_share = 0.002;
+constexpr size_t max_parts = 256;
+// Runs close together are alike.
+constexpr size_t runs_per_group = 8;
 
-void add_unsampled(StackTable& table, Samples& rows, FrameId type, Heap heap, const Amount& amount) {
-  if (amount.value < 1) return;
-  const StackId marker =
-      table.push(empty_stack, table.intern(Frame{.name = "[not sampled]", .kind = FrameKind::Marker}));
-  rows[{.stack = table.push(marker, type), .heap = heap}] += amount;
+size_t heap_index(const AllocSample& sample) {
+  return sample.key.heap == Heap::Normal ? 0 : 1;
 }
 
-void add_object(Tallies& tallies, const SampledObject& object) {
-  const bool is_small = object.key.heap == Heap::Normal && object.size < int{ALLOCATION_QUANTUM};
-  const Stratum stratum = Stratum::of(object.type, is_small ? static_cast<uint64_t>(object.size) : 0);
-  tallies[{object.key, stratum, is_small}].add({.bytes = object.weight,
-                                                .objects = object.size > 0 ? object.weight / object.size : 0,
-                                                .weights_squared = object.weight * object.weight,
-                                                .weights_times_sizes = object.weight * object.size},
-                                               1);
-}
-
-// Moves the entries, so that a large recording is not in memory twice.
-void move_scaled(Tallies& from, double scale, Tallies& into) {
-  for (auto& [key, tally] : from) {
-    const Tally unscaled = std::exchange(tally, {});
-    tally.add(unscaled, scale);
-  }
-  into.merge(from);
-  for (const auto& [key, tally] : from) into[key].add(tally, 1);
-  from = {};
+void add_all(Samples& rows, Samples more) {
+  rows.merge(more);
+  for (const auto& [key, amount] : more) rows[key] += amount;
 }
 
 }  // namespace
 
-void AllocEstimator::add_exact(const SampledObject& object) {
-  add_object(totals_, object);
+AllocEstimator::AllocEstimator(StackTable& table, bool has_counts, uint32_t seed)
+    : table_(table), has_counts_(has_counts) {
+  for (Books& books : books_) books.random.seed(seed++);
 }
 
-void AllocEstimator::add_in_window(const SampledObject& object) {
-  if (object.key.heap != Heap::Normal) return add_object(large_in_window_, object);
-  add_object(window_.tallies, object);
-  window_.sampled_bytes += object.weight;
-  if (object.is_paired)
-    paired_[object.key.stack] += {.value = object.weight, .variance = object.weight * object.weight};
-}
-
-void AllocEstimator::end_watched_block(AllocatedBytes seen) {
-  large_bytes_ += static_cast<double>(seen.large);
-  move_scaled(large_in_window_, 1, large_);
-  window_.stands_for += static_cast<double>(seen.small);
-  // When the reader is behind, the samples come with the next block, so their bytes must too.
-  constexpr double least_part_read = 0.5;
-  if (window_.sampled_bytes >= least_part_read * window_.stands_for) close_watched_window();
-}
-
-void AllocEstimator::close_watched_window() {
-  Window window = std::exchange(window_, {});
-  remember_shares(window);
-  watched_.stands_for += window.stands_for;
-  watched_.sampled_bytes += window.sampled_bytes;
-  move_scaled(window.tallies, 1, watched_.tallies);
-  census_.add_runs(window.census);
-}
-
-void AllocEstimator::end_block_with_gap(AllocatedBytes allocated, double block_per_window) {
-  move_scaled(large_in_window_, block_per_window, large_);
-  // A window that one large object filled may hold just a stray small one.
-  constexpr double least_part_of_expected = 0.1;
-  if (window_.sampled_bytes >
-      least_part_of_expected * static_cast<double>(allocated.small) / block_per_window) {
-    settle_last_gap();
-    window_.stands_for += last_with_gap_.stands_for;
-    last_with_gap_ = std::exchange(window_, {});
-  }
-  add_to_last_gap(allocated);
-}
-
-void AllocEstimator::add_to_last_gap(AllocatedBytes allocated) {
-  last_with_gap_.stands_for += static_cast<double>(allocated.small);
-  large_bytes_ += static_cast<double>(allocated.large);
-}
-
-// Until a window has a sample, the bytes of gaps wait for one.
-void AllocEstimator::settle_last_gap() {
-  if (last_with_gap_.sampled_bytes == 0) return;
-  Window window = std::exchange(last_with_gap_, {});
-  gapped_bytes_ += window.stands_for + 1;
-  gapped_bytes_squared_ += std::pow(window.stands_for + 1, 2);
-  add_spread_between_windows(window);
-  remember_shares(window);
-  const double scale = window.stands_for / window.sampled_bytes;
-  move_scaled(window.tallies, scale, totals_);
-  census_.add_window(window.census, scale);
-}
-
-void AllocEstimator::remember_shares(const Window& window) {
-  if (window.sampled_bytes == 0) return;
-  for (const auto& [key, tally] : window.tallies) {
-    const double share = tally.bytes / window.sampled_bytes;
-    if (share >= least_recent_share) recent_bytes_[key] += share * window.stands_for;
-  }
-  recent_total_ += window.stands_for;
-  // Twice as many as can be large enough, so that this is seldom done.
-  if (static_cast<double>(recent_bytes_.size()) < 2 / least_recent_share) return;
-  std::erase_if(recent_bytes_,
-                [this](const auto& row) { return row.second < least_recent_share * recent_total_; });
-}
-
-// Samples of one window are not independent if the program has phases. How far a window's shares lie from the
-// recent ones shows how far those of its gap may.
-void AllocEstimator::add_spread_between_windows(const Window& window) {
-  if (recent_total_ <= 0) return;
-  std::unordered_map<TallyKey, double, TallyKeyHash> deviations;
-  for (const auto& [key, tally] : window.tallies) deviations[key] = tally.bytes / window.sampled_bytes;
-  for (auto& [key, bytes] : recent_bytes_) {
-    deviations[key] -= bytes / recent_total_;
-    bytes *= recent_decay;
-  }
-  recent_total_ *= recent_decay;
-  const double guessed = window.stands_for * std::max(window.stands_for - window.sampled_bytes, 0.0);
-  for (const auto& [key, deviation] : deviations)
-    totals_[key].between_windows += deviation * deviation * guessed;
-}
-
-Estimate AllocEstimator::complete(StackTable& table, double worth) {
-  close_watched_window();
-  settle_last_gap();
-  Estimate estimate{.effective_windows = gapped_bytes_ * gapped_bytes_ / std::max(gapped_bytes_squared_, 1.0),
-                    .paired = std::move(paired_)};
-  const auto scale_to = [](double bytes, double sampled) {
-    return bytes > 0 && sampled > 0 ? bytes / sampled : 1;
+AllocEstimator::ThreadRecord& AllocEstimator::new_record(uint32_t tid, const std::array<double, 2>& starts) {
+  const auto clock = [&](size_t heap) {
+    return Clock{.account = Account(books_[heap], starts[heap]), .excused = excused_};
   };
-  move_scaled(watched_.tallies, scale_to(worth * watched_.stands_for, watched_.sampled_bytes), totals_);
-  double large_sampled = 0;
-  for (const auto& [key, tally] : large_) large_sampled += tally.bytes;
-  move_scaled(large_, scale_to(large_bytes_, large_sampled), totals_);
+  return threads_.insert_or_assign(tid, ThreadRecord{{clock(0), clock(1)}}).first->second;
+}
 
-  const FrameId no_type = table.intern(Frame{.name = "[unknown type]", .kind = FrameKind::Type});
-  if (large_sampled == 0) add_unsampled(table, estimate.rows, no_type, Heap::Large, {.value = large_bytes_});
-  add_unsampled(table, estimate.rows, no_type, Heap::Normal, {.value = last_with_gap_.stands_for});
-  if (const auto unsampled = correct_by_census(census_, totals_)) {
-    estimate.by_census = true;
-    for (const auto& [type, amount] : *unsampled)
-      add_unsampled(table, estimate.rows, type, Heap::Normal, amount);
+// A thread's count starts at 0, and does so again if its id is reused or it comes back to the runtime.
+AllocEstimator::ThreadRecord& AllocEstimator::record_of(uint32_t tid, size_t heap, uint64_t total) {
+  const auto known = threads_.find(tid);
+  if (known == threads_.end() || (known->second.has_ended && total < known->second.clocks[heap].total))
+    return new_record(tid, {});
+  return known->second;
+}
+
+void AllocEstimator::start_thread(uint32_t tid, const ThreadTotals& totals) {
+  new_record(tid, {static_cast<double>(totals[0]), static_cast<double>(totals[1])});
+}
+
+void AllocEstimator::read_thread(uint32_t tid, ThreadId thread, const ThreadTotals& totals) {
+  ThreadRecord& record = record_of(tid, 0, totals[0]);
+  record.thread = thread;
+  for (const size_t heap : {0, 1})
+    record.clocks[heap].total = std::max(record.clocks[heap].total, totals[heap]);
+}
+
+void AllocEstimator::end_thread(uint32_t tid, ThreadId thread, const ThreadTotals& totals,
+                                std::span<const RunObjects> run) {
+  read_thread(tid, thread, totals);
+  ThreadRecord& record = threads_.at(tid);
+  Clock& small = record.clocks[0];
+  double run_bytes = 0;
+  for (const RunObjects& objects : run) run_bytes += objects.size * objects.count;
+  if (run_bytes > static_cast<double>(small.total) - small.account.start()) run = {};
+  ended_threads_ += 1;
+  const uint64_t total = small.total;
+  for (const Audit::Part& part : parts_of(tid, run))
+    counted_[{part.key.stack, thread}] += {part.bytes, part.objects};
+  if (!run.empty()) small.total -= static_cast<uint64_t>(run_bytes);
+  record.has_ended = true;
+  if (small.account.start() == 0 && run.empty())
+    short_threads_[0].add(small.account, static_cast<double>(total), thread);
+  if (Clock& large = record.clocks[1]; large.account.start() == 0 && !large.unconfirmed)
+    short_threads_[1].add(large.account, static_cast<double>(large.total), thread);
+  settle(record);
+  small = {.account = Account(books_[0], static_cast<double>(total)), .total = total, .excused = excused_};
+  donors_.forget(tid);
+}
+
+void AllocEstimator::forget_thread(uint32_t tid) {
+  if (auto thread = threads_.extract(tid)) settle(thread.mapped());
+  donors_.forget(tid);
+}
+
+std::vector<uint32_t> AllocEstimator::threads() const {
+  std::vector<uint32_t> ids;
+  ids.reserve(threads_.size());
+  for (const auto& [tid, record] : threads_) ids.push_back(tid);
+  return ids;
+}
+
+void AllocEstimator::add(const AllocSample& sample) {
+  const size_t heap = heap_index(sample);
+  ThreadRecord& record = record_of(sample.tid, heap, sample.hit.total);
+  Clock& clock = record.clocks[heap];
+  record.thread = sample.key.thread;
+  record.has_ended = false;
+  note_variety(sample);
+  if (heap == 0) donors_.add(sample.tid, sample.key.stack, sample.type, sample.size);
+  if (heap == 0 && !sample.is_tick && sample.size < double{ALLOCATION_QUANTUM})
+    clock.last_small_refill = {sample.key, false, sample.size};
+  audit_tick(clock, sample);
+  if (sample.hit.flags & RUN_IS_SENT) audit_refill(clock, sample);
+  if (sample.hit.weight == 0) return;
+  confirm(clock, sample.hit.total);
+  clock.sampled_total = sample.hit.total;
+  if (heap == 1 && !sample.is_tick) {
+    clock.unconfirmed = sample;
+  } else {
+    book(clock, sample);
   }
-  double small_bytes = 0;
-  for (const auto& [key, tally] : totals_) small_bytes += key.sample.heap == Heap::Normal ? tally.bytes : 0;
-  for (; !totals_.empty(); totals_.erase(totals_.begin())) {
-    const auto& [key, tally] = *totals_.begin();
-    if (tally.bytes <= 0) continue;
-    // The total is known, so a row can be wrong only by as much as the rest is. The floor is for the total's
-    // own error.
-    constexpr double least_rest = 0.05;
-    const double rest =
-        key.sample.heap == Heap::Normal ? std::max(1 - tally.bytes / small_bytes, least_rest) : 1;
-    estimate.rows[key.sample] +=
-        {tally.bytes, tally.objects, std::max(rest * tally.within_windows(), tally.between_windows)};
+}
+
+// It rises faster than it falls, since too few samples are the worse mistake.
+void AllocEstimator::note_variety(const AllocSample& sample) {
+  const StackId earlier =
+      std::exchange(latest_stacks_[samples_so_far_++ % latest_stacks_.size()], sample.key.stack);
+  const bool differs = sample.run.size() > 1 || (earlier != empty_stack && earlier != sample.key.stack);
+  variety_ += differs ? (1 - variety_) / 32 : -variety_ / 128;
+}
+
+void AllocEstimator::book(Clock& clock, const AllocSample& sample) {
+  const auto covered_to = static_cast<double>(sample.hit.covered_to);
+  const auto weight = static_cast<double>(sample.hit.weight);
+  if (!has_counts_ && clock.account.covered_to() == 0)
+    clock.account = Account(books_[heap_index(sample)], covered_to - weight);
+  const double excused = excused_ - std::exchange(clock.excused, excused_);
+  const auto [ahead, own] = split(clock, sample, weight);
+  if (ahead.bytes > 0) clock.account.add(ahead, covered_to - own.bytes, excused);
+  clock.account.add(own, covered_to, excused);
+}
+
+// A big object's refill also claims small ones ahead of it, and those go to the thread's last small sample.
+std::array<Books::Entry, 2> AllocEstimator::split(const Clock& clock, const AllocSample& sample,
+                                                  double bytes) {
+  Books::Entry own{sample.key, sample.is_tick, sample.size, bytes};
+  const auto claim = static_cast<double>(sample.hit.claim);
+  if (sample.is_tick || sample.size < double{ALLOCATION_QUANTUM} || claim <= sample.size) return {{{}, own}};
+  Books::Entry ahead = clock.last_small_refill
+                           ? *clock.last_small_refill
+                           : Books::Entry{{unseen_stack(std::nullopt), sample.key.thread}};
+  own.bytes = bytes * sample.size / claim;
+  ahead.bytes = bytes - own.bytes;
+  return {ahead, own};
+}
+
+void AllocEstimator::confirm(Clock& clock, uint64_t total) {
+  const auto sample = std::exchange(clock.unconfirmed, std::nullopt);
+  if (sample && total >= sample->hit.total + sample->hit.size) book(clock, *sample);
+}
+
+// What the refills of a window claim, the thread's next tick would have claimed without them.
+void AllocEstimator::audit_tick(Clock& clock, const AllocSample& sample) {
+  if (sample.is_tick) {
+    clock.last_tick = sample.key;
+    file_finding(clock);
+  } else if ((sample.hit.flags & HIT_IS_AUDITED) && clock.since_tick.size() < max_parts) {
+    if (clock.since_tick.empty()) clock.window = window_;
+    for (const Books::Entry& entry : split(clock, sample, static_cast<double>(sample.hit.claim))) {
+      if (entry.bytes > 0)
+        clock.since_tick.push_back({entry.key, entry.bytes, entry.size > 0 ? entry.bytes / entry.size : 0});
+    }
   }
-  *this = {};
-  return estimate;
+}
+
+void AllocEstimator::file_finding(Clock& clock) {
+  if (clock.since_tick.empty() || !clock.last_tick) return;
+  tick_audits_[clock.last_tick->heap != Heap::Normal].add_finding(
+      *clock.last_tick, std::exchange(clock.since_tick, {}), clock.window.number, clock.window.weight);
+}
+
+// The finding is the small objects that the refill claimed: the run, less what the last one took of its first
+// object, and half of its own.
+void AllocEstimator::audit_refill(const Clock& clock, const AllocSample& sample) {
+  std::vector<RunObjects> claimed(sample.run.begin(), sample.run.end());
+  const auto run_bytes = static_cast<double>(sample.hit.run_bytes);
+  if (!clock.last_small_refill || (claimed.empty() && run_bytes > 0)) return;
+  const double reach = sample.size < double{ALLOCATION_QUANTUM} ? sample.size / 2 : sample.size;
+  if (!claimed.empty() && run_bytes + reach > static_cast<double>(sample.hit.claim))
+    claimed.front().count -= 0.5;
+  if (reach < sample.size) claimed.push_back({sample.type, sample.size, 0.5});
+  const double weight =
+      sample.hit.flags & HIT_IS_AUDITED
+          ? window_.weight
+          : std::max(static_cast<double>(sample.hit.amount) / double{ALLOCATION_QUANTUM}, 1.0);
+  refill_audit_.add_finding(clock.last_small_refill->key, parts_of(sample.tid, claimed),
+                            runs_so_far_++ / runs_per_group, weight);
+}
+
+std::vector<Audit::Part> AllocEstimator::parts_of(uint32_t tid, std::span<const RunObjects> run) {
+  std::vector<Audit::Part> parts;
+  const auto add_part = [&parts](const SampleKey& key, double size, double count) {
+    auto part = std::ranges::find(parts, key, &Audit::Part::key);
+    if (part == parts.end()) part = parts.insert(part, {key});
+    part->bytes += size * count;
+    part->objects += count;
+  };
+  for (const auto& [type, size, count] : run) {
+    const auto stacks = donors_.find(tid, type, size);
+    if (stacks.empty()) add_part({unseen_stack(type)}, size, count);
+    for (const StackId stack : stacks) add_part({stack}, size, count / static_cast<double>(stacks.size()));
+  }
+  return parts;
+}
+
+StackId AllocEstimator::unseen_stack(std::optional<FrameId> type) {
+  const StackId marker = table_.push_marker(empty_stack, std::string(unseen_frame));
+  return table_.push(marker, type ? *type : table_.intern(Frame{std::string(unseen_frame), FrameKind::Type}));
+}
+
+void AllocEstimator::add_unseen(ThreadId thread, double bytes, Heap heap) {
+  if (bytes >= 1) counted_[{unseen_stack(std::nullopt), thread, heap}].value += bytes;
+}
+
+void AllocEstimator::settle(ThreadRecord& record) {
+  for (const size_t heap : {0, 1}) {
+    Clock& clock = record.clocks[heap];
+    // Where no count is newer than the last sample, as after the target's exit, the weights are all there is.
+    const bool is_read = record.has_ended || (clock.total > 0 && clock.total >= clock.sampled_total);
+    file_finding(clock);
+    confirm(clock, is_read ? clock.total : UINT64_MAX);
+    const double unseen =
+        clock.account.settle(is_read ? static_cast<double>(clock.total) : clock.account.covered_to(),
+                             excused_ - std::exchange(clock.excused, excused_));
+    add_unseen(record.thread, unseen, heap == 0 ? Heap::Normal : Heap::Large);
+  }
+}
+
+Samples AllocEstimator::complete() {
+  for (auto& [tid, record] : threads_) settle(record);
+
+  Samples rows;
+  for (const size_t heap : {0, 1}) {
+    Books& books = books_[heap];
+    for (const auto& [thread, bytes] : short_threads_[heap].take_unmatched())
+      add_unseen(thread, bytes, heap == 0 ? Heap::Normal : Heap::Large);
+    tick_audits_[heap].correct(books.by_ticks);
+    add_all(books.by_refills, std::exchange(books.by_ticks, {}));
+    if (heap == 0) refill_audit_.correct(books.by_refills);
+    add_all(rows, std::exchange(books.by_refills, {}));
+    books.lone.reset();
+  }
+  add_all(rows, std::exchange(counted_, {}));
+  std::erase_if(rows, [](const auto& row) { return row.second.value < 0.5; });
+
+  // What no sample hit is hidden in the other rows, and may be about one sample's worth.
+  double total = 0;
+  for (const auto& [key, amount] : rows) total += amount.value;
+  const double variance =
+      std::exchange(books_[0].variance_sum, 0) / std::max(std::exchange(books_[0].entries, 0), 1.0);
+  for (auto& [key, amount] : rows) amount.variance += variance * amount.value / total;
+  return rows;
+}
+
+void AllocEstimator::copy_ids(KeyCopier& copy) {
+  for (Audit& audit : tick_audits_) audit.copy_ids(copy);
+  refill_audit_.copy_ids(copy);
+  donors_ = {};
+  for (auto& [tid, record] : threads_) {
+    record.thread = 0;
+    for (Clock& clock : record.clocks) {
+      clock.since_tick.clear();
+      clock.last_tick.reset();
+      clock.last_small_refill.reset();
+    }
+  }
 }
 
 }  // namespace clrprobe

@@ -1,77 +1,122 @@
 #pragma once
 
+#include <array>
+#include <span>
 #include <unordered_map>
 
-#include "runtime/alloc/allocated_bytes.h"
-#include "sampling/tallies.h"
+#include "bpf/shared.h"
+#include "sampling/account.h"
+#include "sampling/audit.h"
+#include "sampling/donors.h"
+#include "sampling/short_threads.h"
 
 namespace clrprobe {
 
-struct SampledObject {
-  SampleKey key;  // The stack ends with the type.
+// A thread's own count of its bytes: on the small heap, and on the large and pinned ones.
+using ThreadTotals = std::array<uint64_t, 2>;
+
+// Objects of one type and size that lay side by side on the heap.
+struct RunObjects {
   FrameId type = 0;
-  double size = 0;    // 0: unknown.
-  double weight = 0;  // The bytes of its window that it stands for.
-  bool is_paired = false;
+  double size = 0;
+  double count = 0;
 };
 
-struct Estimate {
-  Samples rows;
-  // How many equal windows its windows are worth; 0 if there was no gap.
-  double effective_windows = 0;
-  bool by_census = false;
-  // Unscaled, of the samples taken while both routes' probes were in.
-  std::unordered_map<StackId, Amount> paired;
+struct AllocSample {
+  uint32_t tid = 0;
+  bool is_tick = false;
+  AllocHit hit{};
+  SampleKey key;  // Its stack ends with the type.
+  FrameId type = 0;
+  double size = 0;  // 0: not known.
+  std::span<const RunObjects> run;
 };
 
-// Turns the samples of windows into estimates for all that was allocated.
+// Turns samples and the threads' own counts into rows. docs/alloc.md has the method in ten lines.
 class AllocEstimator {
  public:
-  void add_in_window(const SampledObject& object);
-  // From a probe that is never away.
-  void add_exact(const SampledObject& object);
-  void add_census_run(const StratumTotals& run, double weight) { window_.census.add_run(run, weight); }
+  // Without counts from outside, a thread's bytes are those from its first sample to its last.
+  AllocEstimator(StackTable& table, bool has_counts, uint32_t seed);
 
-  // Ends a block, or the part of one, in which the probe was in throughout.
-  void end_watched_block(AllocatedBytes seen);
-  // Ends a block with a gap. `allocated` is what its window has to stand for, by the GC's own totals.
-  void end_block_with_gap(AllocatedBytes allocated, double block_per_window);
-  // For a gap whose window never filled. That window fell in a lull, and says nothing of the gap.
-  void add_to_last_gap(AllocatedBytes allocated);
-  // Hands over all ended blocks. The table is for the frames of what was not sampled.
-  // `worth` is that of a byte that the probe saw on the ordinary heap.
-  Estimate complete(StackTable& table, double worth = 1);
+  // For a thread that is older than the recording.
+  void start_thread(uint32_t tid, const ThreadTotals& totals);
+  void read_thread(uint32_t tid, ThreadId thread, const ThreadTotals& totals);
+  // The run is the thread's last objects, if they are known.
+  void end_thread(uint32_t tid, ThreadId thread, const ThreadTotals& totals, std::span<const RunObjects> run);
+  // Nothing more can come from it.
+  void forget_thread(uint32_t tid);
+  std::vector<uint32_t> threads() const;
+
+  void add(const AllocSample& sample);
+  // `weight` is how many times its own bytes the window stands for.
+  void begin_audit_window(double weight) { window_ = {window_.number + 1, weight}; }
+  // The probe was away on purpose, for about this much of the program's work.
+  void excuse(double bytes) { excused_ += bytes; }
+  void add_unseen(ThreadId thread, double bytes, Heap heap = Heap::Normal);
+  double ended_threads() const { return ended_threads_; }
+
+  // The chance that two samples of late differ.
+  double variety() const { return variety_; }
+
+  // The rows since the last call.
+  Samples complete();
+  void copy_ids(KeyCopier& copy);
 
  private:
-  // Of the ordinary heap.
   struct Window {
-    Tallies tallies;
-    Census census;
-    double sampled_bytes = 0;
-    double stands_for = 0;
+    size_t number = 0;
+    double weight = 1;
+  };
+  struct Clock {
+    Account account;
+    uint64_t total = 0;          // The highest count that was read from outside.
+    uint64_t sampled_total = 0;  // The count at its last sample.
+    double excused = 0;          // excused_ at its last sample.
+    // A refill is seen before the GC has agreed to it, so a large one waits for the thread's next count.
+    std::optional<AllocSample> unconfirmed;
+    std::vector<Audit::Part> since_tick;  // Audited refills.
+    Window window;
+    std::optional<SampleKey> last_tick;
+    std::optional<Books::Entry> last_small_refill;
+  };
+  struct ThreadRecord {
+    std::array<Clock, 2> clocks;
+    ThreadId thread = 0;
+    bool has_ended = false;
   };
 
-  void remember_shares(const Window& window);
-  void add_spread_between_windows(const Window& window);
-  void close_watched_window();
-  void settle_last_gap();
+  ThreadRecord& new_record(uint32_t tid, const std::array<double, 2>& starts);
+  ThreadRecord& record_of(uint32_t tid, size_t heap, uint64_t total);
+  void note_variety(const AllocSample& sample);
+  void book(Clock& clock, const AllocSample& sample);
+  std::array<Books::Entry, 2> split(const Clock& clock, const AllocSample& sample, double bytes);
+  void confirm(Clock& clock, uint64_t total);
+  void audit_tick(Clock& clock, const AllocSample& sample);
+  void file_finding(Clock& clock);
+  void audit_refill(const Clock& clock, const AllocSample& sample);
+  std::vector<Audit::Part> parts_of(uint32_t tid, std::span<const RunObjects> run);
+  void settle(ThreadRecord& record);
+  StackId unseen_stack(std::optional<FrameId> type);
 
+  StackTable& table_;
+  bool has_counts_;
+  std::unordered_map<uint32_t, ThreadRecord> threads_;
+  std::array<Books, 2> books_;
+  Samples counted_;  // Rows that need no estimate.
+  std::array<ShortThreads, 2> short_threads_{ShortThreads(books_[0]), ShortThreads(books_[1])};
+  Donors donors_;
+  std::array<Audit, 2> tick_audits_;  // By the refills between two ticks.
+  Audit refill_audit_;                // By the objects between two refills.
   Window window_;
-  Window last_with_gap_;
-  // A sample may be read only in a later block, so watched blocks are scaled together, at the end.
-  Window watched_;
-  // Large objects are too few for one window to stand for its block, so they too are scaled at the end.
-  Tallies large_in_window_;
-  Tallies large_;
-  double large_bytes_ = 0;
 
-  std::unordered_map<TallyKey, double, TallyKeyHash> recent_bytes_;
-  double recent_total_ = 0;
-  double gapped_bytes_ = 0;
-  double gapped_bytes_squared_ = 0;
-  Tallies totals_;
-  Census census_;
-  std::unordered_map<StackId, Amount> paired_;
+  size_t runs_so_far_ = 0;
+  std::array<StackId, 61> latest_stacks_{};
+  size_t samples_so_far_ = 0;
+  double variety_ = 0.5;
+  double excused_ = 0;
+  double ended_threads_ = 0;
 };
+
+inline constexpr std::string_view unseen_frame = "[unseen]";
 
 }  // namespace clrprobe

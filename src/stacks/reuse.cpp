@@ -2,41 +2,26 @@
 
 #include <fmt/format.h>
 
-#include <utility>
-
 #include "base/clock.h"
+#include "base/text.h"
 
 namespace clrprobe {
 
-ReuseWatch::ReuseWatch(const Target& target) : target_(target) {
-  // It is the first thread after the GC's own.
-  constexpr size_t max_looks = 256;
-  if (!target.has_runtime()) return;
-  const std::vector<pid_t> threads = target.process().thread_ids();
-  for (size_t i = 0; i < std::min(threads.size(), max_looks) && finalizer_ == 0; ++i) {
-    if (target.process().thread_name(threads[i]) == ".NET Finalizer") finalizer_ = threads[i];
-  }
-  has_finalizer_slept_since(0);
-}
-
-std::string ReuseWatch::finalizer_naps() const {
-  const std::string status = target_.process().read_proc_file(fmt::format("task/{}/status", finalizer_));
-  return std::string(
-      status_field(status, "State").starts_with('S') ? status_field(status, "voluntary_ctxt_switches") : "");
-}
-
-bool ReuseWatch::has_finalizer_slept_since(uint64_t time_ns) const {
-  if (finalizer_ == 0) return false;
-  const std::string naps = finalizer_naps();
-  if (naps.empty() || std::exchange(naps_, naps) != naps) naps_since_ns_ = monotonic_ns();
-  return naps_since_ns_ < time_ns;
+uint32_t ReuseWatch::finalizer_naps() const {
+  const Process& process = target_.process();
+  const std::string status = process.read_proc_file(fmt::format("task/{}/status", process.lasting_thread()));
+  if (status_field(status, "Name") != finalizer_thread_name ||
+      !status_field(status, "State").starts_with('S'))
+    return 0;
+  return parse_unsigned(status_field(status, "voluntary_ctxt_switches")).value_or(0);
 }
 
 Moment ReuseWatch::now() const {
-  return {monotonic_ns(), target_.collections_so_far()};
+  return {monotonic_ns(), target_.collections_so_far(), finalizer_naps()};
 }
 
 bool ReuseWatch::rules_out_collection(const Moment& sampled, const Moment& read) {
+  if (read.finalizer_naps != 0 && read.finalizer_naps == sampled.finalizer_naps) return true;
   if (!sampled.collections || !read.collections) return false;
   // A background collection that was under way may be the first of the two, given time to end.
   constexpr uint64_t too_short_ns = 2 * ns_per_ms;

@@ -110,6 +110,8 @@ std::optional<Rule> StackWalker::learn_freeable(const SampleRecord& sample, std:
   if (record && tables_.witnesses.is_posted(record->id) &&
       record->code.contains(with_witness(frame, record->id))) {
     rule = known->rule;
+  } else if (is_hopeless(sample)) {
+    record = nullptr;
   } else {
     const ResolvedCode code = symbolizer_.code_at(code_address_of(frame));
     rule = find_rule(frames, bytes_to_top);
@@ -117,7 +119,12 @@ std::optional<Rule> StackWalker::learn_freeable(const SampleRecord& sample, std:
     const ResolvedCode again = symbolizer_.code_at(code_address_of(frame));
     const bool is_whole =
         !code.evidence.empty() && again.evidence == code.evidence && again.frame == code.frame;
-    const bool is_doubtful = code.may_be_freed_code && !was_there_at(sample, code, UINT64_MAX);
+    // Hardly any stub makes a call, so a return address in one is believed only if nothing can have been
+    // freed.
+    const bool is_doubtful = code.may_be_freed_code && (code_address_of(frame).is_return_address &&
+                                                                sample.walk_end != WALK_LEFT_TO_READER
+                                                            ? reuse_.now().collections != sample.collections
+                                                            : !was_there_at(sample, code, UINT64_MAX));
     const uint32_t round = tables_.witnesses.round();
     record = is_whole && !is_doubtful ? &tables_.witnesses.admit(target_id_, frame, code) : nullptr;
     if (tables_.witnesses.round() != round) tables_.rules.remove_witnessed();
@@ -129,6 +136,16 @@ std::optional<Rule> StackWalker::learn_freeable(const SampleRecord& sample, std:
   return is_named ? rule : std::nullopt;
 }
 
+// Under churn, a reader that studies code for samples too old to be named never catches up. Some it still
+// must, or code that lasts would not be learnt.
+bool StackWalker::is_hopeless(const SampleRecord& sample) {
+  constexpr uint32_t studied_one_in = 16;
+  return sample.walk_end != WALK_LEFT_TO_READER && !reuse_.is_calm_since(sample.time_ns) &&
+         !ReuseWatch::rules_out_collection({sample.time_ns, sample.collections, sample.finalizer_naps},
+                                           reuse_.now()) &&
+         ++late_samples_ % studied_one_in != 0;
+}
+
 bool StackWalker::was_there_at(const SampleRecord& sample, const ResolvedCode& code,
                                uint64_t first_seen_ns) const {
   // The stack of a sleeping thread keeps its code alive.
@@ -137,9 +154,8 @@ bool StackWalker::was_there_at(const SampleRecord& sample, const ResolvedCode& c
   // A library can go at any moment.
   if (!code.generated) return is_calm;
   const Moment now = reuse_.now();
-  return ReuseWatch::rules_out_collection({sample.time_ns, sample.collections}, now) ||
-         (is_calm && (first_seen_ns < sample.time_ns || !now.collections)) ||
-         reuse_.has_finalizer_slept_since(sample.time_ns);
+  return ReuseWatch::rules_out_collection({sample.time_ns, sample.collections, sample.finalizer_naps}, now) ||
+         (is_calm && (first_seen_ns < sample.time_ns || !now.collections));
 }
 
 std::optional<Rule> StackWalker::find_rule(std::span<const uint64_t> frames, uint64_t bytes_to_top) {

@@ -51,6 +51,7 @@ class StackWalker {
   std::optional<Rule> learn(const SampleRecord& sample, std::span<uint64_t> frames, uint64_t bytes_to_top);
   std::optional<Rule> learn_freeable(const SampleRecord& sample, std::span<uint64_t> frames,
                                      uint64_t bytes_to_top);
+  bool is_hopeless(const SampleRecord& sample);
   bool was_there_at(const SampleRecord& sample, const ResolvedCode& code, uint64_t first_seen_ns) const;
   std::optional<Rule> find_rule(std::span<const uint64_t> frames, uint64_t bytes_to_top);
   std::optional<UnwindRule> guess(std::span<const uint64_t> frames, uint64_t bytes_to_top);
@@ -60,6 +61,7 @@ class StackWalker {
   uint32_t target_id_;
   WalkTables& tables_;
   ReuseWatch& reuse_;
+  uint32_t late_samples_ = 0;
 };
 
 }  // namespace clrprobe

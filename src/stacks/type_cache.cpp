@@ -10,7 +10,7 @@ CachedType TypeCache::unknown() {
 
 void TypeCache::read(uint64_t handle, Entry& entry) {
   const auto type = symbolizer_.type_of(handle);
-  entry.last_read = reuse_.now();
+  entry.last_read = type && !type->transient ? Moment{monotonic_ns()} : reuse_.now();
   // Nothing has taken the place of a type that is gone.
   if (!type && entry.type.known) return;
   const CachedType found =
@@ -23,6 +23,7 @@ void TypeCache::read(uint64_t handle, Entry& entry) {
   }
   entry.type = found;
   entry.is_permanent = type && !type->transient;
+  has_met_transient_ |= type && type->transient;
 }
 
 CachedType TypeCache::at(uint64_t handle, const Sample& sample) {
@@ -33,7 +34,8 @@ CachedType TypeCache::at(uint64_t handle, const Sample& sample) {
   const bool has_stayed = reuse_.is_calm_since(sample.time_ns) &&
                           (entry.first_read_ns < sample.time_ns || !entry.last_read.collections);
   if (entry.is_permanent || !entry.type.known || has_stayed ||
-      ReuseWatch::rules_out_collection({sample.time_ns, sample.collections}, entry.last_read))
+      ReuseWatch::rules_out_collection({sample.time_ns, sample.collections, sample.finalizer_naps},
+                                       entry.last_read))
     return entry.type;
   return {.frame = table_.intern(Frame{.name = "[replaced type]", .kind = FrameKind::Type})};
 }

@@ -28,6 +28,7 @@ class TypeCache {
   CachedType unknown();
   // The stack with the type as its leaf. A continuation is named after the method that it will resume.
   StackId push(StackId allocator, const CachedType& type);
+  bool has_met_transient() const { return has_met_transient_; }
   // For a new table.
   void clear() { types_.clear(); }
 
@@ -45,6 +46,7 @@ class TypeCache {
   ReuseWatch& reuse_;
   StackTable& table_;
   std::unordered_map<uint64_t, Entry> types_;
+  bool has_met_transient_ = false;
 };
 
 }  // namespace clrprobe

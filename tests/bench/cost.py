@@ -21,10 +21,12 @@ class Workload:
     depth: int
     megabytes_per_second: int = 0
     threads: int = 1
+    mixed: int = 0
 
     def __str__(self) -> str:
         pace = f"{self.megabytes_per_second:,} MB/s" if self.megabytes_per_second else "full speed"
-        return f"{self.depth} frames, {pace}" + (f", {self.threads} threads" if self.threads > 1 else "")
+        return (f"{self.depth} frames, {pace}" + (f", {self.threads} threads" if self.threads > 1 else "")
+                + (", four methods" if self.mixed else ""))
 
     def milliseconds(self, wanted: int) -> int:
         """Many threads take a while to get going, so only their runs of one length can be compared."""
@@ -117,7 +119,8 @@ def report(settings: Settings, title: str, workloads: Sequence[Workload], tools:
 
 def allocation(settings: Settings) -> None:
     workloads = [Workload(depth, pace) for pace in (0, 1000, 100) for depth in (2, 50, 500)]
-    report(settings, f"Allocation on .NET {LATEST.major}", [*workloads, Workload(50, threads=64)],
+    report(settings, f"Allocation on .NET {LATEST.major}",
+           [*workloads, *(Workload(50, pace, mixed=1) for pace in (0, 1000, 100)), Workload(50, threads=64)],
            [tracers.EMPTY_UPROBE, tracers.ALLOC, tracers.ALLOC_EVERY_TICK, tracers.GC_VERBOSE])
 
 

@@ -1,7 +1,7 @@
 #include <sys/mman.h>
 
 #include "fuzz/fuzz.h"
-#include "runtime/alloc/allocated_bytes.h"
+#include "runtime/alloc/gc_heap.h"
 #include "runtime/alloc/tick_sites.h"
 
 namespace clrprobe {
@@ -29,9 +29,8 @@ const FuzzedParser allocation_sites_parser("allocation_sites", [](Bytes input) {
   if (!runtime) return;
   find_tick_sites(runtime->code());
   const GcHeap gc_heap(*runtime);
-  gc_heap.large_object_site();
+  gc_heap.thread_contexts();
   gc_heap.type_being_allocated();
-  AllocationCounter::find(*runtime, gc_heap);
 });
 
 }  // namespace clrprobe

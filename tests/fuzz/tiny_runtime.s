@@ -22,10 +22,9 @@
 heap: .quad 0x20000000
 level: .quad 0
 keywords: .quad 0
-totals: .quad 0, 0
 heap_methods:
   .rept 52
-  .quad total_allocated
+  .quad end_thread
   .endr
   .rept 20
   .quad alloc
@@ -34,14 +33,17 @@ GC_Initialize:
 DotNetRuntimeInfo: .asciz "@(#)Version 8.0.1525.0"
 
   .text
-  begin total_allocated
-  mov rax, [rip + totals]
-  add rax, [rip + totals + 8]
+  begin end_thread
+  mov rsi, rdi
+  mov rdi, [rip + heap]
+  mov rax, [rdi]
+  xor edx, edx
+  xor ecx, ecx
+  call [rax + 42 * 8]
+  mov qword ptr [rbx], 0
   finish
 
   begin alloc
-  test cl, 0x60
-  jnz 9f
   mov rax, [rsi]
   add rax, rdx
   mov [rsi], rax
@@ -58,6 +60,7 @@ DotNetRuntimeInfo: .asciz "@(#)Version 8.0.1525.0"
   .cfi_remember_state
   mov rax, fs:[-16]
   mov [rax + 0x40], rdi
+  lea rsi, [rax + 0x58]
   mov rdi, [rip + heap]
   mov rax, [rdi]
   call [rax + 52 * 8]

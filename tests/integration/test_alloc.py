@@ -61,7 +61,7 @@ def test_runtime_frames_appear_only_with_native(clrprobe, start):
 @on_runtimes(CURRENT)
 def test_web_service_under_load_is_named_and_whole(clrprobe, start_shop, runtime, gc):
     shop = start_shop(runtime, gc=gc)
-    recording = clrprobe.attach("alloc", shop, "--format", "json", *EVERY_SAMPLE)
+    recording = clrprobe.attach("alloc", shop, "--format", "json")
     requests = 0
     while requests < 5000:
         requests += shop.load()

@@ -9,7 +9,7 @@ import pytest
 from harness import CLRPROBE, Recording, Target, apps, need_program, on_runtimes
 from harness.containers import FIRST_HOST_ID, Container, add_libraries, fingerprint
 from harness.deployments import TRIMMED_APP
-from harness.shares import EVERY_SAMPLE, MEGABYTES, assert_true_shares, check_shares
+from harness.shares import MEGABYTES, assert_true_shares, check_shares
 
 # docs/containers.md lists these.
 LEAST_CAPABILITIES = ["BPF", "PERFMON", "CHECKPOINT_RESTORE", "SYS_PTRACE", "DAC_READ_SEARCH"]
@@ -67,7 +67,7 @@ def test_from_the_host_leaves_the_container_as_it_was(clrprobe, service):
                          ids=["this kernel", "older kernels"])
 @pytest.mark.parametrize("own_users", [True, False])
 def test_from_a_sidecar_with_the_least_capabilities(service, sidecar, how):
-    recording = sidecar("alloc", "-p", 1, "--format", "folded", *EVERY_SAMPLE, **how)
+    recording = sidecar("alloc", "-p", 1, "--format", "folded", **how)
     recording.wait_until_attached()
     truth = service.go(megabytes=MEGABYTES)
     assert_true_shares(recording.stop().folded, truth)

@@ -7,7 +7,7 @@ import pytest
 
 from harness import CURRENT, LATEST, Runtime, apps, on_runtimes
 from harness.deployments import MUSL, SINGLE_FILE, TRACEABLE, musl_environment
-from harness.shares import EVERY_SAMPLE, check_shares, record_all
+from harness.shares import check_shares, record_all
 
 FIRST = ("Plugin.FirstFactory.Produce", "Plugin.FirstWidget")
 SECOND = ("Plugin.SecondFactory.Produce", "Plugin.SecondWidget")
@@ -74,7 +74,7 @@ def test_collectible_contexts_unloaded_during_the_recording(clrprobe, start, run
     """The second plugin is loaded where the first was, and must not get its names."""
     plugins = [plugin("First"), plugin("Second")]
     target = start("LoadedPlugin", runtime, collectible=1, linger_ms=200)
-    recording = clrprobe.attach("alloc", target, "--format", "folded", *EVERY_SAMPLE)
+    recording = clrprobe.attach("alloc", target, "--format", "folded")
     for path, megabytes in zip(plugins * 2, (30, 120, 30, 120)):
         assert target.go(path=path, megabytes=megabytes)["unloaded"] == 1
     stacks = recording.stop().folded

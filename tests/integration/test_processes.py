@@ -58,8 +58,8 @@ def test_a_saved_recording_keeps_its_processes(clrprobe, start, tmp_path):
     targets[1].go(count=2)
     recording.stop()
     rows = clrprobe.run("report", tmp_path / "both.pb.gz", "--by", "process", "--format", "json").json["processes"]
-    assert [(row["name"], row["value"]) for row in rows] == [(f"{targets[1].pid} Scenarios", 20),
-                                                             (f"{targets[0].pid} Scenarios", 10)]
+    assert [(row["pid"], row["name"], row["value"]) for row in rows] == [(targets[1].pid, "Scenarios", 20),
+                                                                         (targets[0].pid, "Scenarios", 10)]
     stacks = clrprobe.run("report", tmp_path / "both.pb.gz", "--processes", *FOLDED).folded
     assert all(sum(frame.startswith("[process") for frame in stack) == 1 for stack in stacks.stacks)
     assert "cannot be matched" in clrprobe.run("diff", *[tmp_path / "both.pb.gz"] * 2, "--processes", status=2).stderr

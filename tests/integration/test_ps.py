@@ -48,7 +48,7 @@ def test_table_keeps_a_hostile_command_on_its_line(clrprobe, start):
     heading, *lines = clrprobe.run("ps").stdout.splitlines()
     assert heading.split() == ["PID", "INNER", "CONTAINER", "RUNTIME", "DEPLOYMENT", "GC", "COMMAND"]
     (line,) = [line for line in lines if line.startswith(f"{target.pid} ")]
-    assert line[heading.index("RUNTIME"):].split()[:3] == ["10.0.12", "framework-dependent", "workstation"]
+    assert line[heading.index("RUNTIME"):].split()[:3] == [str(LATEST), "framework-dependent", "workstation"]
     assert line.endswith("Idle note=\\x1b[2J\\nforged")
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import ALL, CURRENT, LATEST, MAJORS, apps, need_program, on_runtimes, since
-from harness.shares import EVERY_SAMPLE, check_shares
+from harness.shares import check_shares
 
 
 @on_runtimes(ALL)
@@ -61,7 +61,7 @@ def test_one_processor_turns_server_gc_off(clrprobe, start, runtime):
 def test_large_and_pinned_object_heaps_are_marked(clrprobe, start, runtime):
     has_pinned_heap = runtime.major >= 5
     target = start("SpecialHeaps", runtime, pinned=int(has_pinned_heap))
-    recording = clrprobe.attach("alloc", target, "--by", "type", *EVERY_SAMPLE)
+    recording = clrprobe.attach("alloc", target, "--by", "type")
     target.go()
     rows = re.findall(r"([\d.]+)% .* (System\.Int\d+\[\])(?:  (.*))?$", recording.stop().stdout, re.MULTILINE)
     expected = {"System.Int32[]": "", "System.Int64[]": "[large object heap]"}

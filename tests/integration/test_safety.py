@@ -12,7 +12,7 @@ from harness import CLRPROBE, LATEST, Folded, Target, apps, clean_environment, n
 from harness.dotnet_trace import DotnetTrace, summarise
 from harness.leftovers import bpf_objects_in_kernel, bpf_objects_of, changed_code
 from harness.shares import EVERY_SAMPLE, MEGABYTES, assert_true_shares
-from harness.soak import COMMANDS, Soak
+from harness.soak import COMMANDS, ROUNDS_FOR_A_RESULT, Soak
 
 # The second is how kernels before 6.10 attach.
 BOTH_WAYS = pytest.mark.parametrize("env", [clean_environment(), clean_environment({"CLRPROBE_PERF_UPROBES": 1})],
@@ -93,13 +93,12 @@ def test_probes_are_taken_away_while_a_report_waits_for_its_reader(clrprobe, sta
 
 def test_exec_ends_the_recording(clrprobe, start):
     target = start("Forks")
-    recordings = [clrprobe.attach("alloc", target, *EVERY_SAMPLE), clrprobe.attach("cpu", target)]
+    recordings = [clrprobe.attach("alloc", target, *EVERY_SAMPLE), clrprobe.attach("cpu", target, "-F", 999)]
     target.go()
     target.begin(then="exec")
     target.wait_until_ready()
     for recording in recordings:
-        result = recording.wait(status=None)
-        assert result.status in (0, 3) and "become another program" in result.stderr
+        assert "become another program" in recording.wait().stderr
     assert not changed_code(target.pid)
     assert target.go()["allocated_bytes"] > 0
 
@@ -109,12 +108,13 @@ def test_every_command_ends_with_its_target(clrprobe, start):
     recordings = [clrprobe.start(name, "-p", target.pid, *options) for name, *options in COMMANDS]
     for recording in recordings:
         recording.wait_until_attached()
-    target.go()
+    for _ in range(ROUNDS_FOR_A_RESULT):
+        target.go()
     target.begin()
     target.signal(signal.SIGKILL)
     for recording in recordings:
         result = recording.wait(status=None)
-        assert result.status in (0, 3), f"{recording.command}\n{result.stderr}"
+        assert result.status == 0, f"{recording.command}\n{result.stderr}"
 
 
 def test_successor_with_the_same_pid_is_left_alone(clrprobe, cleanup, tmp_path):

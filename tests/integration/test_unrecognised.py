@@ -16,7 +16,7 @@ def withholding(discoveries):
 
 
 @on_runtimes(10, 11)
-@pytest.mark.parametrize("withheld", ["", "tick", "heap", "large-objects", "total", "type", "tick,total", "tick,type",
+@pytest.mark.parametrize("withheld", ["", "tick", "heap", "thread-end", "total", "type", "tick,total", "tick,type",
                                       "heap,total"])
 def test_alloc_keeps_its_budget(clrprobe, start, runtime, withheld):
     target = start("Shares", runtime)
@@ -33,7 +33,7 @@ def test_alloc_keeps_its_budget(clrprobe, start, runtime, withheld):
 @pytest.mark.parametrize("command, withheld", [("alloc", "tick,heap"), ("exceptions", "throw"), ("locks", "throw")])
 def test_a_command_without_its_site_refuses(clrprobe, start, command, withheld):
     result = clrprobe.run(command, "-p", start("Idle").pid, "-d", 1, status=1, **withholding(withheld))
-    assert "cannot find" in result.stderr and not result.stdout
+    assert re.search("cannot find|unrecognised build", result.stderr) and not result.stdout
 
 
 def test_gc_without_the_requests_has_no_stacks_and_says_so(clrprobe, start):
@@ -44,8 +44,13 @@ def test_gc_without_the_requests_has_no_stacks_and_says_so(clrprobe, start):
     assert result.json["summary"]["collections"] == truth["gen0"] and "no stacks" in result.stderr
 
 
-def test_a_new_runtime_without_a_descriptor_is_not_guessed_at(clrprobe, start):
-    result = clrprobe.run("doctor", "-p", start("Idle").pid, status=None, **withholding("descriptor"))
+def test_a_new_runtime_without_a_descriptor_is_not_guessed_at(clrprobe, start, tmp_path):
+    dotnet, coreclr = LATEST.copy_to(tmp_path / "runtime")
+    changed, count = re.subn(rf"@\(#\)Version {LATEST.major}".encode(), b"@(#)Version 99", coreclr.read_bytes())
+    assert count == 1
+    coreclr.write_bytes(changed)
+    target = start("Idle", launcher=[dotnet, apps.scenarios_dll()])
+    result = clrprobe.run("doctor", "-p", target.pid, status=None, **withholding("descriptor"))
     assert "has no contract descriptor" in result.stdout
 
 

@@ -11,11 +11,12 @@ void add_alloc_options(Options& options, AllocFlags& flags) {
 }
 
 AllocOptions alloc_options(const AllocFlags& flags, const RecordingOptions& recording) {
-  AllocOptions options{.budget = flags.overhead.budget(),
+  AllocOptions options{.takes_every_hit = !flags.overhead.budget(),
+                       .budget = flags.overhead.is_given() ? flags.overhead.budget() : std::nullopt,
                        .duration_seconds = recording.duration_seconds,
                        .view = recording.view(StackView::Cause)};
   // Refills are twelve times as frequent as ticks, which suits sampling and not taking every one.
-  if (!options.budget) options.route = RouteChoice::TickElseHeap;
+  if (options.takes_every_hit) options.route = RouteChoice::TickElseHeap;
   if (flags.route != "auto") options.route = flags.route == "heap" ? RouteChoice::Heap : RouteChoice::Tick;
   return options;
 }

@@ -49,10 +49,11 @@ void add_interval_option(Options& options, RecordingOptions& values) {
 
 void OverheadOption::add_to(Options& options, const std::string& meaning, const std::string& off) {
   options.text("--max-overhead", "PERCENT|off", text_,
-               fmt::format("{}, in percent of one core (default: {}); off {}", meaning, text_, off));
+               fmt::format("{}, in percent of one core (default: 2); off {}", meaning, off));
 }
 
 std::optional<double> OverheadOption::budget() const {
+  if (!is_given()) return 0.02;
   if (strcasecmp(text_.c_str(), "off") == 0) return std::nullopt;
   const char* end = text_.data() + text_.size() - (text_.ends_with('%') ? 1 : 0);
   double percent = 0;

@@ -43,9 +43,11 @@ class OverheadOption {
   void add_to(Options& options, const std::string& meaning, const std::string& off);
   // A share of one core; nothing for "off". Throws a usage error unless it reads like "2", "2%" or "off".
   std::optional<double> budget() const;
+  bool is_given() const { return text_ != unset; }
 
  private:
-  std::string text_ = "2";
+  static constexpr const char* unset = "default";
+  std::string text_ = unset;
 };
 
 }  // namespace clrprobe

@@ -1,121 +1,237 @@
 #include "record/alloc/alloc_recorder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <random>
 
-#include <cmath>
-
-#include "sampling/blend.h"
+#include "base/clock.h"
+#include "kernel/kernel_support.h"
+#include "kernel/trap_cost.h"
+#include "record/alloc/object_run.h"
 
 namespace clrprobe {
 namespace {
 
-// With both routes, the part of the budget that goes to the ticks.
-constexpr double part_for_ticks = 0.5;
+// What a hit does in BPF and to the target's caches, beyond the bare trap that can be measured.
+constexpr double hit_cost_factor = 1.2;
+constexpr double hit_work_ns = 120;
+// Closing a perf event waits for a grace period before it takes the breakpoint out: 35 to 150 ms were
+// measured.
+constexpr double perf_event_removal_ns = 100e6;
 
 }  // namespace
 
 AllocRecorder::AllocRecorder(Channel& channel, const AllocOptions& options)
     : channel_(channel),
+      control_(channel.slot().state().alloc),
       routes_(channel.target().runtime(), options.route),
-      totals_(AllocationCounter::find(channel.target().runtime(), routes_.heap), channel.slot().state().ticks,
-              channel.slot().state().refills, !routes_.ticks.empty()) {
+      view_(options.view),
+      estimator_(channel.table(), routes_.context.has_value(), std::random_device()()),
+      ticks_(
+          probes_at(routes_.heap.module(), routes_.ticks, "on_tick",
+                    [this](const Sample& sample, const AllocHit& hit) { on_allocation(sample, hit, true); })),
+      refills_(probes_at(
+          routes_.heap.module(), routes_.refills, "on_refill",
+          [this](const Sample& sample, const AllocHit& hit) { on_allocation(sample, hit, false); })),
+      thread_ends_(probes_at(channel.target().runtime().module(), routes_.thread_ends, "on_thread_end",
+                             [this](const Sample& sample, const AllocHit& hit) {
+                               estimator_.end_thread(sample.tid, channel_.thread_of(sample),
+                                                     {hit.total, hit.large_total},
+                                                     read_object_run(sample, channel_.types()));
+                             })) {
   channel_.set_route(routes_.description());
-  if (!routes_.ticks.empty())
-    streams_.push_back(&ticks_.emplace(channel_, routes_, AllocStream::Kind::Ticks, options.view));
-  if (!routes_.refills.empty())
-    streams_.push_back(&refills_.emplace(channel_, routes_, AllocStream::Kind::Refills, options.view));
-  if (!refills_) {
+  const Runtime& runtime = channel.target().runtime();
+  if (runtime.version().major >= 5) control_.large_flags = large_heap_flag | pinned_heap_flag;
+  control_.processor_mask = runtime.uses_server_gc() ? UINT64_MAX : 0;
+  ticks_lack_sizes_ = runtime.version().major < 6;
+  if (ticks_lack_sizes_ && routes_.refills.empty())
     channel_.add_caveat(
-        "the tick alone can lock on to a periodic program, and its intervals do not allow for that");
+        "this runtime's tick does not give the size of arrays and strings, so they have no object counts; "
+        "the default settings count them");
+  if (routes_.context) counts_.emplace(channel, *routes_.context, estimator_);
+  if (!routes_.has_types) {
+    channel_.add_caveat(fmt::format(
+        "in this build clrprobe cannot find the types; report it with the output of `clrprobe doctor -p {}`",
+        runtime.process().pid()));
   }
-  if (options.budget) share_budget(*options.budget, options.duration_seconds);
-}
-
-void AllocRecorder::share_budget(double budget, std::optional<double> duration_seconds) {
-  const auto first_kind = ticks_ ? AllocStream::Kind::Ticks : AllocStream::Kind::Refills;
-  const TrapCost& trap = channel_.machinery().once<TrapCost>(
-      channel_.bpf().program(AllocStream::program(first_kind)), channel_.bpf().closer());
-
-  const double tick_part = !ticks_ ? 0 : refills_ ? part_for_ticks : 1;
-  const bool keeps_no_total = ticks_ && channel_.target().runtime().version().major < 3;
-  if (keeps_no_total)
+  if (routes_.thread_ends.empty()) {
     channel_.add_caveat(
-        "this runtime keeps no total of allocated bytes, so one probe stays in whatever --max-overhead says");
-  if (ticks_) ticks_->keep_within({budget * tick_part, duration_seconds, keeps_no_total}, totals_, trap);
-  if (refills_) refills_->keep_within({budget * (1 - tick_part), duration_seconds}, totals_, trap);
+        fmt::format("in this build clrprobe cannot {}; report it with the output of `clrprobe doctor -p {}`",
+                    routes_.context ? "see threads end, so each that did may lack its last 100 KB"
+                                    : "read the threads' own counts, so the total is an estimate",
+                    runtime.process().pid()));
+  }
+  if (routes_.refills.empty() && options.route != RouteChoice::Both)
+    channel_.add_caveat(
+        "the tick alone can lock on to a program with a cycle; the default settings check it");
+  if (!options.takes_every_hit) keep_within(options);
 }
 
+Uprobes& AllocRecorder::probes_at(const ElfModule& module, const std::vector<AllocSite>& sites,
+                                  const std::string& program,
+                                  const std::function<void(const Sample&, const AllocHit&)>& on_hit) {
+  const auto on_sample = [on_hit](const Sample& sample) {
+    const Bytes values(reinterpret_cast<const uint8_t*>(sample.values.data()), sample.values.size_bytes());
+    if (const auto hit = load<AllocHit>(values, 0)) on_hit(sample, *hit);
+  };
+  std::vector<ProbeSite> probe_sites;
+  probe_sites.reserve(sites.size());
+  for (const AllocSite& site : sites)
+    probe_sites.push_back({site.address, channel_.define({.fetches = site.fetches, .on_sample = on_sample})});
+  return channel_.uprobes(module, probe_sites, program);
+}
+
+void AllocRecorder::keep_within(const AllocOptions& options) {
+  const TrapCost& trap =
+      channel_.machinery().once<TrapCost>(channel_.bpf().program("on_thread_end"), channel_.bpf().closer());
+  const auto hit_ns = [&](const std::vector<AllocSite>& sites) {
+    const double trap_ns =
+        sites.empty() ? 0 : trap.nanoseconds_at(routes_.heap.module(), sites.front().address);
+    return trap_ns * hit_cost_factor + hit_work_ns;
+  };
+  pace_.emplace(PaceTerms{.budget = options.budget,
+                          .duration_seconds = options.duration_seconds,
+                          .has_ticks = !routes_.ticks.empty(),
+                          .has_refills = !routes_.refills.empty(),
+                          .tick_ns = hit_ns(routes_.ticks),
+                          .refill_ns = hit_ns(routes_.refills),
+                          .removal_ns = has_multi_uprobes() ? 0 : perf_event_removal_ns},
+                control_, std::random_device()());
+}
+
+// Counts are read last, so that no byte is counted that the probes could not see.
 void AllocRecorder::start() {
-  for (AllocStream* stream : streams_) stream->start();
-  totals_.calibrate_ticks();
+  thread_ends_.attach();
+  ticks_.attach();
+  if (pace_)
+    pace_->review({monotonic_ns(), target_cpu_ns_ = channel_.target().process().processor_time_ns()});
+  refills_.attach();
+  if (counts_) counts_->start();
 }
 
 void AllocRecorder::stop() {
-  totals_.calibrate_ticks();
-  for (AllocStream* stream : streams_) stream->stop();
+  is_stopped_ = true;
+  if (counts_) counts_->read();
+  for (Uprobes* probes : {&refills_, &ticks_, &thread_ends_}) probes->detach();
 }
 
 uint64_t AllocRecorder::on_wake_up(uint64_t now_ns) {
-  totals_.calibrate_ticks();
-  uint64_t next_ns = never;
-  for (AllocStream* stream : streams_) next_ns = std::min(next_ns, stream->on_wake_up(now_ns));
-  // The counter costs a system call, and its windows are long enough to do without this.
-  if (!totals_.has_counter()) totals_.calibrate_ticks();
-  return next_ns;
+  if (counts_) counts_->on_wake_up(now_ns);
+  if (!pace_) return never;
+  if (now_ns >= next_cpu_reading_ns_) {
+    target_cpu_ns_ = std::max(target_cpu_ns_, channel_.target().process().processor_time_ns());
+    next_cpu_reading_ns_ = now_ns + watch_period_ns;
+  }
+  const PaceOrders orders = pace_->review(
+      {monotonic_ns(), target_cpu_ns_, samples_, estimator_.ended_threads(), estimator_.variety()});
+  if (orders.audit_weight > 0) estimator_.begin_audit_window(orders.audit_weight);
+  estimator_.excuse(orders.excused_bytes);
+  // Without the threads' counts, ticks cannot tell what a gap has hidden.
+  if (!counts_ && routes_.refills.empty()) estimator_.add_unseen(0, orders.expected_bytes);
+  orders.refills_in ? refills_.attach() : refills_.detach();
+  orders.ticks_in ? ticks_.attach() : ticks_.detach();
+  return orders.next_ns;
+}
+
+Heap AllocRecorder::heap_of(const AllocHit& hit, bool is_tick) const {
+  if (is_tick) return hit.heap == 0 ? Heap::Normal : hit.heap % 2 == 0 ? Heap::Pinned : Heap::Large;
+  if (control_.large_flags == 0) return hit.size >= LARGE_OBJECT_BYTES ? Heap::Large : Heap::Normal;
+  return hit.heap & pinned_heap_flag ? Heap::Pinned : hit.heap & large_heap_flag ? Heap::Large : Heap::Normal;
+}
+
+void AllocRecorder::on_allocation(const Sample& sample, const AllocHit& hit, bool is_tick) {
+  CachedType type = channel_.types().at(hit.type, sample);
+  uint64_t size = hit.size == 0 && type.component_size == 0 ? type.base_size : hit.size;
+  // The handle stays in the thread until the next allocation sets it, so check that it is this object's.
+  const bool fits = type.component_size == 0 ? size == type.base_size : size >= type.base_size;
+  if (type.known && !fits && !is_tick) type = channel_.types().unknown();
+  const StackId stack = channel_.types().push(channel_.stack_of(sample, view_), type);
+  // Before .NET 6 a tick does not tell an array's size, and the last refill at that stack stands in.
+  if (ticks_lack_sizes_) size = size > 0 ? last_sizes_[stack] = size : last_sizes_[stack];
+  const auto run = routes_.has_types ? read_object_run(sample, channel_.types()) : std::vector<RunObjects>();
+  estimator_.add({sample.tid,
+                  is_tick,
+                  hit,
+                  {stack, channel_.thread_of(sample), heap_of(hit, is_tick)},
+                  type.frame,
+                  static_cast<double>(size),
+                  run});
+  samples_ += 1;
+}
+
+// A stack that is new wakes the reader by itself, but a type that can be unloaded does not.
+uint64_t AllocRecorder::patience_ns() const {
+  return channel_.types().has_met_transient() ? Recorder::patience_ns() : watch_period_ns;
 }
 
 void AllocRecorder::complete_interval() {
-  const auto complete_ticks = [this] { return ticks_->complete(totals_.worth_of_tick_byte()); };
-  Estimate estimate = refills_ ? refills_->complete(1) : complete_ticks();
-  if (estimate.by_census)
-    channel_.note("the program allocates in a short cycle, so small types were counted on the heap");
-  const double guessed = totals_.extrapolated_part();
-  if (guessed > 0) {
-    channel_.note(
-        "this runtime has no total of allocated bytes that clrprobe can read, so what was allocated while "
-        "the probes were away is a guess from the rate; --max-overhead off counts it all");
-  }
-  has_sampled_ |= channel_.quality().samples > 0;
-  channel_.samples() = refills_ && ticks_
-                           ? blend_routes(channel_.table(), std::move(estimate), complete_ticks())
-                           : std::move(estimate.rows);
-  // The rates of two moments of one program commonly differ by this much.
-  constexpr double rate_deviation = 0.2;
-  for (auto& [key, amount] : channel_.samples())
-    amount.variance += std::pow(rate_deviation * guessed * amount.value, 2);
+  if (counts_ && !is_stopped_) counts_->read();
+  control_.interval = control_.interval + 1;
+  const uint64_t unsent = control_.unsent_bytes;
+  estimator_.add_unseen(0, static_cast<double>(unsent - std::exchange(unsent_bytes_, unsent)));
+  channel_.samples() = estimator_.complete();
+  channel_.set_total_counted(!routes_.thread_ends.empty());
+  add_notes();
 }
 
-// The counter alone makes rows too, and they prove nothing about the probes.
+void AllocRecorder::add_notes() {
+  constexpr double notable_part = 0.02;
+
+  const StackTable& table = channel_.table();
+  double total = 0;
+  double unseen = 0;
+  for (const auto& [key, amount] : channel_.samples()) {
+    total += amount.value;
+    const StackId caller = table.caller(key.stack);
+    if (caller != empty_stack && table.frame(table.leaf(caller)).name == unseen_frame) unseen += amount.value;
+  }
+  if (unseen > notable_part * total && unseen > chance_hole_bytes) {
+    channel_.note(
+        fmt::format("no sample has a stack for {:.0f}% of the bytes, which are under [unseen]; record for "
+                    "longer, or raise --max-overhead",
+                    100 * unseen / total));
+  }
+  if (!pace_) return;
+  const double spent_ns = pace_->spent_ns() - std::exchange(spent_ns_, pace_->spent_ns());
+  channel_.set_cost(static_cast<uint64_t>(spent_ns));
+  if (pace_->take_overdraft())
+    channel_.note(
+        "clrprobe was held up with a costly probe in, so the target lost more than the budget; give clrprobe "
+        "more processor time, or use --route tick");
+}
+
+void AllocRecorder::copy_ids(KeyCopier& copy) {
+  estimator_.copy_ids(copy);
+  last_sizes_.clear();
+}
+
+// The counts alone make rows too, and they prove nothing about the probes.
 bool AllocRecorder::has_result(const Samples& samples) const {
-  return has_sampled_ && !samples.empty();
+  return samples_ > 0 && !samples.empty();
 }
 
 std::optional<OwnCount> AllocRecorder::own_count() {
-  if (!totals_.has_counter()) return std::nullopt;
-  const AllocatedBytes total = totals_.read();
+  if (!counts_) return std::nullopt;
+  if (samples_ == 0) counts_->read();
   // Each heap counts its own way to a tick.
-  return OwnCount{total.small + total.large, uint64_t{refills_ ? 1U : 32U} << 20, "bytes allocated"};
+  return OwnCount{counts_->bytes_so_far(), uint64_t{routes_.refills.empty() ? 32U : 1U} << 20,
+                  "bytes allocated"};
 }
 
 Error AllocRecorder::why_empty() const {
   return Error(
       fmt::format("nothing was recorded: process {} allocated nothing, or less than {}, while it was traced",
-                  channel_.target().process().pid(), refills_ ? "8 KB per thread" : "100 KB"),
+                  channel_.target().process().pid(), routes_.refills.empty() ? "100 KB" : "8 KB per thread"),
       "put it under load, or record for longer", ExitStatus::NothingRecorded);
 }
 
 Kind alloc_kind(const AllocOptions& options) {
   Kind kind{.channel = CHANNEL_ALLOC,
             .profile = ProfileKind::Alloc,
-            .ring_bytes = size_t{options.budget ? 4U : 8U} << 20,
+            .programs = {"on_thread_end"},
             .plans_per_target = 64,  // .NET 11 has some forty copies of the tick.
-
             .make_recorder = recorder_maker<AllocRecorder>(options)};
-  if (options.route != RouteChoice::Heap)
-    kind.programs.push_back(AllocStream::program(AllocStream::Kind::Ticks));
-  if (options.route != RouteChoice::Tick)
-    kind.programs.push_back(AllocStream::program(AllocStream::Kind::Refills));
-  if (options.route != RouteChoice::Tick && options.budget) kind.programs.emplace_back("on_large_object");
+  if (options.route != RouteChoice::Heap) kind.programs.emplace_back("on_tick");
+  if (options.route != RouteChoice::Tick) kind.programs.emplace_back("on_refill");
   return kind;
 }
 

@@ -3,16 +3,17 @@
 #include <optional>
 #include <vector>
 
-#include "kernel/trap_cost.h"
-#include "record/alloc/stream.h"
-#include "record/channel.h"
+#include "record/alloc/routes.h"
+#include "record/alloc/thread_counts.h"
+#include "record/recorder.h"
+#include "sampling/pace.h"
 
 namespace clrprobe {
 
 struct AllocOptions {
   RouteChoice route = RouteChoice::Both;
-  // The share of one core's time that the target may lose; nothing to take every hit.
-  std::optional<double> budget = 0.02;
+  bool takes_every_hit = false;
+  std::optional<double> budget;  // See PaceTerms.
   std::optional<double> duration_seconds;
   StackView view = StackView::Cause;
 };
@@ -25,23 +26,41 @@ class AllocRecorder : public Recorder {
   void start() override;
   void stop() override;
   uint64_t on_wake_up(uint64_t now_ns) override;
+  uint64_t patience_ns() const override;
   void complete_interval() override;
 
+  void copy_ids(KeyCopier& copy) override;
   bool has_result(const Samples& samples) const override;
   std::optional<OwnCount> own_count() override;
   Error why_empty() const override;
 
  private:
-  void share_budget(double budget, std::optional<double> duration_seconds);
+  Uprobes& probes_at(const ElfModule& module, const std::vector<AllocSite>& sites, const std::string& program,
+                     const std::function<void(const Sample&, const AllocHit&)>& on_hit);
+  void keep_within(const AllocOptions& options);
+  Heap heap_of(const AllocHit& hit, bool is_tick) const;
+  void on_allocation(const Sample& sample, const AllocHit& hit, bool is_tick);
+  void add_notes();
 
   Channel& channel_;
+  volatile AllocControl& control_;
   AllocRoutes routes_;
-  AllocationTotals totals_;
-
-  std::optional<AllocStream> refills_;
-  std::optional<AllocStream> ticks_;
-  std::vector<AllocStream*> streams_;
-  bool has_sampled_ = false;
+  StackView view_;
+  AllocEstimator estimator_;
+  std::optional<ThreadCounts> counts_;
+  std::optional<Pace> pace_;
+  Uprobes& ticks_;
+  Uprobes& refills_;
+  Uprobes& thread_ends_;
+  bool ticks_lack_sizes_ = false;
+  std::unordered_map<StackId, uint64_t> last_sizes_;
+  bool is_stopped_ = false;
+  double samples_ = 0;
+  uint64_t next_cpu_reading_ns_ = 0;
+  uint64_t target_cpu_ns_ = 0;
+  // These two are as they were at the start of the interval.
+  uint64_t unsent_bytes_ = 0;
+  double spent_ns_ = 0;
 };
 
 Kind alloc_kind(const AllocOptions& options);

@@ -28,27 +28,31 @@ uint64_t past_landing_pad(const ElfModule& module, uint64_t address) {
 
 AllocRoutes::AllocRoutes(const Runtime& runtime, RouteChoice choice) : heap(runtime) {
   const auto location = heap.type_being_allocated();
-  const auto type = location ? fetch_of(runtime.process(), runtime.module(), *location) : std::nullopt;
-  if (!type)
-    throw unrecognised_build(runtime, "the GC heap, or where threads keep the type being allocated,", false);
+  const auto found_type = location ? fetch_of(runtime.process(), runtime.module(), *location) : std::nullopt;
+  has_types = found_type.has_value();
+  const Fetch type = found_type.value_or(Fetch::constant(0));
 
+  const ThreadContexts contexts = heap.thread_contexts();
+  if (contexts.location) context = fetch_of(runtime.process(), runtime.module(), *contexts.location);
+  const Fetch none = Fetch::constant(0);
+  for (const uint64_t end : context ? contexts.ends : std::vector<uint64_t>())
+    thread_ends.push_back({past_landing_pad(runtime.module(), end), {none, none, none, none, *context}});
   if (choice != RouteChoice::Heap) {
     const auto fetch = [&](const TracedValue& value) {
-      return fetch_of(runtime.process(), heap.module(), value).value_or(Fetch::constant(0));
+      return fetch_of(runtime.process(), heap.module(), value).value_or(none);
     };
     for (const TickSite& site : heap.module().code().once(find_tick_sites)) {
       ticks.push_back({past_landing_pad(heap.module(), site.address),
-                       {fetch(site.object_size), fetch(site.generation), fetch(site.bytes), *type}});
+                       {fetch(site.object_size), fetch(site.generation), fetch(site.bytes), type,
+                        context.value_or(none)}});
     }
   }
-  const bool wants_heap = choice == RouteChoice::TickElseHeap ? ticks.empty() : choice != RouteChoice::Tick;
+  // Two probes can share a thread's bytes only by its count.
+  const bool wants_heap =
+      ticks.empty() ? choice != RouteChoice::Tick : choice == RouteChoice::Both && context;
   if (const auto alloc = heap.alloc_method(); alloc && wants_heap) {
     refills.push_back({past_landing_pad(heap.module(), alloc->start),
-                       {Fetch::argument(2), Fetch::argument(3), Fetch::argument(1), *type}});
-    if (const auto large = heap.large_object_site()) {
-      large_objects.push_back(
-          {large->address, {Fetch::from(large->size), Fetch::from(large->flags), Fetch::constant(0), *type}});
-    }
+                       {Fetch::argument(2), Fetch::argument(3), none, type, Fetch::argument(1)}});
   }
   if (ticks.empty() && refills.empty()) {
     throw unrecognised_build(runtime, "a place to probe allocations",

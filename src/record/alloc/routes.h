@@ -12,7 +12,7 @@ namespace clrprobe {
 // Heap: GCHeap::Alloc, about every 8 KB. Tick: ahead of the allocation tick's gate, about every 100 KB.
 enum class RouteChoice { Both, Heap, Tick, TickElseHeap };
 
-// A site, and its fetches in the order of AllocValue.
+// A site, and its fetches in the order of AllocFetch.
 struct AllocSite {
   uint64_t address = 0;
   std::vector<Fetch> fetches;
@@ -26,9 +26,12 @@ struct AllocRoutes {
   std::string description() const;
 
   GcHeap heap;
+  bool has_types = false;
   std::vector<AllocSite> refills;
-  std::vector<AllocSite> large_objects;
+
   std::vector<AllocSite> ticks;
+  std::vector<AllocSite> thread_ends;  // In the runtime's own file.
+  std::optional<Fetch> context;        // From a thread's pointer to its AllocationContext.
 };
 
 }  // namespace clrprobe

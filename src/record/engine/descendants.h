@@ -29,6 +29,7 @@ class Descendants {
   std::vector<Found> take_new(uint64_t now_ns);
   // Those that came while too many were alive.
   uint64_t unfollowed() const;
+  bool has_candidates() const { return !candidates_.empty(); }
 
  private:
   struct Candidate {

@@ -222,8 +222,10 @@ bool Engine::sleep_until(uint64_t wake_ns, std::span<const int> descriptors) {
   std::vector<pollfd> waits = {{wake_ups_.get(), POLLIN}};
   for (const int descriptor : descriptors) waits.push_back({descriptor, POLLIN});
   const uint64_t now_ns = monotonic_ns();
-  const timespec timeout{
-      .tv_nsec = static_cast<long>(std::clamp(wake_ns, now_ns, now_ns + drain_period_ns) - now_ns)};
+  const uint64_t patience_ns =
+      descendants_ && descendants_->has_candidates() ? drain_period_ns : watch_period_ns;
+  const timespec timeout{.tv_nsec =
+                             static_cast<long>(std::clamp(wake_ns, now_ns, now_ns + patience_ns) - now_ns)};
   ppoll(waits.data(), waits.size(), &timeout, nullptr);
 
   std::array<epoll_event, 16> ready{};

@@ -59,7 +59,7 @@ uint64_t RunningRecorder::tend(uint64_t now_ns) {
   constexpr uint64_t early_ns = drain_period_ns / 2;
   if (is_running() && (now_ns >= due_ns_ || now_ns + early_ns >= latest_ns_)) {
     guarded([&] { due_ns_ = recorder_->on_wake_up(now_ns); });
-    latest_ns_ = now_ns + drain_period_ns;
+    latest_ns_ = now_ns + recorder_->patience_ns();
   }
   return is_running() ? std::min(due_ns_, latest_ns_) : Recorder::never;
 }

@@ -69,7 +69,4 @@ class RunningRecorder {
   bool has_had_result_ = false;
 };
 
-// The ring buffer is read this often, which is enough to name a dynamic method before its memory is reused.
-inline constexpr uint64_t drain_period_ns = 20 * ns_per_ms;
-
 }  // namespace clrprobe

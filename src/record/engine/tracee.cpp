@@ -44,6 +44,7 @@ void Tracee::deliver(const SampleRecord& header, Bytes record) {
       {.time_ns = header.time_ns,
        .cpu = header.cpu,
        .collections = header.collections,
+       .finalizer_naps = header.finalizer_naps,
        .tid = header.tid,
        .thread_name = {header.thread_name, strnlen(header.thread_name, sizeof header.thread_name)},
        .values = words.first(header.value_count),
@@ -57,7 +58,8 @@ uint64_t Tracee::tend(uint64_t now_ns, bool is_caught_up) {
   uint64_t next_ns = Recorder::never;
   for (RunningRecorder& recorder : recorders_) next_ns = std::min(next_ns, recorder.tend(monotonic_ns()));
 
-  if (now_ns < next_watch_ns_) return next_ns;
+  // One that is nearly due shares this wake-up.
+  if (now_ns + drain_period_ns < next_watch_ns_) return next_ns;
   next_watch_ns_ = now_ns + watch_period_ns;
   is_gone_ |= target_->process().memory_is_gone();
   for (RunningRecorder& recorder : recorders_) {

@@ -47,7 +47,7 @@ void write_json_row_name(const Profile& profile, const Summary& summary, Groupin
 
 std::string json_change(const Change& change) {
   return fmt::format(R"("before":{:.3f},"after":{:.3f},"change":{:.3f},"margin":{:.3f})", change.before,
-                     change.after, change.delta(), change.margin());
+                     change.after, change.delta(), change.margin);
 }
 
 void write_json_rows(const Profile& profile, const Summary& summary, Grouping grouping, size_t top,
@@ -88,7 +88,9 @@ void write_json_info(const Profile& profile, Sink& out) {
   for (const auto& [name, field] : quality_fields) {
     out.print("{}\"{}\":{}", std::exchange(separator, ','), name, info.quality.*field);
   }
-  out.write("},\n\"notes\":[");
+  out.write("},\n");
+  if (info.cost_ns > 0) out.print("\"cost_ns\":{},", info.cost_ns);
+  out.write("\"notes\":[");
   for (size_t i = 0; i < info.notes.size(); ++i)
     out.print("{}{}", i > 0 ? "," : "", json_string(info.notes[i]));
   out.write("]");

@@ -27,6 +27,7 @@ void write_page_data(const Profile& profile, const Comparison* comparison, Sink&
       R"({{"unit":"{}","valueHeading":"{}","countHeading":"{}","kindsGuessed":{},"isDiff":{},"perSecond":{})",
       name_of(kind.unit), kind.value_heading, kind.count_heading, profile.info.frame_kinds_guessed,
       comparison != nullptr, comparison != nullptr && comparison->is_per_second());
+  out.print(R"(,"isEstimate":{},"isTotalCounted":{})", profile.is_estimate(), profile.info.is_total_counted);
   write_page_list(out, "frames", 0, profile.frame_count(), [&](FrameId id) {
     const Frame& frame = profile.frame(id);
     return fmt::format("[{},\"{}\",{}]", json_string(frame_label(frame)), name_of(frame.kind),
@@ -42,8 +43,10 @@ void write_page_data(const Profile& profile, const Comparison* comparison, Sink&
   const auto samples = profile.ordered_samples();
   write_page_list(out, "samples", 0, samples.size(), [&](size_t i) {
     const auto& [key, amount] = *samples[i];
-    return fmt::format("[{},{},{},{:.12g},{:.8g},{:.4g}]", key.stack, key.thread, static_cast<int>(key.heap),
-                       amount.value, amount.count, amount.variance);
+    const std::string draws =
+        amount.variance_of_draws() > 0 ? fmt::format(",[{:.0f}]", fmt::join(amount.errors, ",")) : "";
+    return fmt::format("[{},{},{},{:.12g},{:.8g},{:.4g}{}]", key.stack, key.thread,
+                       static_cast<int>(key.heap), amount.value, amount.count, amount.variance, draws);
   });
   out.write("}");
 }

@@ -11,6 +11,7 @@ class Sum {
   value = 0;
   count = 0;
   variance = 0;
+  errors; // Sixteen draws of the sampling error, which add up; as ErrorDraws in profile/amount.h.
   large = 0;
   pinned = 0;
   before = 0;
@@ -20,6 +21,10 @@ class Sum {
     this.value += sample.value;
     this.count += sample.count;
     this.variance += sample.variance;
+    if (sample.errors) {
+      this.errors ??= new Float64Array(sample.errors.length);
+      for (let i = 0; i < sample.errors.length; i++) this.errors[i] += sample.errors[i];
+    }
     if (sample.heap === LARGE_HEAP) this.large += sample.value;
     if (sample.heap === PINNED_HEAP) this.pinned += sample.value;
     if (sample.thread === BEFORE_THREAD) this.before += sample.value;
@@ -27,7 +32,8 @@ class Sum {
   }
 
   get margin() {
-    return 1.96 * Math.sqrt(this.variance);
+    const ofDraws = this.errors?.reduce((sum, error) => sum + error * error / this.errors.length, 0) ?? 0;
+    return Math.sqrt(1.96 ** 2 * this.variance + 2.12 ** 2 * ofDraws);
   }
 }
 
@@ -68,7 +74,7 @@ class Recording {
     for (let node = 1; node < depths.length; node++) depths[node] = depths[node - callerDistances[node - 1]] + 1;
     let start = this.data.samples.reduce((size, [node]) => size + depths[node] + 1, 0);
     const buffer = new (this.frames.length < 65536 ? Uint16Array : Uint32Array)(start);
-    return this.data.samples.map(([node, thread, heap, value, count, variance]) => {
+    return this.data.samples.map(([node, thread, heap, value, count, variance, errors]) => {
       const end = start;
       const depth = depths[node];
       for (; node !== 0; node -= callerDistances[node - 1]) {
@@ -82,7 +88,7 @@ class Recording {
       const type = kinds[stack.at(-1)] === "type" ? stack.at(-1) : undefined;
       const managed = this.data.kindsGuessed ? undefined : stack.findLast((frame) => MANAGED_KINDS.has(kinds[frame]));
       const method = managed ?? stack.at(type === undefined ? -1 : -2);
-      return { stack, type, method, thread, heap, value, count, variance };
+      return { stack, type, method, thread, heap, value, count, variance, errors };
     });
   }
 

@@ -32,7 +32,7 @@ function remembering(count, compute) {
 function columnsOf(grouping) {
   const column = (heading, key, format, more) => ({ heading, key, text: (row) => format(key(row), row), ...more });
   const share = (value) => formatShare(value, total.value);
-  const margin = total.variance > 0 && column("95% CI", (row) => row.margin, (value) => `±${amount(value)}`,
+  const margin = data.isEstimate && column("95% CI", (row) => row.margin, (value) => `±${amount(value)}`,
     { className: "quiet", title: "The true value is within this of the estimate, 19 times out of 20" });
   const columns = data.isDiff
     ? [
@@ -55,7 +55,8 @@ function columnsOf(grouping) {
 
 function figuresOf(sum) {
   if (data.isDiff) return `${amount(sum.before)} before, ${amount(sum.after)} after, ${formatGrowth(sum)}`;
-  const parts = [amount(sum.value) + (sum.variance > 0 ? ` ±${amount(sum.margin)}` : ""), formatShare(sum.value, total.value)];
+  const isExact = sum.margin === 0 || (data.isTotalCounted && sum.value === total.value);
+  const parts = [amount(sum.value) + (!isExact ? ` ±${amount(sum.margin)}` : ""), formatShare(sum.value, total.value)];
   if (hasCounts) parts.push(`${formatValue(Math.round(sum.count), "count")} ${data.countHeading}`);
   for (const heap of ["large", "pinned"]) if (sum[heap] > 0) parts.push(`${amount(sum[heap])} on the ${heap} object heap`);
   return parts.join(" · ");

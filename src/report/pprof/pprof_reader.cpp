@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <protozero/pbf_message.hpp>
 
 #include "base/error.h"
@@ -141,6 +142,8 @@ class Reader {
     if (key == "route") info.route = value;
     if (key == "frame_kinds") info.frame_kinds_guessed = true;
     if (key == "note") info.notes.emplace_back(value);
+    if (key == "cost_ns") info.cost_ns = parse_unsigned(value).value_or(0);
+    if (key == "total") info.is_total_counted = value == "counted";
     if (key == "decimals")
       info.decimals = std::min<uint64_t>(parse_unsigned(value).value_or(0), max_decimals);
     for (const auto& [name, field] : quality_fields) {
@@ -285,6 +288,13 @@ class Reader {
       key.heap = enum_named<Heap>(heap_names, value).value_or(Heap::Normal);
     } else if (name == deviation_label) {
       amount.variance = reads_deviations_ ? number * number : 0;
+    } else if (name == draws_label) {
+      const auto draws = split(value, ',');
+      for (size_t i = 0; reads_deviations_ && i < std::min(draws.size(), amount.errors.size()); ++i) {
+        int64_t draw = 0;
+        std::from_chars(draws[i].begin(), draws[i].end(), draw);
+        amount.errors[i] = static_cast<float>(draw);
+      }
     } else if (name == type_label) {
       key.stack =
           push_within_limit(profile_, key.stack, profile_.intern(Frame{std::string(value), FrameKind::Type}));
@@ -332,6 +342,7 @@ class Reader {
     Thread thread;
     Labels others;
     for (const std::string_view label : labels) read_label(label, key, thread, others, amount);
+    amount.variance = std::max(amount.variance - amount.variance_of_draws(), 0.0);
     key.labels = profile_.intern(others);
     key.thread = profile_.intern(thread);
     profile_.add(key, amount);

@@ -94,6 +94,8 @@ class Writer {
     comment("runtime", info.runtime);
     comment("route", info.route);
     if (info.frame_kinds_guessed) comment("frame_kinds", "guessed");
+    if (info.cost_ns > 0) comment("cost_ns", info.cost_ns);
+    if (info.is_total_counted) comment("total", "counted");
     if (info.decimals > 0) comment("decimals", info.decimals);
     for (const auto& [name, field] : quality_fields) comment(name, info.quality.*field);
     for (const std::string& note : info.notes) comment("note", note);
@@ -165,7 +167,10 @@ class Writer {
     if (thread.tid != 0) label(thread_id_label, std::to_string(thread.tid));
     if (key.heap != Heap::Normal) label(heap_label, name_of(key.heap));
     for (const auto& [name, value] : profile_.labels(key.labels)) label(name, value);
-    if (const uint64_t deviation = std::llround(std::sqrt(amount.variance)); deviation > 0) {
+    if (const uint64_t deviation = std::llround(std::sqrt(amount.variance + amount.variance_of_draws()));
+        deviation > 0) {
+      if (amount.variance_of_draws() > 0)
+        label(draws_label, fmt::format("{:.0f}", fmt::join(amount.errors, ",")));
       sample.add_message(SampleField::Label,
                          message_of<LabelField>({{LabelField::Key, string_id(deviation_label)},
                                                  {LabelField::Number, deviation},

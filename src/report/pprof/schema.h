@@ -43,6 +43,8 @@ inline constexpr std::string_view heap_label = "heap";
 // A label and not a value, because readers add values up and deviations do not add.
 inline constexpr std::string_view deviation_label = "std_dev";
 
+// Sixteen whole numbers with commas between them; see ErrorDraws. std_dev covers them too.
+inline constexpr std::string_view draws_label = "error_draws";
 // Comments read "clrprobe.KEY=VALUE".
 inline constexpr std::string_view comment_prefix = "clrprobe.";
 

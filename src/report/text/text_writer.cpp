@@ -36,7 +36,8 @@ class TextReport {
         out_(out),
         summary_(profile),
         kind_(traits_of(profile.info.kind)),
-        total_(profile.total()) {}
+        total_(profile.total()),
+        is_estimate_(profile.is_estimate()) {}
 
   void write_section(Grouping grouping) {
     const std::string noun(name_of(grouping));
@@ -64,14 +65,14 @@ class TextReport {
     out_.print("\nTop {}s that {}\n", name_of(grouping), grown ? "grew" : "shrank");
 
     std::vector<std::string> headings{"before", "after", "change", "percent", std::string(name_of(grouping))};
-    if (total_.variance > 0) headings.insert(headings.begin() + 3, "95% CI");
+    if (is_estimate_) headings.insert(headings.begin() + 3, "95% CI");
     Table table(headings);
     const auto format = [&](double value) { return format_compared(comparison, value); };
     for (const Change& change : changes) {
       std::vector<std::string> row{format(change.before), format(change.after),
                                    (grown ? "+" : "") + format(change.delta()), format_growth(change),
                                    summary_.row_label(grouping, change.id)};
-      if (total_.variance > 0) row.insert(row.begin() + 3, "±" + format(change.margin()));
+      if (is_estimate_) row.insert(row.begin() + 3, "±" + format(change.margin));
       table.add(std::move(row));
     }
     write_table(table, grouping, changes);
@@ -99,7 +100,7 @@ class TextReport {
 
   std::vector<std::string> headings(Grouping grouping, const std::string& noun) const {
     std::vector<std::string> result{std::string(kind_.value_heading)};
-    if (total_.variance > 0) result.emplace_back("95% CI");
+    if (is_estimate_) result.emplace_back("95% CI");
     result.emplace_back("share");
     if (grouping == Grouping::Method) result.emplace_back("w/callees");
     if (has_counts()) result.emplace_back(kind_.count_heading);
@@ -109,7 +110,7 @@ class TextReport {
 
   std::vector<std::string> cells(Grouping grouping, const Row& row) const {
     std::vector<std::string> result{format_value(row.amount.value, kind_.unit, profile_.info.decimals)};
-    if (total_.variance > 0) result.push_back("±" + format_value(row.amount.margin(), kind_.unit));
+    if (is_estimate_) result.push_back("±" + format_value(row.amount.margin(), kind_.unit));
     result.push_back(format_share(row.amount.value, total_.value));
     if (grouping == Grouping::Method) result.push_back(format_share(row.inclusive_value, total_.value));
     if (has_counts()) result.push_back(format_count(row.amount.count));
@@ -142,6 +143,7 @@ class TextReport {
   Summary summary_;
   const KindTraits& kind_;
   Amount total_;
+  bool is_estimate_;
 };
 
 }  // namespace

@@ -50,11 +50,9 @@ std::map<uint64_t, std::vector<uint64_t>> tables_of_global_objects(const Runtime
   return globals_by_table;
 }
 
-std::optional<Register> register_holding(const MachineState& state, const TracedValue& value) {
-  for (int i = 0; i < static_cast<int>(Register::None); ++i) {
-    if (state[static_cast<Register>(i)] == value) return static_cast<Register>(i);
-  }
-  return std::nullopt;
+bool is_thread_local(const TracedValue& value) {
+  return value.origin == TracedValue::Origin::ThreadVariable ||
+         value.origin == TracedValue::Origin::ThreadPointer;
 }
 
 // Of the fields of the current Thread; at least two of the functions must agree.
@@ -70,9 +68,7 @@ std::optional<TracedValue> field_most_often_given_first_argument(const CodeIndex
       if (instruction.operation != Operation::Move || !destination.is_memory() || destination.size != 8)
         return;
       const TracedValue field = state.address_of(destination);
-      const bool is_local = field.origin == TracedValue::Origin::ThreadVariable ||
-                            field.origin == TracedValue::Origin::ThreadPointer;
-      if (is_local && field.load_count == 1 &&
+      if (is_thread_local(field) && field.load_count == 1 &&
           state.value_of(source) == TracedValue::on_entry(arch::argument(0)) && votes.size() < max_votes) {
         votes.push_back(field.loaded());
       }
@@ -94,16 +90,21 @@ bool may_call_alloc(const CodeIndex& code, const Function& function, std::option
   });
 }
 
-// Every allocation helper of vm/gchelpers.cpp begins by storing its first argument, the type, in the
-// current Thread (SetTypeHandleOnThreadForAlloc). It then uses the heap, or calls a function that does.
-std::optional<TracedValue> find_type_being_allocated(const CodeIndex& code,
-                                                     const std::vector<uint64_t>& globals,
-                                                     std::optional<size_t> alloc_slot) {
+std::set<Function> users_of_heap(const CodeIndex& code, const std::vector<uint64_t>& globals) {
   std::vector<uint64_t> ways_to_heap = globals;
   for (const uint64_t global : globals)
     std::ranges::copy(code.pointers_to(global), std::back_inserter(ways_to_heap));
   std::set<Function> users;
   for (const CodeReference& reference : code.references_to(ways_to_heap)) users.insert(reference.function);
+  return users;
+}
+
+// Every allocation helper of vm/gchelpers.cpp begins by storing its first argument, the type, in the
+// current Thread (SetTypeHandleOnThreadForAlloc). It then uses the heap, or calls a function that does.
+std::optional<TracedValue> find_type_being_allocated(const CodeIndex& code,
+                                                     const std::vector<uint64_t>& globals,
+                                                     std::optional<size_t> alloc_slot) {
+  std::set<Function> users = code.once(users_of_heap, globals);
   if (const auto field = field_most_often_given_first_argument(code, users)) return field;
 
   std::vector<uint64_t> allocators;
@@ -112,6 +113,67 @@ std::optional<TracedValue> find_type_being_allocated(const CodeIndex& code,
   }
   for (const CodeReference& reference : code.references_to(allocators)) users.insert(reference.function);
   return field_most_often_given_first_argument(code, users);
+}
+
+// The value if it is thread-local; if it is an argument of the function, what the callers pass there.
+void add_votes(const CodeIndex& code, const Function& function, const TracedValue& value,
+               std::vector<TracedValue>& votes) {
+  constexpr size_t max_votes = 100;
+  if (votes.size() >= max_votes) return;
+  if (is_thread_local(value)) votes.push_back(value);
+  if (value.origin != TracedValue::Origin::EntryRegister || value.load_count > 0) return;
+  std::set<Function> callers;
+  for (const CodeReference& reference : code.references_to(function.start))
+    callers.insert(reference.function);
+  for (const Function& caller : callers) {
+    trace_values(code, caller, [&](const Instruction& call, const MachineState& state) {
+      const TracedValue& passed = state[static_cast<Register>(value.source)];
+      if (call.target() == function.start && is_thread_local(passed) && votes.size() < max_votes)
+        votes.push_back(passed.plus(value.offset));
+    });
+  }
+}
+
+// The helpers pass the current thread's context to Alloc. A thread that ends passes it to FixAllocContext,
+// some ten slots before Alloc, with nulls for the rest, and then clears it (Thread::OnThreadTerminate).
+ThreadContexts find_thread_contexts(const CodeIndex& code, const std::vector<uint64_t>& globals,
+                                    std::optional<size_t> alloc_slot) {
+  constexpr uint64_t max_bytes_to_clearing = 48;
+  constexpr size_t max_ends = 4;
+  const int64_t first_slot = 8 * static_cast<int64_t>(alloc_slot.value_or(first_alloc_slot));
+  const int64_t last_slot = 8 * static_cast<int64_t>(alloc_slot.value_or(least_heap_methods));
+  std::vector<TracedValue> votes;
+  std::set<uint64_t> ends;
+  for (const Function& function : code.once(users_of_heap, globals)) {
+    uint64_t fixed_at = 0;
+    trace_values(code, function, [&](const Instruction& instruction, const MachineState& state) {
+      const Operand& first = instruction.operands[0];
+      if (fixed_at != 0 && instruction.address < fixed_at + max_bytes_to_clearing && first.is_memory() &&
+          (first.size == 16 || (first.size == 8 && instruction.operands[1].is_immediate(0))) &&
+          instruction.operation != Operation::Compare)
+        ends.insert(function.start);
+      if (instruction.operation != Operation::Call && instruction.operation != Operation::Jump) return;
+      const auto slot = state.value_of(first).last_load();
+      if (!slot || *slot > last_slot || *slot < first_slot - 8 * 16) return;
+      const TracedValue& context = state[arch::argument(1)];
+      if (*slot < last_slot && state[arch::argument(2)].as_constant() == 0 &&
+          state[arch::argument(3)].as_constant() == 0 && !context.as_constant()) {
+        fixed_at = instruction.end();
+      } else if (*slot >= first_slot) {
+        add_votes(code, function, context, votes);
+      }
+    });
+  }
+  ThreadContexts found;
+  const auto support = [&votes](const TracedValue& vote) {
+    return static_cast<size_t>(std::ranges::count(votes, vote));
+  };
+  if (const auto winner = std::ranges::max_element(votes, {}, support);
+      winner != votes.end() && 2 * support(*winner) > votes.size())
+    found.location = *winner;
+  if (ends.size() <= max_ends) found.ends.assign(ends.begin(), ends.end());
+
+  return found;
 }
 
 }  // namespace
@@ -149,44 +211,16 @@ std::optional<Function> GcHeap::alloc_method() const {
   return alloc_slot_ ? module().code().function_at(methods_[*alloc_slot_]) : std::nullopt;
 }
 
-std::vector<Function> GcHeap::methods_before_alloc() const {
-  std::vector<Function> functions;
-  for (size_t slot = alloc_slot_.value_or(0); slot-- > 0;) {
-    functions.push_back(module().code().function_at(methods_[slot]).value_or(Function()));
-  }
-  return functions;
-}
-
-std::optional<LargeObjectSite> GcHeap::large_object_site() const {
-  const auto alloc = alloc_method();
-  if (!alloc || is_withheld("large-objects")) return std::nullopt;
-  const TracedValue flags = TracedValue::on_entry(arch::argument(3));
-  std::optional<uint64_t> address;
-  std::optional<LargeObjectSite> site;
-  std::optional<uint64_t> test_end;
-  trace_values(module().code(), *alloc, [&](const Instruction& instruction, const MachineState& state) {
-    if (instruction.operation == Operation::Test && state.value_of(instruction.operands[0]) == flags &&
-        instruction.operands[1].is_immediate(large_heap_flag | pinned_heap_flag)) {
-      test_end = instruction.end();
-    }
-    if (address || test_end != instruction.address) return;
-    // The state at the branch holds on both of its ways.
-    if (instruction.condition == Condition::Equal) address = instruction.end();
-    if (instruction.condition == Condition::NotEqual) address = instruction.target();
-    const auto size_register = register_holding(state, TracedValue::on_entry(arch::argument(2)));
-    const auto flags_register = register_holding(state, flags);
-    if (address && size_register && flags_register) site = {*address, *size_register, *flags_register};
-  });
-  // A place that other jumps lead to, such as the head of a retry loop, could see an object twice.
-  const auto jumps_there = [&](const Instruction& jump) {
-    return jump.target() == address && jump.address != test_end;
-  };
-  return std::ranges::any_of(module().code().instructions(*alloc), jumps_there) ? std::nullopt : site;
-}
-
 std::optional<TracedValue> GcHeap::type_being_allocated() const {
   return is_withheld("type") ? std::nullopt
                              : runtime_.code().once(find_type_being_allocated, globals_, alloc_slot_);
+}
+
+ThreadContexts GcHeap::thread_contexts() const {
+  ThreadContexts found = runtime_.code().once(find_thread_contexts, globals_, alloc_slot_);
+  if (is_withheld("total")) found.location.reset();
+  if (is_withheld("thread-end") || !found.location) found.ends.clear();
+  return found;
 }
 
 }  // namespace clrprobe

@@ -9,11 +9,10 @@
 
 namespace clrprobe {
 
-// The place in GCHeap::Alloc that only objects for the large and pinned heaps pass.
-struct LargeObjectSite {
-  uint64_t address = 0;
-  Register size = Register::None;
-  Register flags = Register::None;
+// Each thread allocates from a context of its own, which also counts its bytes.
+struct ThreadContexts {
+  std::optional<TracedValue> location;
+  std::vector<uint64_t> ends;  // Functions of the runtime's file in which a thread gives its context up.
 };
 
 // GC_ALLOC_FLAGS of gc/gcinterface.h, from .NET 5 on.
@@ -30,9 +29,7 @@ class GcHeap {
   // GCHeap::Alloc(this, context, size, flags), which runs whenever an object does not fit its thread's
   // context.
   std::optional<Function> alloc_method() const;
-  std::optional<LargeObjectSite> large_object_site() const;
-  // The methods that the heap's table lists before Alloc, nearest first.
-  std::vector<Function> methods_before_alloc() const;
+  ThreadContexts thread_contexts() const;
   // Where each thread keeps the handle of the type that it is allocating.
   std::optional<TracedValue> type_being_allocated() const;
 

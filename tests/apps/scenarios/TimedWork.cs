@@ -7,7 +7,8 @@ using System.Threading;
 namespace Scenarios
 {
     // The benchmark's target. For `milliseconds`, each of `threads` allocates 64-byte objects under `depth` frames,
-    // at full speed or at `megabytes_per_second`. Between slices it times a loop that does not allocate, which
+    // at full speed or at `megabytes_per_second`; with `mixed`, four methods take turns.
+    // Between slices it times a loop that does not allocate, which
     // shows how fast the machine is at that moment.
     sealed class TimedWork : Scenario
     {
@@ -43,9 +44,13 @@ namespace Scenarios
             int position = 0;
             long start = Stopwatch.GetTimestamp(), now = start;
             var keeper = new object[32];
+            bool isMixed = Arguments.Int("mixed", 0) != 0;
             while (now < end)
             {
-                Allocate(keeper);
+                if (isMixed)
+                    AllocateMixed();
+                else
+                    Allocate(keeper);
                 slices++;
                 allocating += Stopwatch.GetTimestamp() - now;
                 do
@@ -71,6 +76,18 @@ namespace Scenarios
         {
             for (int i = 0; i < SliceBytes / 64; i++)
                 keeper[16] = new Order();
+        }
+
+        // Methods 3 and 10 make 48 bytes, 4 makes 64 and 12 an array; they take turns after 2 KB or so.
+        static void AllocateMixed()
+        {
+            for (int turn = 0; turn < SliceBytes / 8192; turn++)
+            {
+                Makers.All[3](48, 48);
+                Makers.All[4](40 + turn % 2 * 4, 64);
+                Makers.All[10](16, 48);
+                Makers.All[12](1, 2560 - turn % 2 * 256);
+            }
         }
 
         // What allocation does, without the runtime: clear 8 KB, then call a method that fills in each 64 bytes.

@@ -21,7 +21,6 @@ class Errors:
     total: float
     intervals_that_hold: int
     intervals: int
-    worst_in_margins: float
 
 
 def worst_share_error(found: Mapping[str, float], true: Mapping[str, float]) -> float:
@@ -37,4 +36,4 @@ def errors_of(report: Any, truth: Truth) -> Errors:
     return Errors(worst_share_error({row["name"]: row["value"] for row in report["types"]}, true_types),
                   worst_share_error({row["name"]: row["value"] for row in report["methods"]}, true_methods),
                   100 * (report["total"]["value"] / truth["allocated_bytes"] - 1),
-                  sum(miss <= 1 for miss in misses), len(misses), max(misses))
+                  sum(miss <= 1 for miss in misses), len(misses))

@@ -10,8 +10,7 @@ from .target import Target, Truth
 
 EVERY_SAMPLE = ("--max-overhead", "off")
 OPTIMISED = {"COMPlus_TieredCompilation": 0}
-# About 8,000 samples, which puts three points more than five standard deviations away.
-MEGABYTES = 800
+MEGABYTES = 1000
 PERCENT = {
     ("Scenarios.Shares.MakeOrders", "Scenarios.Order"): 60,
     ("Scenarios.Shares.MakeBuffers", "System.Byte[]"): 30,
@@ -21,7 +20,7 @@ CALLERS = ("Scenarios.Program.Main", "Scenarios.Shares.Run", "Scenarios.Shares.T
 
 
 def assert_true_shares(stacks: Folded, truth: Truth, target_is_gone: bool = False) -> None:
-    assert stacks.total == pytest.approx(truth["allocated_bytes"], rel=0.05), stacks
+    assert stacks.total == pytest.approx(truth["allocated_bytes"], rel=0.01), stacks
     found = {leaf: stacks.ending(*CALLERS, *leaf).percent_of(stacks) for leaf in PERCENT}
     assert found == pytest.approx(PERCENT, abs=3), stacks
     # Code that first ran just before the target went cannot be read any more.
@@ -30,14 +29,14 @@ def assert_true_shares(stacks: Folded, truth: Truth, target_is_gone: bool = Fals
 
 def record_all(clrprobe: Clrprobe, target: Target, *arguments: object, **scenario: object) -> Folded:
     """The allocations of one run of any scenario."""
-    recording = clrprobe.attach("alloc", target, "--format", "folded", *EVERY_SAMPLE, *arguments)
+    recording = clrprobe.attach("alloc", target, "--format", "folded", *arguments)
     target.go(**scenario)
     return recording.stop().folded
 
 
 def check_shares(clrprobe: Clrprobe, target: Target, *arguments: object, **options: Any) -> str:
     """Records one run of Shares, checks the report and that the target lives on, and gives clrprobe's stderr."""
-    recording = clrprobe.attach("alloc", target, "--format", "folded", *EVERY_SAMPLE, *arguments, **options)
+    recording = clrprobe.attach("alloc", target, "--format", "folded", *arguments, **options)
     truth = target.go(megabytes=MEGABYTES)
     result = recording.stop()
     assert_true_shares(result.folded, truth)

@@ -19,6 +19,7 @@ Command = Sequence[str]
 
 # Between the target's rounds, so that it leaves clrprobe some of a small machine.
 PAUSE_MS = 10
+ROUNDS_FOR_A_RESULT = 10
 
 COMMANDS: list[Command] = [
     ["alloc"],
@@ -59,7 +60,7 @@ class Soak:
         return Clrprobe(cleanup).start(name, "-p", self.target.pid, *options, cwd=self._folder,
                                        env=clean_environment({"TMPDIR": self._folder}))
 
-    def _at_a_random_moment(self, command: Command, recording: Recording) -> None:
+    def _at_a_random_moment(self, command: Command, recording: Recording) -> str:
         """While it starts, while it records, or while it ends."""
         phase = self._random.choice(["starting", "recording", "ending"])
         if phase != "starting":
@@ -69,12 +70,16 @@ class Soak:
         if phase == "ending":
             recording.signal(signal.SIGINT)
             time.sleep(self._random.uniform(0, 0.05))
+        return phase
 
-    @staticmethod
-    def _end(recording: Recording, by: int) -> None:
-        result = recording.stop(status=None, by=by)
-        # So short a recording may be empty.
-        assert result.status in (0, 3), f"{recording.command}: exit status {result.status}\n{result.stderr}"
+    def _end(self, recording: Recording, by: int) -> None:
+        """The target has worked since the attach, so an empty recording is a fault."""
+        for _ in range(ROUNDS_FOR_A_RESULT):
+            self.target.go()
+        with self.target.repeating(pause_ms=PAUSE_MS):
+            time.sleep(self._random.uniform(0, 0.1))
+            result = recording.stop(status=None, by=by)
+        assert result.status == 0, f"{recording.command}: exit status {result.status}\n{result.stderr}"
 
     def finish(self, command: Command) -> None:
         with contextlib.ExitStack() as cleanup:
@@ -84,8 +89,7 @@ class Soak:
                 recording.wait_until_attached()
                 self._attach_seconds[command[0]] = time.monotonic() - start
                 self._bpf_objects |= bpf_objects_of(recording.pid)
-                time.sleep(self._random.uniform(0, 0.1))
-                self._end(recording, self._random.choice([signal.SIGINT, signal.SIGTERM, signal.SIGHUP]))
+            self._end(recording, self._random.choice([signal.SIGINT, signal.SIGTERM, signal.SIGHUP]))
 
     def kill(self, command: Command) -> None:
         with contextlib.ExitStack() as cleanup:
@@ -99,14 +103,18 @@ class Soak:
         with contextlib.ExitStack() as cleanup:
             recording = self._start(cleanup, command)
             with self.target.repeating(pause_ms=PAUSE_MS):
-                self._at_a_random_moment(command, recording)
+                phase = self._at_a_random_moment(command, recording)
                 recording.signal(signal.SIGSTOP)
             for _ in range(5):
                 self.target.go()
             recording.signal(signal.SIGCONT)
             wait_until(lambda: "clrprobe: recording" in recording.stderr.so_far() or not recording.is_alive(),
                        "clrprobe to attach")
-            self._end(recording, signal.SIGINT)
+            if phase == "ending":
+                # It may have been told to end before the target's first round.
+                assert recording.stop(status=None).status in (0, 3), recording.command
+            else:
+                self._end(recording, signal.SIGINT)
 
     @property
     def endings(self) -> list[Callable[[Command], None]]:

@@ -1,0 +1,112 @@
+#include "sampling/account.h"
+
+#include <algorithm>
+#include <ranges>
+#include <span>
+#include <utility>
+
+namespace clrprobe {
+namespace {
+
+constexpr size_t max_recent = 32;
+
+// A sample of a few bytes is not made uncertain by a heavy neighbour.
+double mean_variance(const Books::Entry& one, const Books::Entry& other) {
+  return std::min((one.variance() + other.variance()) / 2, 4 * std::sqrt(one.variance() * other.variance()));
+}
+
+}  // namespace
+
+void Books::add_doubt(const Entry& one, const Entry& other, double part) {
+  if (one.key.stack == other.key.stack) return;
+  const double deviation = std::sqrt(part * mean_variance(one, other));
+  const ErrorDraws signs = random_signs(random);
+  row_of(one).add_errors(signs, deviation);
+  row_of(other).add_errors(signs, -deviation);
+}
+
+void Account::add(Books::Entry entry, double covered_to, double excused) {
+  if (covered_to <= covered_to_) return;
+  const double hole = covered_to - std::exchange(covered_to_, covered_to) - entry.bytes;
+  entry.bytes += std::min(hole, 0.0);
+  if (recent_.size() == max_recent) book_oldest();
+  recent_.push_back(entry);
+  if (hole > 0) close_hole(hole, chance_hole_bytes + excused);
+}
+
+// A sample could have fallen into a hole that chance or the budget explains, so its neighbours stand for it.
+void Account::close_hole(double bytes, double allowed) {
+  if (recent_.empty() || bytes > allowed) {
+    unseen_ += bytes;
+  } else {
+    spread(bytes);
+  }
+}
+
+// Over the latest samples, as many as stand for that much already.
+void Account::spread(double bytes) {
+  size_t count = 0;
+  double sum = 0;
+  while (count < recent_.size() && sum < bytes) sum += recent_[recent_.size() - ++count].bytes;
+  std::vector<Books::Entry> shares;
+  for (Books::Entry& entry : std::span(recent_).last(count)) {
+    shares.push_back(entry);
+    shares.back().bytes /= sum;
+    entry.bytes += bytes * shares.back().bytes;
+  }
+  if (bytes <= chance_hole_bytes || count == 1) return;
+  // The program may have changed in the gap, by as much as it did since the last one.
+  if (!last_gap_.empty()) {
+    const ErrorDraws signs = random_signs(books_->random);
+    for (const Books::Entry& share : shares) books_->row_of(share).add_errors(signs, share.bytes * bytes / 2);
+    for (const Books::Entry& share : last_gap_)
+      books_->row_of(share).add_errors(signs, -share.bytes * bytes / 2);
+  }
+  last_gap_ = std::move(shares);
+}
+
+// Samples are evenly spaced, so their error shows in the differences between neighbours: none within a phase.
+void Account::book_oldest() {
+  const Books::Entry entry = recent_.front();
+  recent_.erase(recent_.begin());
+  Amount& row = books_->row_of(entry);
+  row.value += entry.bytes;
+  if (entry.size > 0) row.count += entry.bytes / entry.size;
+  books_->variance_sum += entry.variance();
+  books_->entries += 1;
+  if (entry.variance() == 0) return;
+  if (previous_) books_->add_doubt(entry, *previous_, 0.5);
+  has_pair_ = previous_.has_value();
+  if (!first_) first_ = entry;
+  previous_ = entry;
+}
+
+double Account::settle(double total, double excused) {
+  total = std::max(total, start_);
+  // The last stride has had its sample and is not over, or has had none yet.
+  double excess = covered_to_ - total;
+  if (excess < 0)
+    close_hole(-excess, chance_hole_bytes + excused + (recent_.empty() ? 0 : 3 * recent_.back().bytes));
+  for (; excess > 0 && !recent_.empty(); recent_.pop_back()) {
+    if (recent_.back().bytes > excess) {
+      recent_.back().bytes -= std::exchange(excess, 0);
+      break;
+    }
+    excess -= recent_.back().bytes;
+  }
+  while (!recent_.empty()) book_oldest();
+
+  if (first_ && previous_ && has_pair_) {
+    books_->add_doubt(*first_, *previous_, 0.5);
+  } else if (first_ && books_->lone) {
+    books_->add_doubt(*first_, *books_->lone, 1);
+    books_->lone.reset();
+  } else if (first_) {
+    books_->lone = first_;
+  }
+  const double unseen = std::max(unseen_ - std::max(excess, 0.0), 0.0);
+  *this = Account(*books_, total);
+  return unseen;
+}
+
+}  // namespace clrprobe

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "profile/profile.h"
+#include "sampling/draws.h"
+
+namespace clrprobe {
+
+// A thread makes this much without a tick once in 20,000 times.
+inline constexpr double chance_hole_bytes = 1 << 20;
+
+// What the accounts of all threads have booked, for the small heap or for the others.
+struct Books {
+  struct Entry {
+    SampleKey key;
+    bool is_tick = false;
+    double size = 0;  // Of its object; 0 if that is not known.
+    double bytes = 0;
+    // What it adds to its row's variance, if it was picked by chance.
+    double variance() const { return bytes * std::max(bytes - size, 0.0); }
+  };
+
+  Amount& row_of(const Entry& entry) { return (entry.is_tick ? by_ticks : by_refills)[entry.key]; }
+  // Either might have been the other's row, which would move bytes between the two. `part` is of their mean
+  // variance: half where each is compared with two neighbours.
+  void add_doubt(const Entry& one, const Entry& other, double part);
+
+  Samples by_ticks;
+  Samples by_refills;
+  std::optional<Entry> lone;  // A thread's only sample, until another such comes to compare it with.
+  double variance_sum = 0;    // These two: of all entries.
+  double entries = 0;
+  Random random;
+};
+
+// One thread's bytes on the small heap or on the others. The thread counts them itself, and each sample
+// stands for a stretch of that count; here the stretches are made to cover it exactly.
+class Account {
+ public:
+  Account(Books& books, double start) : books_(&books), covered_to_(start), start_(start) {}
+
+  // `entry.bytes` is its weight. `excused` bytes may have passed since the last one while the probe was
+  // away on purpose.
+  void add(Books::Entry entry, double covered_to, double excused);
+  // Books all up to the thread's count, and gives the bytes that no sample stands for.
+  double settle(double total, double excused);
+
+  // Its samples that are not booked yet, which for a short thread is all.
+  std::span<const Books::Entry> recent() const { return recent_; }
+  double start() const { return start_; }
+  double covered_to() const { return covered_to_; }
+
+ private:
+  void close_hole(double bytes, double allowed);
+  void spread(double bytes);
+  void book_oldest();
+
+  Books* books_;
+  double covered_to_;
+  double start_;
+  double unseen_ = 0;
+  std::vector<Books::Entry> recent_;  // Not booked yet, since they may have to stand for more.
+  std::vector<Books::Entry> last_gap_;
+  std::optional<Books::Entry> first_;  // These two: of those booked that were picked by chance.
+  std::optional<Books::Entry> previous_;
+  bool has_pair_ = false;
+};
+
+}  // namespace clrprobe

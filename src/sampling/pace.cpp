@@ -1,0 +1,204 @@
+#include "sampling/pace.h"
+
+#include <cmath>
+#include <utility>
+
+namespace clrprobe {
+namespace {
+
+constexpr double second_ns = 1e9;
+constexpr double default_budget = 0.02;
+constexpr double default_savings_ns = 100e6;
+constexpr double part_for_detail = 0.15;
+constexpr double part_for_staying = 0.1;
+
+// A stride is this part of the bytes within the horizon. That gives any share to within 1.5 points from the
+// first gigabyte on, and 250 samples a second in the long run.
+constexpr double strides_in_horizon = 5000;
+constexpr double horizon_ns = 20 * second_ns;
+// Below that gigabyte, samples are no denser than both of these ask for.
+constexpr double early_samples_per_second = 600;
+constexpr double early_stride = 150e3;
+
+// Below this variety, fewer samples give the same precision.
+constexpr double full_variety = 0.2;
+constexpr double max_thrift = 6;
+
+constexpr uint64_t refills_per_audit = 256;
+constexpr double least_block_bytes = 32e6;  // There is one audit window in each block.
+constexpr double blocks_in_horizon = 10;
+
+constexpr double spare_refills_limit = 1000;
+// Only refills give tiny threads a stack, and these cost little beside the start and end of one.
+constexpr double refills_for_a_thread = 3;
+constexpr double max_cpu_reading_age_ns = 150e6;
+constexpr double shortest_gap_ns = 60e6;
+constexpr double longest_gap_ns = 400e6;
+constexpr double gaps_in_recording = 40;
+// Putting a breakpoint in and out copies a page of the target's and flushes its TLB.
+constexpr double toggle_ns = 40'000;
+
+}  // namespace
+
+Pace::Pace(const PaceTerms& terms, volatile AllocControl& control, uint32_t seed)
+    : terms_(terms),
+      control_(control),
+      random_(seed),
+      budget_(terms.budget.value_or(default_budget)),
+      effort_(std::max(budget_ / default_budget, 1.0)) {
+  if (terms.budget) lent_until_ns_ = std::clamp(terms.duration_seconds.value_or(8), 3.0, 8.0) * second_ns;
+  const double savings_ns =
+      terms.budget ? budget_ * lent_until_ns_ / 2 : default_savings_ns * (terms.has_ticks ? 1 : 0.3);
+  all_ = {savings_ns, savings_ns};
+  detail_ = {savings_ns / 2, savings_ns / 2};
+  spare_refills_ = {spare_refills_limit * effort_, spare_refills_limit * effort_};
+}
+
+void Pace::keep_accounts(const PaceReading& reading, double elapsed_ns) {
+  const AllocControl counts{.progress = control_.progress,
+                            .ticks = control_.ticks,
+                            .refills = control_.refills,
+                            .sampling_ns = control_.sampling_ns};
+  const AllocControl before = std::exchange(last_counts_, counts);
+  const PaceReading last = std::exchange(last_, reading).value_or(reading);
+  const auto bytes = static_cast<double>(counts.progress - before.progress);
+  const auto refills = static_cast<double>(counts.refills - before.refills);
+  const auto sampling_ns = static_cast<double>(counts.sampling_ns - before.sampling_ns);
+  const double loss_ns = terms_.tick_ns * static_cast<double>(counts.ticks - before.ticks) +
+                         terms_.refill_ns * refills + sampling_ns;
+  // The target's time is read seldom, so what it has used beyond one core is carried from review to review.
+  extra_cpu_ns_ = std::max(extra_cpu_ns_ - elapsed_ns, -max_cpu_reading_age_ns) +
+                  static_cast<double>(reading.target_cpu_ns - last.target_cpu_ns);
+  const double extra_ns = terms_.budget ? 0 : std::max(extra_cpu_ns_, 0.0);
+  extra_cpu_ns_ -= extra_ns;
+  const double allowed_ns = budget_ * (elapsed_ns + extra_ns);
+  const double income_ns = age_ns_ < lent_until_ns_ ? allowed_ns / 2 : allowed_ns;
+  age_ns_ += elapsed_ns;
+  spent_ns_ += loss_ns;
+
+  all_.add(income_ns - loss_ns);
+  is_overdrawn_ |= all_.level < -default_savings_ns / 2;
+  const bool is_auditing = refills_ == Refills::Auditing;
+  detail_.add(part_for_detail * income_ns - sampling_ns - (is_auditing ? terms_.refill_ns * refills : 0));
+
+  spare_refills_.add(part_for_staying * budget_ * elapsed_ns / terms_.refill_ns +
+                     refills_for_a_thread * (reading.ended_threads - last.ended_threads) -
+                     (is_auditing ? 0 : refills));
+  spare_refills_.level = std::max(spare_refills_.level, -spare_refills_.limit);
+
+  recent_bytes_ = recent_bytes_ * std::exp(-elapsed_ns / second_ns) + bytes;
+  remembered_bytes_ = remembered_bytes_ * std::exp(-elapsed_ns / horizon_ns) + bytes;
+  if (const double samples = reading.samples - last.samples; samples > 0)
+    sample_ns_ += (sampling_ns / samples - sample_ns_) * samples / (samples + 200);
+  if (gap_end_ns_ || elapsed_ns == 0) return;
+  const double fresh = elapsed_ns / (elapsed_ns + 1e6);
+  bytes_per_ns_ += (bytes / elapsed_ns - bytes_per_ns_) * fresh;
+  loss_per_ns_ += (loss_ns / elapsed_ns - loss_per_ns_) * fresh;
+}
+
+void Pace::set_stride() {
+  const double early = std::min(recent_bytes_ / early_samples_per_second, early_stride) / effort_ * thrift_;
+  control_.stride_divisor = static_cast<uint64_t>(strides_in_horizon * effort_ / thrift_);
+  // As the savings run out, the stride goes to where samples cost half of the income; audits get the rest.
+  const double bytes_per_ns = std::max(recent_bytes_ / second_ns, gap_end_ns_ ? 0 : bytes_per_ns_ / 4);
+  const double affordable = bytes_per_ns * sample_ns_ / (part_for_detail * budget_ / 2);
+  const double need = std::clamp(1 - 5 * detail_.level / detail_.limit, 0.0, 4.0);
+  control_.least_stride = static_cast<uint64_t>(std::max(early, affordable * need));
+  control_.origin = last_counts_.progress -
+                    std::min<uint64_t>(last_counts_.progress, static_cast<uint64_t>(remembered_bytes_));
+}
+
+// When even bare hits cost too much, the probes leave for a random while, until the debt is paid.
+void Pace::review_gap(uint64_t now_ns) {
+  if (gap_end_ns_ && now_ns >= *gap_end_ns_) {
+    gap_end_ns_.reset();
+    orders_.expected_bytes = gap_bytes_;
+    // The program runs faster without the probe, and rates vary.
+    orders_.excused_bytes = 4 * gap_bytes_;
+  } else if (!gap_end_ns_ && all_.level < 0 && loss_per_ns_ > 0 &&
+             (refills_ != Refills::Staying || !terms_.has_ticks)) {
+    const double removal_ns = toggle_ns + terms_.removal_ns * loss_per_ns_;
+    all_.level -= removal_ns;
+    spent_ns_ += removal_ns;
+    const double rest_ns = std::uniform_real_distribution(0.5, 1.5)(random_) *
+                           std::clamp(age_ns_ / gaps_in_recording, shortest_gap_ns, longest_gap_ns);
+    const double income = age_ns_ < lent_until_ns_ ? budget_ / 2 : budget_;
+    // The debt of a reader that was late is not worth a long blindness.
+    const double gap_ns = rest_ns + std::min(-all_.level / income, 10 * (rest_ns + terms_.removal_ns));
+    gap_end_ns_ = now_ns + static_cast<uint64_t>(gap_ns);
+    gap_bytes_ = bytes_per_ns_ * gap_ns;
+    if (refills_ == Refills::Auditing) refills_ = Refills::Out;
+  }
+  if (gap_end_ns_) {
+    orders_.next_ns = *gap_end_ns_;
+  } else if (loss_per_ns_ > budget_) {
+    orders_.next_ns = now_ns + static_cast<uint64_t>(std::max(all_.level / loss_per_ns_, 1e6));
+  }
+}
+
+void Pace::take_refills_out() {
+  refills_ = Refills::Out;
+  const double cost_ns =
+      toggle_ns + terms_.removal_ns * bytes_per_ns_ / double{ALLOCATION_QUANTUM} * terms_.refill_ns;
+  all_.level -= cost_ns;
+  detail_.level -= cost_ns;
+  spent_ns_ += cost_ns;
+}
+
+// The refill probe stays in while that costs little. Otherwise it comes for one window in each block of
+// bytes, at a random place.
+void Pace::review_refills() {
+  const uint64_t progress = last_counts_.progress;
+  const double affordable_bytes =
+      part_for_staying * budget_ * second_ns / terms_.refill_ns * double{ALLOCATION_QUANTUM};
+  const bool may_stay = spare_refills_.level > 0 && all_.level > 0;
+  const bool may_return = spare_refills_.level == spare_refills_.limit &&
+                          bytes_per_ns_ * second_ns < affordable_bytes &&
+                          recent_bytes_ < 2 * affordable_bytes;
+  if (may_stay && may_return && all_.level > all_.limit / 10) refills_ = Refills::Staying;
+  if (refills_ == Refills::Staying) block_end_ = std::max(block_end_, progress);
+  if (refills_ == Refills::Staying
+          ? !may_stay
+          : refills_ == Refills::Auditing && last_counts_.refills >= control_.audit_until)
+    take_refills_out();
+
+  if (refills_ == Refills::Out && progress >= audit_at_ && detail_.level > 0 && !gap_end_ns_) {
+    refills_ = Refills::Auditing;
+
+    control_.audit_until = last_counts_.refills + refills_per_audit;
+    const double block =
+        std::max(least_block_bytes, remembered_bytes_ / blocks_in_horizon) / effort_ * std::sqrt(thrift_);
+    const uint64_t block_start = std::max(block_end_, progress);
+    // A late window has more to stand for.
+    orders_.audit_weight =
+        (block + static_cast<double>(block_start - block_end_)) / (refills_per_audit * ALLOCATION_QUANTUM);
+    audit_at_ = block_start + static_cast<uint64_t>(std::uniform_real_distribution(0.0, block)(random_));
+    block_end_ = block_start + static_cast<uint64_t>(block);
+  }
+  const double spare = std::clamp(std::min(spare_refills_.level, all_.level / terms_.refill_ns), 0.0, 1e15);
+  control_.wake_at_refills = refills_ == Refills::Staying
+                                 ? last_counts_.refills + static_cast<uint64_t>(spare) + 100
+                                 : control_.audit_until;
+  control_.wake_at_progress = refills_ == Refills::Out ? audit_at_ : 0;
+}
+
+PaceOrders Pace::review(const PaceReading& reading) {
+  orders_ = {};
+  keep_accounts(reading, last_ ? static_cast<double>(reading.time_ns - last_->time_ns) : 0);
+  if (!terms_.budget) thrift_ = std::clamp(full_variety / reading.variety, 1.0, max_thrift);
+  set_stride();
+  if (terms_.has_ticks && terms_.has_refills) {
+    review_refills();
+  } else if (terms_.has_ticks) {
+    refills_ = Refills::Out;
+  } else {
+    control_.wake_at_refills =
+        last_counts_.refills + static_cast<uint64_t>(std::max(all_.level, 0.0) / terms_.refill_ns) + 100;
+  }
+  review_gap(reading.time_ns);
+  orders_.ticks_in = terms_.has_ticks && !gap_end_ns_;
+  orders_.refills_in = refills_ != Refills::Out && !gap_end_ns_;
+  return orders_;
+}
+
+}  // namespace clrprobe
