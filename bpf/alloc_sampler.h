@@ -138,11 +138,10 @@ static inline __u64 unsent_bytes_of(const struct ByteClock* clock, __u64 total) 
   return smaller_of(total - smaller_of(total, clock->sent_to), clock->seen + MAX_CLAIM_BYTES / 8);
 }
 
-// Runs are taken from refills of every kind alike: from one in this many, or in this many strides.
-static inline int wants_run(const struct ByteClock* clock, int is_audited, __u32 random) {
-  enum { REFILLS_PER_RUN = 6 };
-  const __u64 spacing = is_audited ? ALLOCATION_QUANTUM : larger_of(clock->stride, ALLOCATION_QUANTUM);
-  return (random >> 16) * spacing * REFILLS_PER_RUN < (__u64)ALLOCATION_QUANTUM << 16;
+// Outside audit windows runs are taken from refills of every kind alike, one in a few strides.
+static inline int wants_run(const struct ByteClock* clock, __u32 random) {
+  return (random >> 16) * larger_of(clock->stride, ALLOCATION_QUANTUM) * STRIDES_PER_RUN <
+         (__u64)ALLOCATION_QUANTUM << 16;
 }
 
 // Looking at a tick costs as much as its trap, and is not needed while the thread's next sample is far off.
@@ -165,7 +164,7 @@ static inline int take_hit(struct ByteClock* clock, volatile struct AllocControl
   __u64 bytes = 0;
   if (!setting->is_tick) {
     bytes = claim_at_refill(clock, hit, (int)setting->is_large);
-    if (hit->flags && has_room && !setting->is_large && wants_run(clock, is_audited, setting->random))
+    if (hit->flags && has_room && !setting->is_large && (is_audited || wants_run(clock, setting->random)))
       hit->flags |= RUN_IS_SENT;
     if (hit->flags && is_audited) hit->flags |= HIT_IS_AUDITED;
     if (!(hit->flags & RUN_IS_SENT)) hit->run_bytes = 0;

@@ -253,6 +253,7 @@ enum {
   TICK_BYTES = 100 * 1024,
   LARGE_OBJECT_BYTES = 85000,
   TICKER_SLOTS = 32,
+  STRIDES_PER_RUN = 3,
 };
 
 // The start of gc_alloc_context (gc/gcinterface.h), which has not changed since 2.1.

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "profile/profile.h"
 #include "sampling/draws.h"
+#include "sampling/rows.h"
 
 namespace clrprobe {
 
@@ -20,17 +20,18 @@ struct Books {
     bool is_tick = false;
     double size = 0;  // Of its object; 0 if that is not known.
     double bytes = 0;
+    RowKey row() const { return {key, size}; }
     // What it adds to its row's variance, if it was picked by chance.
     double variance() const { return bytes * std::max(bytes - size, 0.0); }
   };
 
-  Amount& row_of(const Entry& entry) { return (entry.is_tick ? by_ticks : by_refills)[entry.key]; }
+  Amount& row_of(const Entry& entry) { return (entry.is_tick ? by_ticks : by_refills)[entry.row()]; }
   // Either might have been the other's row, which would move bytes between the two. `part` is of their mean
   // variance: half where each is compared with two neighbours.
   void add_doubt(const Entry& one, const Entry& other, double part);
 
-  Samples by_ticks;
-  Samples by_refills;
+  Rows by_ticks;
+  Rows by_refills;
   std::optional<Entry> lone;  // A thread's only sample, until another such comes to compare it with.
   double variance_sum = 0;    // These two: of all entries.
   double entries = 0;

@@ -11,15 +11,20 @@ namespace {
 constexpr size_t max_findings = 4096;
 // Smaller rows have too few findings each, and are checked as one.
 constexpr double least_share_checked_alone = 0.005;
-// The squared difference of the views counts as far as it exceeds this many times what chance explains.
-constexpr double caution = 3;
-// Of a difference that is likely real and yet not followed, this part goes into the intervals.
-constexpr double doubted_part = 0.7;
+// A row's squared difference between the views counts as far as it exceeds this many times what chance
+// explains.
+constexpr double caution = 8;
+constexpr double least_change = 0.001;
+// A bias may hide within the findings' own error, so this part of that always goes into the intervals.
+constexpr double least_doubt = 0.5;
 
 constexpr size_t group_count = ErrorDraws().size();
-constexpr SampleKey small_rows{.stack = std::numeric_limits<StackId>::max()};
+constexpr StackId small_rows = std::numeric_limits<StackId>::max();
+// Findings speak for no more than this many times the bytes that they stand for. Threads that seldom refill
+// give hardly any, and what holds for others need not hold for them.
+constexpr double most_reach = 1.5;
 
-SampleKey without_thread(SampleKey key) {
+RowKey without_thread(RowKey key) {
   key.thread = 0;
   return key;
 }
@@ -29,10 +34,10 @@ struct GroupSums {
   double objects = 0;
   double all_bytes() const { return std::accumulate(bytes.begin(), bytes.end(), 0.0); }
 };
-using SumsByRow = std::unordered_map<SampleKey, GroupSums, SampleKeyHash>;
+using SumsByRow = std::unordered_map<RowKey, GroupSums, SampleKeyHash>;
 
 // For each byte of one row, how much belongs to which. The errors are the jackknife's, one for each group.
-Samples shares_of(const SampleKey& claimed_by, SumsByRow& found) {
+Rows shares_of(const RowKey& claimed_by, SumsByRow& found, double row_bytes) {
   found[claimed_by];
   GroupSums whole;
   for (const auto& [key, sums] : found)
@@ -40,7 +45,8 @@ Samples shares_of(const SampleKey& claimed_by, SumsByRow& found) {
   const double all = whole.all_bytes();
   const auto groups =
       static_cast<double>(std::ranges::count_if(whole.bytes, [](double each) { return each > 0; }));
-  Samples shares;
+  const double reach = std::min(most_reach * all / row_bytes, 1.0);
+  Rows shares;
   for (const auto& [key, sums] : found) {
     Amount& share = shares[key] = {sums.all_bytes() / all, sums.objects / all};
     for (size_t group = 0; group < group_count; ++group) {
@@ -49,87 +55,113 @@ Samples shares_of(const SampleKey& claimed_by, SumsByRow& found) {
                                         : key == claimed_by;
       share.errors[group] = static_cast<float>((share.value - without) * std::sqrt(group_count));
     }
+    share = share.times(reach);
   }
+  shares[claimed_by].value += 1 - reach;
   return shares;
 }
 
 // The findings, by the row that claimed them. What small rows owe each other is left where it is.
 class Dealer {
  public:
-  Dealer(const Samples& rows, const std::vector<Audit::Finding>& findings) {
+  Dealer(const Rows& rows, const std::vector<Audit::Finding>& findings, double findings_weight,
+         Random& random)
+      : signs_(random_signs(random)) {
     for (const auto& [key, amount] : rows) {
       totals_[without_thread(key)] += amount;
       total_ += amount.value;
     }
-    std::unordered_map<SampleKey, SumsByRow, SampleKeyHash> found;
+    Rows checked_bytes;
+    for (const auto& [key, amount] : totals_) checked_bytes[checked_as(key)].value += amount.value;
+    std::unordered_map<RowKey, SumsByRow, SampleKeyHash> found;
     for (const Audit::Finding& finding : findings) {
-      const SampleKey claimed_by = checked_as(finding.claimed_by);
+      const RowKey claimed_by = checked_as(finding.claimed_by);
       for (const Audit::Part& part : finding.parts) {
-        GroupSums& sums = found[claimed_by][claimed_by == small_rows ? checked_as(part.key) : part.key];
+        GroupSums& sums = found[claimed_by][claimed_by.stack == small_rows ? checked_as(part.key) : part.key];
         sums.bytes[finding.group % group_count] += part.bytes;
         sums.objects += part.objects;
       }
     }
-    for (auto& [claimed_by, sums] : found) shares_[claimed_by] = shares_of(claimed_by, sums);
+    for (auto& [claimed_by, sums] : found)
+      shares_[claimed_by] = shares_of(claimed_by, sums, checked_bytes[claimed_by].value / findings_weight);
+    weigh_evidence();
   }
 
-  // The squared difference of the two views, as a multiple of what chance in the findings explains.
-  double evidence() const {
-    Samples changes;
-    for (const auto& [key, amount] : totals_) {
-      const Samples* shares = shares_for(key);
-      if (!shares) continue;
-      changes[key].value -= amount.value;
-      for (const auto& [owner, share] : *shares)
-        changes[owner == small_rows ? key : owner] += share.times(amount.value);
+  void deal(const RowKey& key, const Amount& amount, Rows& into) const {
+    Amount& kept = into[key];
+    const Rows* shares = shares_for(without_thread(key));
+    if (!shares) {
+      kept += amount;
+      return;
     }
-    double difference = 0;
-    double chance = 1;
-    for (const auto& [key, change] : changes) {
-      difference += change.value * change.value;
-      chance += change.variance_of_draws();
-    }
-    return difference / chance;
-  }
-
-  // `trust` is the part that is dealt out, and `doubt` holds the part of the difference that may be left.
-  void deal(const SampleKey& key, const Amount& amount, double trust, const ErrorDraws& doubt,
-            Samples& into) const {
-    const Samples* shares = shares_for(without_thread(key));
-    Amount& kept = into[key] += amount.times(shares ? 1 - trust : 1);
-    if (!shares) return;
-    kept.add_errors(doubt, -amount.value);
+    const double own_evidence = evidence_on(without_thread(key));
     for (const auto& [owner, share] : *shares) {
-      if (trust == 0 && owner != small_rows && checked_as(owner) == small_rows) continue;
-      SampleKey to = owner == small_rows ? key : owner;
+      // The same both ways, so that two rows that are right do not gain from each other.
+      const double evidence = owner.stack == small_rows || owner == without_thread(key)
+                                  ? 0
+                                  : std::max(own_evidence, evidence_on(owner));
+      const double trust = evidence > caution ? 1 - std::pow(caution / evidence, 2) : 0;
+      kept += amount.times(share.value * (1 - trust));
+      Amount moved = amount.times(share.value * trust);
+      moved.count = amount.value * share.count * trust;
+      Amount error;
+      error.add_errors(share.errors, amount.value * std::max(trust, least_doubt));
+      // A difference that is likely real, and yet not followed, widens the intervals.
+      if (evidence > 1)
+        error.add_errors(signs_, amount.value * share.value * std::sqrt((1 - trust) * (1 - 1 / evidence)));
+      if (evidence == 0 || (trust == 0 && checked_as(owner).stack == small_rows)) continue;
+      RowKey to = owner;
       to.thread = key.thread;
-      Amount part = amount.times(share.value * trust);
-      if (owner != small_rows) part.count = amount.value * share.count * trust;
-      part.add_errors(share.errors, amount.value * trust);
-      part.add_errors(doubt, amount.value * share.value);
-      into[to] += part;
+      (into[to] += moved) += error;
+      kept.add_errors(error.errors, -1);
     }
   }
 
  private:
-  SampleKey checked_as(const SampleKey& key) const {
-    const auto row = totals_.find(key);
-    return row != totals_.end() && row->second.value >= least_share_checked_alone * total_ ? key : small_rows;
+  // For each row, the squared difference of the two views as a multiple of what chance in the findings
+  // explains.
+  void weigh_evidence() {
+    Rows changes;
+    for (const auto& [key, amount] : totals_) {
+      const Rows* shares = shares_for(key);
+      if (!shares) continue;
+      changes[key].value -= amount.value;
+      for (const auto& [owner, share] : *shares)
+        changes[owner.stack == small_rows ? key : owner] += share.times(amount.value);
+    }
+    // Differences that no report would show are left alone.
+    const double least_chance = std::pow(least_change * total_, 2);
+    for (const auto& [key, change] : changes)
+      evidence_[key] = change.value * change.value / (change.variance_of_draws() + least_chance);
   }
 
-  const Samples* shares_for(const SampleKey& key) const {
+  double evidence_on(const RowKey& key) const {
+    const auto found = evidence_.find(key);
+    return found == evidence_.end() ? 0 : found->second;
+  }
+
+  RowKey checked_as(RowKey key) const {
+    const auto row = totals_.find(key);
+    if (row == totals_.end() || row->second.value < least_share_checked_alone * total_)
+      key.stack = small_rows;
+    return key;
+  }
+
+  const Rows* shares_for(const RowKey& key) const {
     const auto shares = shares_.find(checked_as(key));
     return shares == shares_.end() ? nullptr : &shares->second;
   }
 
-  Samples totals_;
+  ErrorDraws signs_;
+  std::unordered_map<RowKey, double, SampleKeyHash> evidence_;
+  Rows totals_;
   double total_ = 0;
-  std::unordered_map<SampleKey, Samples, SampleKeyHash> shares_;
+  std::unordered_map<RowKey, Rows, SampleKeyHash> shares_;
 };
 
 }  // namespace
 
-void Audit::add_finding(const SampleKey& claimed_by, std::vector<Part> parts, size_t group, double weight) {
+void Audit::add_finding(const RowKey& claimed_by, std::vector<Part> parts, size_t group, double weight) {
   std::erase_if(parts, [](const Part& part) { return part.bytes <= 0; });
   if (parts.empty()) return;
   for (Part& part : parts) part = {without_thread(part.key), part.bytes * weight, part.objects * weight};
@@ -142,23 +174,20 @@ void Audit::add_finding(const SampleKey& claimed_by, std::vector<Part> parts, si
   }
 }
 
-void Audit::correct(Samples& rows) {
-  offered_ = findings_.size();
-  const Dealer dealer(rows, findings_);
-  const double evidence = dealer.evidence();
-  if (evidence <= 1) return;
-  const double trust = std::max(1 - std::pow(caution / evidence, 2), 0.0);
-  Amount doubt;
-  doubt.add_errors(random_signs(random_), std::sqrt((1 - trust) * (1 - 1 / evidence)) * doubted_part);
-  Samples dealt;
-  for (const auto& [key, amount] : rows) dealer.deal(key, amount, trust, doubt.errors, dealt);
+void Audit::correct(Rows& rows) {
+  const size_t offered = std::exchange(offered_, findings_.size());
+  if (findings_.empty()) return;
+  const Dealer dealer(rows, findings_, static_cast<double>(offered) / static_cast<double>(findings_.size()),
+                      random_);
+  Rows dealt;
+  for (const auto& [key, amount] : rows) dealer.deal(key, amount, dealt);
   rows = std::move(dealt);
 }
 
 void Audit::copy_ids(KeyCopier& copy) {
   for (Finding& finding : findings_) {
-    finding.claimed_by = copy(finding.claimed_by);
-    for (Part& part : finding.parts) part.key = copy(part.key);
+    static_cast<SampleKey&>(finding.claimed_by) = copy(finding.claimed_by);
+    for (Part& part : finding.parts) static_cast<SampleKey&>(part.key) = copy(part.key);
   }
 }
 

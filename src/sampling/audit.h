@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "profile/profile.h"
 #include "sampling/draws.h"
+#include "sampling/rows.h"
 
 namespace clrprobe {
 
@@ -13,19 +13,19 @@ namespace clrprobe {
 class Audit {
  public:
   struct Part {
-    SampleKey key;
+    RowKey key;
     double bytes = 0;
     double objects = 0;
   };
 
   // Findings that were made close together share a group. `weight` is how many like it this one stands for.
-  void add_finding(const SampleKey& claimed_by, std::vector<Part> parts, size_t group, double weight);
+  void add_finding(const RowKey& claimed_by, std::vector<Part> parts, size_t group, double weight);
   // Bytes stay with their thread. The findings are kept for the next interval, until new ones displace them.
-  void correct(Samples& rows);
+  void correct(Rows& rows);
   void copy_ids(KeyCopier& copy);
 
   struct Finding {
-    SampleKey claimed_by;
+    RowKey claimed_by;
     std::vector<Part> parts;
     size_t group = 0;
   };

@@ -14,9 +14,27 @@ size_t heap_index(const AllocSample& sample) {
   return sample.key.heap == Heap::Normal ? 0 : 1;
 }
 
-void add_all(Samples& rows, Samples more) {
-  rows.merge(more);
-  for (const auto& [key, amount] : more) rows[key] += amount;
+void add_part(std::vector<Audit::Part>& parts, const Audit::Part& more) {
+  auto part = std::ranges::find(parts, more.key, &Audit::Part::key);
+  if (part == parts.end()) part = parts.insert(part, {more.key});
+  part->bytes += more.bytes;
+  part->objects += more.objects;
+}
+
+// The run, less what the last refill took of its first object, and with half of a small one that ends it.
+std::vector<RunObjects> small_objects_claimed(const AllocSample& sample) {
+  std::vector<RunObjects> claimed(sample.run.begin(), sample.run.end());
+  const double reach = sample.size < double{ALLOCATION_QUANTUM} ? sample.size / 2 : sample.size;
+  if (!claimed.empty() &&
+      static_cast<double>(sample.hit.run_bytes) + reach > static_cast<double>(sample.hit.claim))
+    claimed.front().count -= 0.5;
+  if (reach < sample.size) claimed.push_back({sample.type, sample.size, 0.5});
+  return claimed;
+}
+
+template <typename Into, typename From>
+void move_all(Into& rows, From& more) {
+  for (auto row = more.begin(); row != more.end(); row = more.erase(row)) rows[row->first] += row->second;
 }
 
 }  // namespace
@@ -97,8 +115,12 @@ void AllocEstimator::add(const AllocSample& sample) {
   if (heap == 0) donors_.add(sample.tid, sample.key.stack, sample.type, sample.size);
   if (heap == 0 && !sample.is_tick && sample.size < double{ALLOCATION_QUANTUM})
     clock.last_small_refill = {sample.key, false, sample.size};
-  audit_tick(clock, sample);
-  if (sample.hit.flags & RUN_IS_SENT) audit_refill(clock, sample);
+  if (sample.is_tick) {
+    clock.last_tick = RowKey(sample.key, sample.size);
+    file_finding(clock);
+  } else {
+    check(clock, sample);
+  }
   if (sample.hit.weight == 0) return;
   confirm(clock, sample.hit.total);
   clock.sampled_total = sample.hit.total;
@@ -147,18 +169,25 @@ void AllocEstimator::confirm(Clock& clock, uint64_t total) {
   if (sample && total >= sample->hit.total + sample->hit.size) book(clock, *sample);
 }
 
-// What the refills of a window claim, the thread's next tick would have claimed without them.
-void AllocEstimator::audit_tick(Clock& clock, const AllocSample& sample) {
-  if (sample.is_tick) {
-    clock.last_tick = sample.key;
-    file_finding(clock);
-  } else if ((sample.hit.flags & HIT_IS_AUDITED) && clock.since_tick.size() < max_parts) {
-    if (clock.since_tick.empty()) clock.window = window_;
-    for (const Books::Entry& entry : split(clock, sample, static_cast<double>(sample.hit.claim))) {
-      if (entry.bytes > 0)
-        clock.since_tick.push_back({entry.key, entry.bytes, entry.size > 0 ? entry.bytes / entry.size : 0});
-    }
+// A refill's run shows what it really claimed. In a window, that is also a part of what the thread's next
+// tick would have claimed.
+void AllocEstimator::check(Clock& clock, const AllocSample& sample) {
+  const bool is_audited = sample.hit.flags & HIT_IS_AUDITED;
+  const bool has_run = (sample.hit.flags & RUN_IS_SENT) && (!sample.run.empty() || sample.hit.run_bytes == 0);
+  std::vector<Audit::Part> parts =
+      has_run ? parts_of(sample.tid, small_objects_claimed(sample)) : std::vector<Audit::Part>();
+  if (has_run && clock.last_small_refill) {
+    const double strides = std::max(static_cast<double>(sample.hit.amount) / double{ALLOCATION_QUANTUM}, 1.0);
+    refill_audit_.add_finding(clock.last_small_refill->row(), parts, runs_so_far_++ / runs_per_group,
+                              is_audited ? window_.weight : strides * double{STRIDES_PER_RUN});
   }
+  if (!is_audited || clock.since_tick.size() >= max_parts) return;
+  if (clock.since_tick.empty()) clock.window = window_;
+  for (const Books::Entry& entry : split(clock, sample, static_cast<double>(sample.hit.claim))) {
+    if (!has_run || entry.size >= double{ALLOCATION_QUANTUM})
+      parts.push_back({entry.row(), entry.bytes, entry.size > 0 ? entry.bytes / entry.size : 0});
+  }
+  for (const Audit::Part& part : parts) add_part(clock.since_tick, part);
 }
 
 void AllocEstimator::file_finding(Clock& clock) {
@@ -167,36 +196,15 @@ void AllocEstimator::file_finding(Clock& clock) {
       *clock.last_tick, std::exchange(clock.since_tick, {}), clock.window.number, clock.window.weight);
 }
 
-// The finding is the small objects that the refill claimed: the run, less what the last one took of its first
-// object, and half of its own.
-void AllocEstimator::audit_refill(const Clock& clock, const AllocSample& sample) {
-  std::vector<RunObjects> claimed(sample.run.begin(), sample.run.end());
-  const auto run_bytes = static_cast<double>(sample.hit.run_bytes);
-  if (!clock.last_small_refill || (claimed.empty() && run_bytes > 0)) return;
-  const double reach = sample.size < double{ALLOCATION_QUANTUM} ? sample.size / 2 : sample.size;
-  if (!claimed.empty() && run_bytes + reach > static_cast<double>(sample.hit.claim))
-    claimed.front().count -= 0.5;
-  if (reach < sample.size) claimed.push_back({sample.type, sample.size, 0.5});
-  const double weight =
-      sample.hit.flags & HIT_IS_AUDITED
-          ? window_.weight
-          : std::max(static_cast<double>(sample.hit.amount) / double{ALLOCATION_QUANTUM}, 1.0);
-  refill_audit_.add_finding(clock.last_small_refill->key, parts_of(sample.tid, claimed),
-                            runs_so_far_++ / runs_per_group, weight);
-}
-
 std::vector<Audit::Part> AllocEstimator::parts_of(uint32_t tid, std::span<const RunObjects> run) {
   std::vector<Audit::Part> parts;
-  const auto add_part = [&parts](const SampleKey& key, double size, double count) {
-    auto part = std::ranges::find(parts, key, &Audit::Part::key);
-    if (part == parts.end()) part = parts.insert(part, {key});
-    part->bytes += size * count;
-    part->objects += count;
+  const auto add_objects = [&parts](StackId stack, double size, double count) {
+    add_part(parts, {RowKey({stack}, size), size * count, count});
   };
   for (const auto& [type, size, count] : run) {
     const auto stacks = donors_.find(tid, type, size);
-    if (stacks.empty()) add_part({unseen_stack(type)}, size, count);
-    for (const StackId stack : stacks) add_part({stack}, size, count / static_cast<double>(stacks.size()));
+    if (stacks.empty()) add_objects(unseen_stack(type), size, count);
+    for (const StackId stack : stacks) add_objects(stack, size, count / static_cast<double>(stacks.size()));
   }
   return parts;
 }
@@ -233,12 +241,12 @@ Samples AllocEstimator::complete() {
     for (const auto& [thread, bytes] : short_threads_[heap].take_unmatched())
       add_unseen(thread, bytes, heap == 0 ? Heap::Normal : Heap::Large);
     tick_audits_[heap].correct(books.by_ticks);
-    add_all(books.by_refills, std::exchange(books.by_ticks, {}));
+    move_all(rows, books.by_ticks);
     if (heap == 0) refill_audit_.correct(books.by_refills);
-    add_all(rows, std::exchange(books.by_refills, {}));
+    move_all(rows, books.by_refills);
     books.lone.reset();
   }
-  add_all(rows, std::exchange(counted_, {}));
+  move_all(rows, counted_);
   std::erase_if(rows, [](const auto& row) { return row.second.value < 0.5; });
 
   // What no sample hit is hidden in the other rows, and may be about one sample's worth.

@@ -76,7 +76,7 @@ class AllocEstimator {
     std::optional<AllocSample> unconfirmed;
     std::vector<Audit::Part> since_tick;  // Audited refills.
     Window window;
-    std::optional<SampleKey> last_tick;
+    std::optional<RowKey> last_tick;
     std::optional<Books::Entry> last_small_refill;
   };
   struct ThreadRecord {
@@ -91,9 +91,9 @@ class AllocEstimator {
   void book(Clock& clock, const AllocSample& sample);
   std::array<Books::Entry, 2> split(const Clock& clock, const AllocSample& sample, double bytes);
   void confirm(Clock& clock, uint64_t total);
-  void audit_tick(Clock& clock, const AllocSample& sample);
+  void check(Clock& clock, const AllocSample& sample);
   void file_finding(Clock& clock);
-  void audit_refill(const Clock& clock, const AllocSample& sample);
+
   std::vector<Audit::Part> parts_of(uint32_t tid, std::span<const RunObjects> run);
   void settle(ThreadRecord& record);
   StackId unseen_stack(std::optional<FrameId> type);

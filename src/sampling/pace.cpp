@@ -8,7 +8,7 @@ namespace {
 
 constexpr double second_ns = 1e9;
 constexpr double default_budget = 0.02;
-constexpr double default_savings_ns = 100e6;
+constexpr double default_savings_ns = 180e6;
 constexpr double part_for_detail = 0.15;
 constexpr double part_for_staying = 0.1;
 
@@ -24,9 +24,9 @@ constexpr double early_stride = 150e3;
 constexpr double full_variety = 0.2;
 constexpr double max_thrift = 6;
 
-constexpr uint64_t refills_per_audit = 256;
+constexpr uint64_t refills_per_audit = 224;
 constexpr double least_block_bytes = 32e6;  // There is one audit window in each block.
-constexpr double blocks_in_horizon = 10;
+constexpr double blocks_in_horizon = 22;
 
 constexpr double spare_refills_limit = 1000;
 // Only refills give tiny threads a stack, and these cost little beside the start and end of one.
@@ -48,9 +48,9 @@ Pace::Pace(const PaceTerms& terms, volatile AllocControl& control, uint32_t seed
       effort_(std::max(budget_ / default_budget, 1.0)) {
   if (terms.budget) lent_until_ns_ = std::clamp(terms.duration_seconds.value_or(8), 3.0, 8.0) * second_ns;
   const double savings_ns =
-      terms.budget ? budget_ * lent_until_ns_ / 2 : default_savings_ns * (terms.has_ticks ? 1 : 0.3);
+      terms.budget ? budget_ * lent_until_ns_ / 2 : default_savings_ns * (terms.has_ticks ? 1 : 0.17);
   all_ = {savings_ns, savings_ns};
-  detail_ = {savings_ns / 2, savings_ns / 2};
+  detail_ = {savings_ns * 0.6, savings_ns * 0.6};
   spare_refills_ = {spare_refills_limit * effort_, spare_refills_limit * effort_};
 }
 
@@ -77,7 +77,7 @@ void Pace::keep_accounts(const PaceReading& reading, double elapsed_ns) {
   spent_ns_ += loss_ns;
 
   all_.add(income_ns - loss_ns);
-  is_overdrawn_ |= all_.level < -default_savings_ns / 2;
+  is_overdrawn_ |= all_.level < -default_savings_ns / 4;
   const bool is_auditing = refills_ == Refills::Auditing;
   detail_.add(part_for_detail * income_ns - sampling_ns - (is_auditing ? terms_.refill_ns * refills : 0));
 

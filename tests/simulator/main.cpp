@@ -46,8 +46,9 @@ void print_distribution(const char* title, const TracerSettings& settings, uint3
   fmt::print(
       "{:16} points: median {:.2f}, 90% {:.2f}, 99% {:.2f}, worst {:.2f} (seed {}); {} a point behind the "
       "ticks; "
-      "total {:.2f}%; {:.1f}% of intervals hold; {:.0f} ms lost\n",
-      title, at(0.5), at(0.9), at(0.99), at(1), errors.back().second, behind_ticks, worst_total,
+      "within 2: {}; total {:.2f}%; {:.1f}% of intervals hold; {:.0f} ms lost\n",
+      title, at(0.5), at(0.9), at(0.99), at(1), errors.back().second, behind_ticks,
+      std::ranges::count_if(errors, [](const auto& each) { return each.first <= 2; }), worst_total,
       100.0 * held / intervals, lost_ns / count / 1e6);
 }
 

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <random>
 
@@ -38,16 +39,14 @@ class Generator {
     SimulatedProgram::Work work{.is_cycle = chance(0.6)};
     const uint64_t round_bytes = between(1e3, 20e6);
     for (uint64_t steps = between(2, 7); steps > 0; --steps) {
-      const bool is_array = chance(0.4);
+      // Twelve methods make objects, two pairs of them the same; eight make arrays, half of them the same.
+      constexpr std::array<uint64_t, 12> object_sizes = {24, 32, 40, 48, 64, 80, 104, 144, 192, 336, 48, 80};
+      const auto method = static_cast<uint32_t>(random_() % program_.method_count);
       const uint64_t bytes = between(round_bytes / 10, round_bytes / 2);
-      const uint64_t size = (is_array ? between(uint64_t{32}, bytes) : between(24, 200)) / 8 * 8;
-      const uint32_t method = program_.method_count++;
-      // Arrays share a type, and some objects of one size do.
-      work.steps.push_back({method,
-                            static_cast<uint32_t>(is_array      ? 0
-                                                  : chance(0.3) ? size
-                                                                : 1000 + method),
-                            size, std::max<uint64_t>(bytes / size, 1)});
+      const bool is_array = method >= object_sizes.size();
+      const uint64_t size = is_array ? between(uint64_t{32}, bytes) / 8 * 8 : object_sizes[method];
+      work.steps.push_back({method, is_array ? std::max(method, 15U) : static_cast<uint32_t>(size), size,
+                            std::max<uint64_t>(bytes / size, 1)});
     }
     return work;
   }
@@ -74,7 +73,7 @@ class Generator {
   }
 
   std::mt19937 random_;
-  SimulatedProgram program_;
+  SimulatedProgram program_{.method_count = 20};
 };
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace {
 constexpr uint64_t ring_size = 8 << 20;
 constexpr uint64_t record_bytes = 400;
 constexpr uint64_t unlearnt_record_bytes = 8400;  // With its stack's pages.
-constexpr uint64_t sample_ns = 1500;
+constexpr uint64_t sample_ns = 2500;
 constexpr double drain_period_ns = 100e6;
 
 }  // namespace

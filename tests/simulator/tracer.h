@@ -11,7 +11,7 @@
 namespace clrprobe {
 
 struct TracerSettings {
-  PaceTerms terms{.tick_ns = 600, .refill_ns = 600};
+  PaceTerms terms{.tick_ns = 1000, .refill_ns = 1000};
   double wake_up_ns = 200e3;  // On average.
   // The reader is stopped for this part of each period.
   double stalled_part = 0;
