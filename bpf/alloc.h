@@ -115,6 +115,10 @@ static __always_inline int on_allocation(struct pt_regs* registers, int is_tick)
     setting.is_large =
         control->large_flags ? (hit->heap & control->large_flags) != 0 : hit->size >= LARGE_OBJECT_BYTES;
   }
+  if (setting.is_large && control->large_source != LARGE_IS_COUNTED) {
+    if (control->large_source != (is_tick ? LARGE_BY_TICKS : LARGE_BY_REFILLS)) return 0;
+    setting.is_counted = 0;
+  }
   hit->total = setting.is_large ? context.large_bytes : small_bytes_of(&context);
   setting.ring_sixteenths = ring_sixteenths();
   setting.random = bpf_get_prandom_u32();

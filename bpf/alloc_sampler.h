@@ -88,19 +88,23 @@ static inline __u64 claim_at_refill(struct ByteClock* clock, struct AllocHit* hi
 
 // A thread that has the heap to itself is charged up to the very byte that crossed the threshold. Among
 // others, the bytes before the object do not depend on its size, and are enough.
+static inline __u64 reach_of_tick(const struct AllocHit* hit, const struct HitSetting* setting) {
+  const __u64 excess = hit->amount - smaller_of(hit->amount, TICK_BYTES);
+  // Old runtimes do not tell a large object's size. The excess is half of it on average.
+  const __u64 depth = setting->room ? setting->room - smaller_of(setting->room, excess) : excess;
+  return setting->ticked_last || setting->is_large ? depth : 0;
+}
+
 static inline __u64 claim_at_tick(struct ByteClock* clock, const struct AllocHit* hit,
                                   const struct HitSetting* setting) {
   if (hit->total > clock->claimed + MAX_CLAIM_BYTES || hit->total + MAX_CLAIM_BYTES < clock->claimed)
     clock->claimed = hit->total - smaller_of(hit->total, TICK_BYTES);
-  const __u64 excess = hit->amount - smaller_of(hit->amount, TICK_BYTES);
-  // Old runtimes do not tell a large object's size. The excess is half of it on average.
-  const __u64 depth = setting->room ? setting->room - smaller_of(setting->room, excess) : excess;
   // An object above the threshold always ticks, so it says nothing of those that do not.
   if (hit->size >= TICK_BYTES) {
     clock->claimed += hit->size;
     return hit->size;
   }
-  return claim(clock, hit, setting->ticked_last || setting->is_large ? depth : 0);
+  return claim(clock, hit, reach_of_tick(hit, setting));
 }
 
 // It depends only on the past, so the weights are unbiased however late the reader is.
@@ -162,6 +166,7 @@ static inline int take_hit(struct ByteClock* clock, volatile struct AllocControl
   const int is_audited = has_room && (setting->is_tick ? control->refills : count) < control->audit_until;
   int flags = !setting->is_tick && count + 1 == control->wake_at_refills ? HIT_WAKES_READER : 0;
   __u64 bytes = 0;
+  if (!setting->is_counted) hit->total = clock->claimed;
   if (!setting->is_tick) {
     bytes = claim_at_refill(clock, hit, (int)setting->is_large);
     if (hit->flags && has_room && !setting->is_large && (is_audited || wants_run(clock, setting->random)))
@@ -171,10 +176,10 @@ static inline int take_hit(struct ByteClock* clock, volatile struct AllocControl
     hit->amount = clock->stride;
 
   } else if (!setting->is_counted) {
-    hit->total = clock->claimed;
     clock->claimed += bytes = hit->amount * hits;
   } else if (hit->total - clock->refill_total + 32 <= 64) {
     // A tick comes within a refill, and that one was seen.
+    hit->claim = hit->size >= TICK_BYTES ? hit->size : reach_of_tick(hit, setting);
     return is_audited ? HIT_IS_SAMPLED : 0;
   } else {
     bytes = claim_at_tick(clock, hit, setting);
@@ -182,8 +187,8 @@ static inline int take_hit(struct ByteClock* clock, volatile struct AllocControl
   hit->claim = bytes;
   weigh(clock, control, hit, bytes, setting);
   if (setting->is_tick && !setting->is_large)
-    clock->ticks_to_skip =
-        smaller_of((__u64)(clock->due - clock->into_stride) / (TICK_BYTES * 3 / 2), MAX_SKIPPED_TICKS);
+    clock->ticks_to_skip = smaller_of(
+        larger_of((__u64)(clock->due - clock->into_stride) / (TICK_BYTES * 3 / 2), 1) - 1, MAX_SKIPPED_TICKS);
   // A huge object is exact as it is, and no reason to look less closely at the rest.
   const __u64 step = smaller_of(bytes, hits * 4 * TICK_BYTES);
   const __u64 before = __sync_fetch_and_add(&control->progress, step);

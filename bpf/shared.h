@@ -287,11 +287,16 @@ struct AllocHit {
   // The sample stands for the `weight` bytes that end at `covered_to` on that count. 0: it is only a check.
   __u64 weight;
   __u64 covered_to;
-  __u64 claim;  // The bytes since the thread's last hit, with a part of this object.
+  // The bytes since the thread's last hit, with a part of this object. Of a tick whose refill was seen: that
+  // part.
+  __u64 claim;
   __u64 flags;
   __u64 run_bytes;  // The sample's data is the objects that the thread made last, up to this one.
 };
 ASSERT_SIZE(AllocHit, 88);
+
+// Where the bytes of the large heap come from: the thread's count, or without one a single probe.
+enum { LARGE_IS_COUNTED, LARGE_BY_TICKS, LARGE_BY_REFILLS };
 
 struct AllocControl {
   // Written by user space. Samples lie (progress - origin) / stride_divisor bytes apart, or least_stride.
@@ -302,7 +307,8 @@ struct AllocControl {
   __u64 wake_at_progress;
   __u64 wake_at_refills;
   __u64 interval;
-  __u64 large_flags;     // The flags that mean the large or the pinned heap; 0 if size alone decides.
+  __u64 large_flags;  // The flags that mean the large or the pinned heap; 0 if size alone decides.
+  __u64 large_source;
   __u64 processor_mask;  // Server GC has a heap for each processor: all ones. Else 0.
   // Written by BPF.
   __u64 progress;  // Bytes that hits have claimed.
@@ -312,7 +318,7 @@ struct AllocControl {
   __u64 unsent_bytes;                // Of threads whose end found no room in the ring buffer.
   __u32 last_tickers[TICKER_SLOTS];  // By heap, the thread of its last tick.
 };
-ASSERT_SIZE(AllocControl, 112 + 4 * TICKER_SLOTS);
+ASSERT_SIZE(AllocControl, 120 + 4 * TICKER_SLOTS);
 
 // ---- Threads
 

@@ -11,7 +11,7 @@ struct KnownWord {
   uint64_t address = 0;
   uint64_t value = 0;
 
-  auto operator<=>(const KnownWord&) const = default;
+  auto operator<=>(const KnownWord&) const = default;  // NOLINT(modernize-use-nullptr): it misreads the 0.
 };
 
 // Words of the target that keep their values for as long as something that can be freed is there, and that

@@ -1,14 +1,10 @@
 #include "sampling/account.h"
 
 #include <algorithm>
-#include <ranges>
-#include <span>
 #include <utility>
 
 namespace clrprobe {
 namespace {
-
-constexpr size_t max_recent = 32;
 
 // A sample of a few bytes is not made uncertain by a heavy neighbour.
 double mean_variance(const Books::Entry& one, const Books::Entry& other) {
@@ -29,7 +25,7 @@ void Account::add(Books::Entry entry, double covered_to, double excused) {
   if (covered_to <= covered_to_) return;
   const double hole = covered_to - std::exchange(covered_to_, covered_to) - entry.bytes;
   entry.bytes += std::min(hole, 0.0);
-  if (recent_.size() == max_recent) book_oldest();
+  if (recent_.size() >= books_->max_recent) book_oldest();
   recent_.push_back(entry);
   if (hole > 0) close_hole(hole, chance_hole_bytes + excused);
 }
@@ -49,10 +45,10 @@ void Account::spread(double bytes) {
   double sum = 0;
   while (count < recent_.size() && sum < bytes) sum += recent_[recent_.size() - ++count].bytes;
   std::vector<Books::Entry> shares;
-  for (Books::Entry& entry : std::span(recent_).last(count)) {
-    shares.push_back(entry);
+  for (auto entry = recent_.end() - static_cast<ptrdiff_t>(count); entry != recent_.end(); ++entry) {
+    shares.push_back(*entry);
     shares.back().bytes /= sum;
-    entry.bytes += bytes * shares.back().bytes;
+    entry->bytes += bytes * shares.back().bytes;
   }
   if (bytes <= chance_hole_bytes || count == 1) return;
   // The program may have changed in the gap, by as much as it did since the last one.
@@ -68,7 +64,7 @@ void Account::spread(double bytes) {
 // Samples are evenly spaced, so their error shows in the differences between neighbours: none within a phase.
 void Account::book_oldest() {
   const Books::Entry entry = recent_.front();
-  recent_.erase(recent_.begin());
+  recent_.pop_front();
   Amount& row = books_->row_of(entry);
   row.value += entry.bytes;
   if (entry.size > 0) row.count += entry.bytes / entry.size;

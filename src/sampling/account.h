@@ -1,8 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <deque>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "sampling/draws.h"
@@ -35,6 +35,7 @@ struct Books {
   std::optional<Entry> lone;  // A thread's only sample, until another such comes to compare it with.
   double variance_sum = 0;    // These two: of all entries.
   double entries = 0;
+  size_t max_recent = 32;  // How many samples may come to stand for a hole.
   Random random;
 };
 
@@ -51,7 +52,7 @@ class Account {
   double settle(double total, double excused);
 
   // Its samples that are not booked yet, which for a short thread is all.
-  std::span<const Books::Entry> recent() const { return recent_; }
+  const std::deque<Books::Entry>& recent() const { return recent_; }
   double start() const { return start_; }
   double covered_to() const { return covered_to_; }
 
@@ -64,7 +65,7 @@ class Account {
   double covered_to_;
   double start_;
   double unseen_ = 0;
-  std::vector<Books::Entry> recent_;  // Not booked yet, since they may have to stand for more.
+  std::deque<Books::Entry> recent_;  // Not booked yet, since they may have to stand for more.
   std::vector<Books::Entry> last_gap_;
   std::optional<Books::Entry> first_;  // These two: of those booked that were picked by chance.
   std::optional<Books::Entry> previous_;

@@ -39,7 +39,7 @@ void move_all(Into& rows, From& more) {
 
 }  // namespace
 
-AllocEstimator::AllocEstimator(StackTable& table, bool has_counts, uint32_t seed)
+AllocEstimator::AllocEstimator(StackTable& table, std::array<bool, 2> has_counts, uint32_t seed)
     : table_(table), has_counts_(has_counts) {
   for (Books& books : books_) books.random.seed(seed++);
 }
@@ -59,8 +59,19 @@ AllocEstimator::ThreadRecord& AllocEstimator::record_of(uint32_t tid, size_t hea
   return known->second;
 }
 
+void AllocEstimator::expect_gaps() {
+  constexpr size_t samples_for_a_gap = 1024;
+  for (Books& books : books_) books.max_recent = samples_for_a_gap;
+}
+
+void AllocEstimator::set_gap(double bytes) {
+  if (bytes == 0) excused_ += gap_bytes_;
+  if (bytes > 0) expect_gaps();
+  gap_bytes_ = bytes;
+}
+
 void AllocEstimator::start_thread(uint32_t tid, const ThreadTotals& totals) {
-  new_record(tid, {static_cast<double>(totals[0]), static_cast<double>(totals[1])});
+  new_record(tid, {static_cast<double>(totals[0]), has_counts_[1] ? static_cast<double>(totals[1]) : 0});
 }
 
 void AllocEstimator::read_thread(uint32_t tid, ThreadId thread, const ThreadTotals& totals) {
@@ -86,7 +97,7 @@ void AllocEstimator::end_thread(uint32_t tid, ThreadId thread, const ThreadTotal
   record.has_ended = true;
   if (small.account.start() == 0 && run.empty())
     short_threads_[0].add(small.account, static_cast<double>(total), thread);
-  if (Clock& large = record.clocks[1]; large.account.start() == 0 && !large.unconfirmed)
+  if (Clock& large = record.clocks[1]; has_counts_[1] && large.account.start() == 0 && !large.unconfirmed)
     short_threads_[1].add(large.account, static_cast<double>(large.total), thread);
   settle(record);
   small = {.account = Account(books_[0], static_cast<double>(total)), .total = total, .excused = excused_};
@@ -115,12 +126,7 @@ void AllocEstimator::add(const AllocSample& sample) {
   if (heap == 0) donors_.add(sample.tid, sample.key.stack, sample.type, sample.size);
   if (heap == 0 && !sample.is_tick && sample.size < double{ALLOCATION_QUANTUM})
     clock.last_small_refill = {sample.key, false, sample.size};
-  if (sample.is_tick) {
-    clock.last_tick = RowKey(sample.key, sample.size);
-    file_finding(clock);
-  } else {
-    check(clock, sample);
-  }
+  sample.is_tick ? audit_tick(clock, sample) : check(clock, sample);
   if (sample.hit.weight == 0) return;
   confirm(clock, sample.hit.total);
   clock.sampled_total = sample.hit.total;
@@ -142,9 +148,9 @@ void AllocEstimator::note_variety(const AllocSample& sample) {
 void AllocEstimator::book(Clock& clock, const AllocSample& sample) {
   const auto covered_to = static_cast<double>(sample.hit.covered_to);
   const auto weight = static_cast<double>(sample.hit.weight);
-  if (!has_counts_ && clock.account.covered_to() == 0)
+  if (!has_counts_[heap_index(sample)] && clock.account.covered_to() == 0)
     clock.account = Account(books_[heap_index(sample)], covered_to - weight);
-  const double excused = excused_ - std::exchange(clock.excused, excused_);
+  const double excused = gap_bytes_ + excused_ - std::exchange(clock.excused, excused_);
   const auto [ahead, own] = split(clock, sample, weight);
   if (ahead.bytes > 0) clock.account.add(ahead, covered_to - own.bytes, excused);
   clock.account.add(own, covered_to, excused);
@@ -181,13 +187,30 @@ void AllocEstimator::check(Clock& clock, const AllocSample& sample) {
     refill_audit_.add_finding(clock.last_small_refill->row(), parts, runs_so_far_++ / runs_per_group,
                               is_audited ? window_.weight : strides * double{STRIDES_PER_RUN});
   }
+  clock.last_big.reset();
   if (!is_audited || clock.since_tick.size() >= max_parts) return;
+  if (sample.size >= double{ALLOCATION_QUANTUM})
+    clock.last_big = {RowKey(sample.key, sample.size), sample.size, 1};
   if (clock.since_tick.empty()) clock.window = window_;
   for (const Books::Entry& entry : split(clock, sample, static_cast<double>(sample.hit.claim))) {
     if (!has_run || entry.size >= double{ALLOCATION_QUANTUM})
       parts.push_back({entry.row(), entry.bytes, entry.size > 0 ? entry.bytes / entry.size : 0});
   }
   for (const Audit::Part& part : parts) add_part(clock.since_tick, part);
+}
+
+// A tick claims only a part of a big object, and leaves the rest to the next.
+void AllocEstimator::audit_tick(Clock& clock, const AllocSample& sample) {
+  clock.last_tick = RowKey(sample.key, sample.size);
+  Audit::Part rest;
+  if (sample.hit.weight == 0 && !clock.since_tick.empty() && clock.last_big) {
+    rest = *clock.last_big;
+    const double part = std::max(1 - static_cast<double>(sample.hit.claim) / rest.bytes, 0.0);
+    rest = {rest.key, rest.bytes * part, rest.objects * part};
+    add_part(clock.since_tick, {rest.key, -rest.bytes, -rest.objects});
+  }
+  file_finding(clock);
+  if (rest.bytes > 0) clock.since_tick.push_back(rest);
 }
 
 void AllocEstimator::file_finding(Clock& clock) {
@@ -222,12 +245,13 @@ void AllocEstimator::settle(ThreadRecord& record) {
   for (const size_t heap : {0, 1}) {
     Clock& clock = record.clocks[heap];
     // Where no count is newer than the last sample, as after the target's exit, the weights are all there is.
-    const bool is_read = record.has_ended || (clock.total > 0 && clock.total >= clock.sampled_total);
+    const bool is_read =
+        has_counts_[heap] && (record.has_ended || (clock.total > 0 && clock.total >= clock.sampled_total));
     file_finding(clock);
     confirm(clock, is_read ? clock.total : UINT64_MAX);
     const double unseen =
         clock.account.settle(is_read ? static_cast<double>(clock.total) : clock.account.covered_to(),
-                             excused_ - std::exchange(clock.excused, excused_));
+                             gap_bytes_ + excused_ - std::exchange(clock.excused, excused_));
     add_unseen(record.thread, unseen, heap == 0 ? Heap::Normal : Heap::Large);
   }
 }
@@ -267,6 +291,7 @@ void AllocEstimator::copy_ids(KeyCopier& copy) {
     for (Clock& clock : record.clocks) {
       clock.since_tick.clear();
       clock.last_tick.reset();
+      clock.last_big.reset();
       clock.last_small_refill.reset();
     }
   }

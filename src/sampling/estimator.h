@@ -35,8 +35,8 @@ struct AllocSample {
 // Turns samples and the threads' own counts into rows. docs/alloc.md has the method in ten lines.
 class AllocEstimator {
  public:
-  // Without counts from outside, a thread's bytes are those from its first sample to its last.
-  AllocEstimator(StackTable& table, bool has_counts, uint32_t seed);
+  // By heap: without counts from outside, a thread's bytes are those from its first sample to its last.
+  AllocEstimator(StackTable& table, std::array<bool, 2> has_counts, uint32_t seed);
 
   // For a thread that is older than the recording.
   void start_thread(uint32_t tid, const ThreadTotals& totals);
@@ -50,8 +50,10 @@ class AllocEstimator {
   void add(const AllocSample& sample);
   // `weight` is how many times its own bytes the window stands for.
   void begin_audit_window(double weight) { window_ = {window_.number + 1, weight}; }
-  // The probe was away on purpose, for about this much of the program's work.
-  void excuse(double bytes) { excused_ += bytes; }
+  // The probe is away on purpose, for at most this much of the program's work; 0 when it is back.
+  void set_gap(double bytes);
+  // Gaps are likely, so more samples are kept to stand for them.
+  void expect_gaps();
   void add_unseen(ThreadId thread, double bytes, Heap heap = Heap::Normal);
   double ended_threads() const { return ended_threads_; }
 
@@ -76,6 +78,7 @@ class AllocEstimator {
     std::optional<AllocSample> unconfirmed;
     std::vector<Audit::Part> since_tick;  // Audited refills.
     Window window;
+    std::optional<Audit::Part> last_big;  // The last of them, if its object outgrew a context.
     std::optional<RowKey> last_tick;
     std::optional<Books::Entry> last_small_refill;
   };
@@ -92,6 +95,7 @@ class AllocEstimator {
   std::array<Books::Entry, 2> split(const Clock& clock, const AllocSample& sample, double bytes);
   void confirm(Clock& clock, uint64_t total);
   void check(Clock& clock, const AllocSample& sample);
+  void audit_tick(Clock& clock, const AllocSample& sample);
   void file_finding(Clock& clock);
 
   std::vector<Audit::Part> parts_of(uint32_t tid, std::span<const RunObjects> run);
@@ -99,7 +103,7 @@ class AllocEstimator {
   StackId unseen_stack(std::optional<FrameId> type);
 
   StackTable& table_;
-  bool has_counts_;
+  std::array<bool, 2> has_counts_;
   std::unordered_map<uint32_t, ThreadRecord> threads_;
   std::array<Books, 2> books_;
   Samples counted_;  // Rows that need no estimate.
@@ -113,7 +117,8 @@ class AllocEstimator {
   std::array<StackId, 61> latest_stacks_{};
   size_t samples_so_far_ = 0;
   double variety_ = 0.5;
-  double excused_ = 0;
+  double excused_ = 0;  // By the gaps that are over.
+  double gap_bytes_ = 0;
   double ended_threads_ = 0;
 };
 

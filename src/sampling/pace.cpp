@@ -112,9 +112,7 @@ void Pace::set_stride() {
 void Pace::review_gap(uint64_t now_ns) {
   if (gap_end_ns_ && now_ns >= *gap_end_ns_) {
     gap_end_ns_.reset();
-    orders_.expected_bytes = gap_bytes_;
-    // The program runs faster without the probe, and rates vary.
-    orders_.excused_bytes = 4 * gap_bytes_;
+    orders_.ended_gap_bytes = gap_bytes_;
   } else if (!gap_end_ns_ && all_.level < 0 && loss_per_ns_ > 0 &&
              (refills_ != Refills::Staying || !terms_.has_ticks)) {
     const double removal_ns = toggle_ns + terms_.removal_ns * loss_per_ns_;
@@ -131,6 +129,8 @@ void Pace::review_gap(uint64_t now_ns) {
   }
   if (gap_end_ns_) {
     orders_.next_ns = *gap_end_ns_;
+    // The program runs faster without the probe, and rates vary.
+    orders_.most_gap_bytes = 6 * gap_bytes_;
   } else if (loss_per_ns_ > budget_) {
     orders_.next_ns = now_ns + static_cast<uint64_t>(std::max(all_.level / loss_per_ns_, 1e6));
   }
@@ -165,9 +165,17 @@ void Pace::review_refills() {
   if (refills_ == Refills::Out && progress >= audit_at_ && detail_.level > 0 && !gap_end_ns_) {
     refills_ = Refills::Auditing;
 
+    // On a busy machine each window stays in for longer than it should, so there are fewer once the first are
+    // done.
+    const double excess =
+        static_cast<double>(last_counts_.refills -
+                            std::min<uint64_t>(control_.audit_until, last_counts_.refills)) /
+        refills_per_audit;
+    const double lateness =
+        remembered_bytes_ > 2 * least_block_bytes * blocks_in_horizon ? std::clamp(excess, 1.0, 3.0) : 1;
     control_.audit_until = last_counts_.refills + refills_per_audit;
-    const double block =
-        std::max(least_block_bytes, remembered_bytes_ / blocks_in_horizon) / effort_ * std::sqrt(thrift_);
+    const double block = lateness * std::max(least_block_bytes, remembered_bytes_ / blocks_in_horizon) /
+                         effort_ * std::sqrt(thrift_);
     const uint64_t block_start = std::max(block_end_, progress);
     // A late window has more to stand for.
     orders_.audit_weight =

@@ -34,10 +34,9 @@ struct PaceReading {
 struct PaceOrders {
   bool ticks_in = false;
   bool refills_in = false;
-  double audit_weight = 0;  // An audit window begins, which stands for this many times its own bytes.
-  // A gap has ended, which by the rate before it hid this much, and cannot have hidden more than that.
-  double expected_bytes = 0;
-  double excused_bytes = 0;
+  double audit_weight = 0;     // An audit window begins, which stands for this many times its own bytes.
+  double most_gap_bytes = 0;   // While the probes are away: the most that can pass as planned.
+  double ended_gap_bytes = 0;  // A gap has ended, which by the rate before it hid this much.
   uint64_t next_ns = UINT64_MAX;
 };
 

@@ -60,7 +60,8 @@ def compare(settings: Settings, title: str, runtimes: Sequence[Runtime], seeds: 
     if with_peer:
         distribution("dotnet-trace, by type", peers)
         behind = [ours.by_type - peer for ours, peer in zip(large, peers)]
-        print(f"\nMore than a point behind dotnet-trace in {sum(each > 1 for each in behind)}, by {max(behind):.1f} at most.")
+        print(f"\nMore than a point behind dotnet-trace in {sum(each > 1 for each in behind)}, "
+              f"by {max(behind):.1f} at most.")
     held = sum(each.intervals_that_hold for each in verdicts) / sum(each.intervals for each in verdicts)
     print(f"Of all {seeds} programs: totals within {max(abs(each.total_percent) for each in verdicts):.2f}%, "
           f"and {100 * held:.1f}% of the methods' intervals hold.", flush=True)

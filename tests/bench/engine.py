@@ -23,7 +23,8 @@ def megabytes_of(child: Child) -> tuple[float, float]:
         if "bpf-map" not in name)
     kernel = 0
     for kind, number in bpf_objects_of(child.pid) - {("link", each) for _, each in bpf_objects_of(child.pid)}:
-        shown = json.loads(subprocess.check_output([need_program("bpftool"), "--json", kind, "show", "id", str(number)]))
+        command = [need_program("bpftool"), "--json", kind, "show", "id", str(number)]
+        shown = json.loads(subprocess.check_output(command))
         kernel += shown["max_entries"] if shown["type"] == "ringbuf" else shown["bytes_memlock"]
     return own / 1e6, kernel / 1e6
 
@@ -59,9 +60,10 @@ def thread_churn(settings: Settings) -> None:
     table.heading("Short threads beside 2,000 idle ones: clrprobe's time for each", "Command", "On the host",
                   "In a PID namespace")
     program = [LATEST.dotnet, apps.scenarios_dll(), "ThreadChurn", "idle=2000"]
+    in_namespace = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
     for command in ("exceptions", "offcpu"):
         cells = []
-        for under in ([], ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]):
+        for under in (in_namespace[:0], in_namespace):
             with Target([*under, *program], env=clean_environment()) as target:
                 target.wait_until_ready()
                 target.follow_child()

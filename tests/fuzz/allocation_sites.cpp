@@ -3,6 +3,7 @@
 #include "fuzz/fuzz.h"
 #include "runtime/alloc/gc_heap.h"
 #include "runtime/alloc/tick_sites.h"
+#include "runtime/events/wait_sites.h"
 
 namespace clrprobe {
 
@@ -31,6 +32,7 @@ const FuzzedParser allocation_sites_parser("allocation_sites", [](Bytes input) {
   const GcHeap gc_heap(*runtime);
   gc_heap.thread_contexts();
   gc_heap.type_being_allocated();
+  find_lock_sleeps(*runtime, EventCatalogue(runtime->code()));
 });
 
 }  // namespace clrprobe

@@ -5,7 +5,6 @@
 #include "runtime/events/catalogue.h"
 #include "runtime/events/diagnostics_protocol.h"
 #include "runtime/events/schema.h"
-#include "runtime/events/wait_sites.h"
 
 namespace clrprobe {
 
@@ -23,8 +22,6 @@ const FuzzedParser event_catalogue_parser("event_catalogue", [](Bytes input) {
   const CodeIndex code(*file);
   const EventCatalogue catalogue(code);
   for (const RuntimeEvent& event : catalogue.events()) event_fields(event);
-  find_monitor_wait(code, catalogue);
-  find_wait_handle_wait(code);
 });
 
 }  // namespace clrprobe

@@ -143,4 +143,5 @@ def test_an_empty_cpu_profile_that_the_kernel_belies_is_a_failure(clrprobe, star
 
 @on_runtimes(MAJORS)
 def test_doctor_tries_a_probe(clrprobe, start, runtime):
-    assert re.search(r"ok +probes +.*showed in its memory", clrprobe.run("doctor", "-p", start("Idle", runtime).pid).stdout)
+    report = clrprobe.run("doctor", "-p", start("Idle", runtime).pid).stdout
+    assert re.search(r"ok +probes +.*showed in its memory", report)

@@ -113,4 +113,5 @@ def test_wrong_usage(clrprobe, cleanup, arguments, cause):
 
 @pytest.mark.parametrize("word, nearest", [("aloc", "alloc"), ("exception", "exceptions"), ("CPU", "cpu")])
 def test_unknown_command(clrprobe, word, nearest):
-    assert_refused(clrprobe.run(word, "-p", 1, status=2), f"unknown command '{word}'; the nearest is '{nearest}'", "help")
+    assert_refused(clrprobe.run(word, "-p", 1, status=2),
+                   f"unknown command '{word}'; the nearest is '{nearest}'", "help")

@@ -54,7 +54,8 @@ def test_what_is_said_to_fire_needs_no_session(clrprobe, start, runtime):
         assert payloads(events, family), family
     # From 11 managed code fires them, behind a gate of its own.
     for family in ("ContentionStart", "ContentionStop"):
-        assert payloads(events, family) or (runtime.major >= 11 and "gated" in states(clrprobe, target, family).values())
+        assert payloads(events, family) or (
+            runtime.major >= 11 and "gated" in states(clrprobe, target, family).values())
     [throw] = [event for event in events if event["event"] == "ExceptionThrown_V1"]
     assert throw["payload"] == {"ExceptionType": "System.IO.IOException", "ExceptionMessage": "I/O error occurred."}
     assert throw["tid"] == target.pid and abs(throw["time"] - time.time()) < 600

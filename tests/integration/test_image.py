@@ -67,4 +67,5 @@ def test_beside_the_container_the_kernel_has_names(podman, shop):
 
 def test_with_the_hosts_process_ids(podman, shop):
     pid = subprocess.check_output([*podman, "inspect", "--format", "{{.State.Pid}}", "--type", "container", "shop"])
-    assert "Scenarios.Shares.MakeOrders" in output_while_busy(documented_run(podman, "install.md", int(pid)), shop).stdout
+    result = output_while_busy(documented_run(podman, "install.md", int(pid)), shop)
+    assert "Scenarios.Shares.MakeOrders" in result.stdout

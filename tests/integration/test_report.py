@@ -59,7 +59,7 @@ def test_every_output_of_a_recording_agrees_with_go(clrprobe, start, tmp_path):
     tags, complaints = go_pprof("-tags", saved)
     assert "Scenarios.Pair<Scenarios.Order>" in tags and "thread:" in tags and complaints == ""
     assert reread["quality"] == ours["quality"] and reread["duration_ns"] == ours["duration_ns"]
-    assert reread["total"] == pytest.approx(ours["total"], rel=1e-4) and ours["total"]["margin"] > 0
+    assert reread["total"] == pytest.approx(ours["total"], rel=1e-4) and ours["types"][0]["margin"] > 0
     assert clrprobe.run("report", saved, "--format", "folded").folded.total == total
     assert re.search(r"±.*%.*Scenarios\.Order\n", text)
 

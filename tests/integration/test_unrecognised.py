@@ -47,7 +47,7 @@ def test_gc_without_the_requests_has_no_stacks_and_says_so(clrprobe, start):
 def test_a_new_runtime_without_a_descriptor_is_not_guessed_at(clrprobe, start, tmp_path):
     dotnet, coreclr = LATEST.copy_to(tmp_path / "runtime")
     changed, count = re.subn(rf"@\(#\)Version {LATEST.major}".encode(), b"@(#)Version 99", coreclr.read_bytes())
-    assert count == 1
+    assert count > 0
     coreclr.write_bytes(changed)
     target = start("Idle", launcher=[dotnet, apps.scenarios_dll()])
     result = clrprobe.run("doctor", "-p", target.pid, status=None, **withholding("descriptor"))

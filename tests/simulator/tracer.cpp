@@ -20,7 +20,8 @@ SimulatedTracer::SimulatedTracer(const TracerSettings& settings, uint32_t seed, 
       profile_(profile),
       random_(seed),
       pace_(settings.terms, control_, seed),
-      estimator_(profile, true, seed) {
+      estimator_(profile, {true, true}, seed) {
+  if (settings.terms.budget) estimator_.expect_gaps();
   read();
 }
 
@@ -58,7 +59,7 @@ void SimulatedTracer::read() {
   const auto now_ns = static_cast<uint64_t>(now_ns_);
   orders_ = pace_.review({now_ns, 0, samples_, estimator_.ended_threads(), estimator_.variety()});
   if (orders_.audit_weight > 0) estimator_.begin_audit_window(orders_.audit_weight);
-  estimator_.excuse(orders_.excused_bytes);
+  estimator_.set_gap(orders_.most_gap_bytes);
   wake_ns_ = std::min(now_ns_ + drain_period_ns, static_cast<double>(orders_.next_ns) + 1);
 }
 

@@ -27,6 +27,7 @@ void notify_if_stopped(pid_t pid) {
 
 void Roster::add_root(pid_t pid, bool is_launched) {
   roots_.insert(pid);
+  if (is_launched) launched_ = pid;
   // A PID that is wrong fails here, before anything is loaded.
   engine_.add(pid, {.names = options_.names,
                     .needs_runtime = needs_runtime_,
@@ -69,8 +70,11 @@ void Roster::on_start(const EngineEvent& event) {
 }
 
 void Roster::on_failure(const EngineEvent& event, const Error& error) {
-  // A script or a shell is there for what it starts.
-  if (options_.children && roots_.contains(event.pid) && event.is_not_dotnet) return;
+  // A script or a shell is there for what it starts, and a short one may be over before it is looked at.
+  if (options_.children && roots_.contains(event.pid) &&
+      (event.is_not_dotnet ||
+       (launched_ == event.pid && !event.has_started && error_of([&] { const Process look(event.pid); }))))
+    return;
   last_failure_ = error;
   has_named_failure_ |= is_named(event.pid);
   if (is_single()) return;

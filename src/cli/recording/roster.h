@@ -60,6 +60,7 @@ class Roster {
   std::optional<Error> last_failure_;
   std::optional<Error> why_empty_;
   std::optional<pid_t> last_gone_;
+  std::optional<pid_t> launched_;
 };
 
 }  // namespace clrprobe

@@ -25,7 +25,8 @@ AllocRecorder::AllocRecorder(Channel& channel, const AllocOptions& options)
       control_(channel.slot().state().alloc),
       routes_(channel.target().runtime(), options.route),
       view_(options.view),
-      estimator_(channel.table(), routes_.context.has_value(), std::random_device()()),
+      estimator_(channel.table(), {routes_.context.has_value(), routes_.counts_large},
+                 std::random_device()()),
       ticks_(
           probes_at(routes_.heap.module(), routes_.ticks, "on_tick",
                     [this](const Sample& sample, const AllocHit& hit) { on_allocation(sample, hit, true); })),
@@ -41,6 +42,8 @@ AllocRecorder::AllocRecorder(Channel& channel, const AllocOptions& options)
   channel_.set_route(routes_.description());
   const Runtime& runtime = channel.target().runtime();
   if (runtime.version().major >= 5) control_.large_flags = large_heap_flag | pinned_heap_flag;
+  if (!routes_.counts_large)
+    control_.large_source = routes_.ticks.empty() ? LARGE_BY_REFILLS : LARGE_BY_TICKS;
   control_.processor_mask = runtime.uses_server_gc() ? UINT64_MAX : 0;
   ticks_lack_sizes_ = runtime.version().major < 6;
   if (ticks_lack_sizes_ && routes_.refills.empty())
@@ -88,6 +91,7 @@ void AllocRecorder::keep_within(const AllocOptions& options) {
         sites.empty() ? 0 : trap.nanoseconds_at(routes_.heap.module(), sites.front().address);
     return trap_ns * hit_cost_factor + hit_work_ns;
   };
+  if (options.budget || routes_.ticks.empty()) estimator_.expect_gaps();
   pace_.emplace(PaceTerms{.budget = options.budget,
                           .duration_seconds = options.duration_seconds,
                           .has_ticks = !routes_.ticks.empty(),
@@ -124,9 +128,9 @@ uint64_t AllocRecorder::on_wake_up(uint64_t now_ns) {
   const PaceOrders orders = pace_->review(
       {monotonic_ns(), target_cpu_ns_, samples_, estimator_.ended_threads(), estimator_.variety()});
   if (orders.audit_weight > 0) estimator_.begin_audit_window(orders.audit_weight);
-  estimator_.excuse(orders.excused_bytes);
+  estimator_.set_gap(orders.most_gap_bytes);
   // Without the threads' counts, ticks cannot tell what a gap has hidden.
-  if (!counts_ && routes_.refills.empty()) estimator_.add_unseen(0, orders.expected_bytes);
+  if (!counts_ && routes_.refills.empty()) estimator_.add_unseen(0, orders.ended_gap_bytes);
   orders.refills_in ? refills_.attach() : refills_.detach();
   orders.ticks_in ? ticks_.attach() : ticks_.detach();
   return orders.next_ns;

@@ -34,6 +34,8 @@ AllocRoutes::AllocRoutes(const Runtime& runtime, RouteChoice choice) : heap(runt
 
   const ThreadContexts contexts = heap.thread_contexts();
   if (contexts.location) context = fetch_of(runtime.process(), runtime.module(), *contexts.location);
+  // .NET Core 3 adds a few bytes for each large object, whatever its size.
+  counts_large = context && runtime.version().major != 3;
   const Fetch none = Fetch::constant(0);
   for (const uint64_t end : context ? contexts.ends : std::vector<uint64_t>())
     thread_ends.push_back({past_landing_pad(runtime.module(), end), {none, none, none, none, *context}});

@@ -27,6 +27,7 @@ struct AllocRoutes {
 
   GcHeap heap;
   bool has_types = false;
+  bool counts_large = false;  // The context counts the bytes of the large heap too.
   std::vector<AllocSite> refills;
 
   std::vector<AllocSite> ticks;

@@ -17,8 +17,8 @@ class Machinery {
   template <typename T, typename... Arguments>
   std::shared_ptr<T> hook(Arguments&&... arguments) {
     std::weak_ptr<void>& known = hooks_[typeid(T)];
-    if (const auto held = known.lock()) return std::static_pointer_cast<T>(held);
-    const auto made = std::make_shared<T>(std::forward<Arguments>(arguments)...);
+    if (auto held = known.lock()) return std::static_pointer_cast<T>(held);
+    auto made = std::make_shared<T>(std::forward<Arguments>(arguments)...);
     known = made;
     return made;
   }

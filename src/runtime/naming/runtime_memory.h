@@ -36,8 +36,9 @@ struct RuntimeMemory {
   std::vector<T> array(uint64_t address, size_t count) const {
     std::vector<T> items(address == 0 ? 0 : count);
     if (items.empty()) return items;
-    const size_t bytes = memory.read_some(address, {reinterpret_cast<uint8_t*>(items.data()), count * sizeof(T)});
-items.erase(items.begin() + bytes / sizeof(T), items.end());
+    const size_t bytes =
+        memory.read_some(address, {reinterpret_cast<uint8_t*>(items.data()), count * sizeof(T)});
+    items.erase(items.begin() + bytes / sizeof(T), items.end());
     return items;
   }
 

@@ -105,6 +105,7 @@ def judge(report: Any, truth: Truth) -> Verdict:
     methods = {row["name"]: row for row in report["methods"]}
     held = [name in methods and abs(methods[name]["value"] - value) <= methods[name]["margin"]
             for name, value in true_methods(truth).items() if value]
-    return Verdict(total, worst_points({name: row["value"] for name, row in methods.items()}, true_methods(truth), total),
+    return Verdict(total,
+                   worst_points({name: row["value"] for name, row in methods.items()}, true_methods(truth), total),
                    worst_points({row["name"]: row["value"] for row in report["types"]}, true_types(truth), total),
                    100 * (report["total"]["value"] / total - 1), len(held), sum(held))
