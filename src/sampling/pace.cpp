@@ -9,6 +9,8 @@ namespace {
 constexpr double second_ns = 1e9;
 constexpr double default_budget = 0.02;
 constexpr double default_savings_ns = 180e6;
+// Refills cost 13 times what ticks do. An unrecognised build gives up accuracy rather than the target's time.
+constexpr double part_without_tick = 0.17;
 constexpr double part_for_detail = 0.15;
 constexpr double part_for_staying = 0.1;
 
@@ -47,8 +49,9 @@ Pace::Pace(const PaceTerms& terms, volatile AllocControl& control, uint32_t seed
       budget_(terms.budget.value_or(default_budget)),
       effort_(std::max(budget_ / default_budget, 1.0)) {
   if (terms.budget) lent_until_ns_ = std::clamp(terms.duration_seconds.value_or(8), 3.0, 8.0) * second_ns;
-  const double savings_ns =
-      terms.budget ? budget_ * lent_until_ns_ / 2 : default_savings_ns * (terms.has_ticks ? 1 : 0.17);
+  const double savings_ns = terms.budget
+                                ? budget_ * lent_until_ns_ / 2
+                                : default_savings_ns * (terms.is_tick_unrecognised ? part_without_tick : 1);
   all_ = {savings_ns, savings_ns};
   detail_ = {savings_ns * 0.6, savings_ns * 0.6};
   spare_refills_ = {spare_refills_limit * effort_, spare_refills_limit * effort_};

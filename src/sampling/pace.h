@@ -17,7 +17,8 @@ struct PaceTerms {
   std::optional<double> duration_seconds;
   bool has_ticks = true;
   bool has_refills = true;
-  double tick_ns = 0;  // These two: what a hit costs when it is not sampled.
+  bool is_tick_unrecognised = false;  // The refill is then the only route, and not by the user's choice.
+  double tick_ns = 0;                 // These two: what a hit costs when it is not sampled.
   double refill_ns = 0;
   double removal_ns = 0;  // How long the kernel takes to remove a probe.
 };

@@ -96,6 +96,7 @@ void AllocRecorder::keep_within(const AllocOptions& options) {
                           .duration_seconds = options.duration_seconds,
                           .has_ticks = !routes_.ticks.empty(),
                           .has_refills = !routes_.refills.empty(),
+                          .is_tick_unrecognised = routes_.ticks.empty() && options.route == RouteChoice::Both,
                           .tick_ns = hit_ns(routes_.ticks),
                           .refill_ns = hit_ns(routes_.refills),
                           .removal_ns = has_multi_uprobes() ? 0 : perf_event_removal_ns},
