@@ -55,7 +55,15 @@ bool CodeIndex::is_instruction_boundary(uint64_t address) const {
   const auto function = function_at(address);
   if (!function) return false;
   if (address == function->start) return decode_instruction(file_.bytes_at(address), address).has_value();
-  return std::ranges::binary_search(instructions(*function), address, {}, &Instruction::address);
+  if (!boundaries_.contains(function->start)) {
+    const std::vector<Instruction> decoded = instructions(*function);
+    if (decoded.empty()) return false;
+    std::vector<bool>& starts = boundaries_[function->start];
+    starts.resize(function->end - function->start);
+    for (const Instruction& instruction : decoded) starts[instruction.address - function->start] = true;
+  }
+  const std::vector<bool>& starts = boundaries_[function->start];
+  return address - function->start < starts.size() && starts[address - function->start];
 }
 
 std::vector<CodeReference> CodeIndex::references_to(std::span<const uint64_t> targets) const {

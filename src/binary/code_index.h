@@ -75,6 +75,8 @@ class CodeIndex {
   FunctionTable functions_;
   mutable Quota work_{32 << 20, 60 * ns_per_second};
   mutable std::map<uintptr_t, std::any> analyses_;
+  mutable std::map<uint64_t, std::vector<bool>>
+      boundaries_;  // Of the functions with probes, a bit for each byte.
 };
 
 }  // namespace clrprobe

@@ -160,6 +160,15 @@ def test_names_stay_right_when_the_table_begins_afresh(clrprobe, start, tmp_path
     assert len({stack[0] for stack in stacks.stacks}) == 3000
 
 
+def test_many_processes_do_not_use_up_the_allowance_for_analysing_their_runtime(start, cleanup):
+    engine = cleanup.enter_context(SixKinds())
+    throwers = [start("Throws") for _ in range(24)]
+    for target in throwers:
+        engine.add(target.pid)
+    thrown = throwers[-1].go(count=3)["thrown"]
+    assert engine.take()[f"exceptions.{throwers[-1].pid}"] == thrown
+
+
 def test_six_kinds_share_one_engine_while_processes_come_and_go(start, cleanup):
     engine = cleanup.enter_context(SixKinds())
     for _ in range(2):

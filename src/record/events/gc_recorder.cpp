@@ -20,7 +20,7 @@ PauseSites require_pause_sites(const Runtime& runtime) {
     return event ? event->fire : 0;
   };
   PauseSites sites{fire("GCSuspendEEBegin"), fire("GCSuspendEEEnd"), fire("GCRestartEEBegin"),
-                   find_gc_sites(runtime, catalogue)};
+                   find_gc_sites(runtime)};
   if (sites.suspend_begin && sites.suspend_end && sites.restart_begin && !sites.gc.starts.empty())
     return sites;
   throw Error(

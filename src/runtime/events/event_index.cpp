@@ -39,7 +39,7 @@ std::vector<EventSite> contention_sites(const Runtime& runtime, const EventCatal
 std::vector<EventSite> allocation_tick_sites(const Runtime& runtime, const ElfModule& gc) {
   const auto type = GcHeap(runtime).type_being_allocated();
   std::vector<EventSite> sites;
-  for (const TickSite& tick : find_tick_sites(gc.code())) {
+  for (const TickSite& tick : gc.code().once(find_tick_sites)) {
     EventSite site{&gc, tick.address};
     site.fields = {{{"AllocationKind", FieldType::Generation}, {tick.generation}},
                    {{"AllocationAmount64", FieldType::U64}, {tick.bytes}}};
@@ -65,7 +65,7 @@ std::string list_of_events(const std::vector<const RuntimeEvent*>& events) {
 EventIndex::EventIndex(const Runtime& runtime)
     : runtime_(runtime),
       catalogue_(EventCatalogue::of(runtime.code())),
-      gc_(find_gc_sites(runtime, catalogue_)),
+      gc_(find_gc_sites(runtime)),
       gates_(runtime, gc_) {
   if (catalogue_.events().empty()) {
     throw Error(fmt::format("{} has no LTTng tracepoints", runtime.module().mapping().path),

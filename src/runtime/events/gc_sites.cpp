@@ -30,8 +30,8 @@ struct SinkTable {
   int64_t trigger_slot = 0;
 };
 
-std::optional<SinkTable> find_sink_table(const CodeIndex& code, const EventCatalogue& catalogue) {
-  const RuntimeEvent* triggered = catalogue.newest_called("GCTriggered");
+std::optional<SinkTable> find_sink_table(const CodeIndex& code) {
+  const RuntimeEvent* triggered = EventCatalogue::of(code).newest_called("GCTriggered");
   if (!triggered) return std::nullopt;
   uint64_t method = triggered->calls.front().function.start;
   // From 11 the method only passes its arguments on to the function that fires the event.
@@ -128,11 +128,11 @@ std::optional<uint64_t> find_enabled_levels(const CodeIndex& code, const Functio
   return std::nullopt;
 }
 
-std::vector<EventSite> find_trigger_gates(const ElfModule& gc, uint64_t enabled_levels, int64_t slot) {
-  std::vector<EventSite> sites;
-  for (const Function& function : gc.code().functions_using(enabled_levels)) {
-    for (const SinkGate& gate : sink_gates_in(gc.code(), function)) {
-      if (gate.enabled_levels == enabled_levels && gate.slot == slot) sites.push_back({&gc, gate.site});
+std::vector<uint64_t> find_trigger_gates(const CodeIndex& code, uint64_t enabled_levels, int64_t slot) {
+  std::vector<uint64_t> sites;
+  for (const Function& function : code.functions_using(enabled_levels)) {
+    for (const SinkGate& gate : sink_gates_in(code, function)) {
+      if (gate.enabled_levels == enabled_levels && gate.slot == slot) sites.push_back(gate.site);
     }
   }
   return sites;
@@ -157,7 +157,7 @@ std::array<uint64_t, 2> find_collection_counters(const Runtime& runtime) {
   return counters;
 }
 
-GcSites find_gc_sites(const Runtime& runtime, const EventCatalogue& catalogue) {
+GcSites find_gc_sites(const Runtime& runtime) {
   GcSites sites{.standalone = find_standalone_gc(runtime)};
   const ElfModule& gc = sites.standalone ? *sites.standalone : runtime.module();
   const CodeIndex& code = gc.code();
@@ -178,15 +178,16 @@ GcSites find_gc_sites(const Runtime& runtime, const EventCatalogue& catalogue) {
   }
   if (levels) sites.enabled_levels = gc.bias() + *levels;
 
-  const auto sink = find_sink_table(runtime.code(), catalogue);
+  const auto sink = runtime.code().once(find_sink_table);
   if (!sink) return sites;
   sites.sink_methods =
-      runtime.version().major >= 11 ? with_own_callees(runtime.code(), sink->methods) : sink->methods;
+      runtime.version().major >= 11 ? runtime.code().once(with_own_callees, sink->methods) : sink->methods;
   if (is_withheld("gc-requests")) return sites;
   if (runtime.version().major == 2) {
     sites.triggers = {{&runtime.module(), sink->trigger_method}};
   } else if (levels) {
-    sites.triggers = find_trigger_gates(gc, *levels, sink->trigger_slot);
+    for (const uint64_t site : code.once(find_trigger_gates, *levels, sink->trigger_slot))
+      sites.triggers.push_back({&gc, site});
   }
   return sites;
 }

@@ -28,7 +28,7 @@ struct GcSites {
 };
 
 // What is not recognised is left empty.
-GcSites find_gc_sites(const Runtime& runtime, const EventCatalogue& catalogue);
+GcSites find_gc_sites(const Runtime& runtime);
 
 // Where the workstation and the server GC count their collections; the idle one's count stays 0. Zeros for
 // what is not recognised.

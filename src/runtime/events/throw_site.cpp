@@ -97,7 +97,7 @@ std::optional<EventSite> find_throw_site(const Runtime& runtime, const EventCata
   const RuntimeEvent* event = catalogue.newest_called("ExceptionThrown");
   if (!event || is_withheld("throw")) return std::nullopt;
   for (const CodeReference& call : event->calls) {
-    const auto site = site_after_flag_test(runtime.code(), call.function);
+    const auto site = runtime.code().once(site_after_flag_test, call.function);
     const auto throwable = site ? runtime.code().once(find_throwable, call.function) : std::nullopt;
     if (!site || !throwable) continue;
     const ValueSource message =
