@@ -76,7 +76,9 @@ def measure(settings: Settings, target: Target, workload: Workload, tools: Seque
     for _ in range(settings.rounds):
         for tool, results in zip(tools, rounds):
             milliseconds = workload.milliseconds(tool.milliseconds)
-            with tool.trace(Job(target.pid, milliseconds, settings.scratch)) as child:
+            with tool.trace(Job(target.pid, settings.scratch)) as child:
+                if tool.settling_seconds:
+                    workload.run(target, 1000 * tool.settling_seconds)
                 start = child and Usage.of(child)
                 traced = workload.run(target, milliseconds)
                 end = child and Usage.of(child)
@@ -121,7 +123,7 @@ def allocation(settings: Settings) -> None:
     workloads = [Workload(depth, pace) for pace in (0, 1000, 100) for depth in (2, 50, 500)]
     report(settings, f"Allocation on .NET {LATEST.major}",
            [*workloads, *(Workload(50, pace, mixed=1) for pace in (0, 1000, 100)), Workload(50, threads=64)],
-           [tracers.EMPTY_UPROBE, tracers.ALLOC, tracers.ALLOC_EVERY_TICK, tracers.GC_VERBOSE])
+           [tracers.EMPTY_UPROBE, tracers.ALLOC, tracers.ALLOC_SETTLED, tracers.ALLOC_EVERY_TICK, tracers.GC_VERBOSE])
 
 
 def beside_bcc(settings: Settings) -> None:

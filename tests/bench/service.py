@@ -11,7 +11,7 @@ from .tracers import Job, Usage
 
 SECONDS = 3
 TOOLS = {
-    "alloc": [tracers.EMPTY_UPROBE, tracers.ALLOC, tracers.ALLOC_EVERY_TICK, tracers.GC_VERBOSE],
+    "alloc": [tracers.EMPTY_UPROBE, tracers.ALLOC, tracers.ALLOC_SETTLED, tracers.ALLOC_EVERY_TICK, tracers.GC_VERBOSE],
     "cpu": [tracers.CPU, tracers.PERF, tracers.SAMPLE_PROFILER],
 }
 
@@ -29,7 +29,9 @@ def run(settings: Settings) -> None:
         before = shop.measure_load(1)
         for _ in range(settings.rounds):
             for index, (_, tool) in enumerate(tools):
-                with tool.trace(Job(shop.pid, SECONDS * 1000, settings.scratch)) as child:
+                with tool.trace(Job(shop.pid, settings.scratch)) as child:
+                    if tool.settling_seconds:
+                        shop.measure_load(tool.settling_seconds)
                     start = child and Usage.of(child)
                     traced = shop.measure_load(SECONDS)
                     end = child and Usage.of(child)

@@ -16,7 +16,6 @@ from harness.dotnet_trace import DotnetTrace
 @dataclass(frozen=True)
 class Job:
     pid: int
-    milliseconds: int
     scratch: Path
 
 
@@ -26,6 +25,8 @@ class Tracer:
     trace: Callable[[Job], ContextManager[Child | None]]
     # A tracer that adapts needs longer to show its usual cost.
     milliseconds: int = 1000
+    # The target works this long under the tracer before it is timed.
+    settling_seconds: int = 0
 
 
 @dataclass(frozen=True)
@@ -55,17 +56,15 @@ def until_interrupted(child: Child, ready: Callable[[], object]) -> Iterator[Chi
         child.wait_for_exit()
 
 
-def clrprobe(name: str, command: str, *options: str, milliseconds: int = 1000) -> Tracer:
+def clrprobe(name: str, command: str, *options: str, milliseconds: int = 1000, settling_seconds: int = 0) -> Tracer:
     @contextlib.contextmanager
     def trace(job: Job) -> Iterator[Child]:
-        # It is stopped by hand just before its time is up.
-        with Recording([CLRPROBE, command, "-p", job.pid, "-d", job.milliseconds / 1000 + 0.5,
-                        "-o", job.scratch / "clrprobe.pb.gz", *options]) as recording:
+        with Recording([CLRPROBE, command, "-p", job.pid, "-o", job.scratch / "report.pb.gz", *options]) as recording:
             recording.wait_until_attached()
             yield recording
             recording.stop()
 
-    return Tracer(name, trace, milliseconds)
+    return Tracer(name, trace, milliseconds, settling_seconds)
 
 
 def dotnet_trace(*options: str) -> Tracer:
@@ -100,7 +99,8 @@ def bcc_stackcount(runtime: Runtime) -> Tracer:
 
 NONE = Tracer("no tracer", lambda job: contextlib.nullcontext())
 EMPTY_UPROBE = Tracer("empty uprobe", empty_uprobe)
-ALLOC = clrprobe("clrprobe", "alloc", milliseconds=3000)
+ALLOC = clrprobe("clrprobe, first 3 s", "alloc", milliseconds=3000)
+ALLOC_SETTLED = clrprobe("clrprobe, after 5 s", "alloc", milliseconds=3000, settling_seconds=5)
 ALLOC_EVERY_TICK = clrprobe("clrprobe, every tick", "alloc", "--max-overhead", "off")
 GC_VERBOSE = dotnet_trace("--profile", "gc-verbose")
 CPU = clrprobe("clrprobe cpu", "cpu", "-F", "99")
