@@ -68,6 +68,8 @@ add_stage(symbols runtime)
 
 add_stage(profile base)
 
+add_stage(heap symbols profile)
+
 find_program(BPF_CLANG clang REQUIRED)
 find_program(BPFTOOL bpftool HINTS /usr/sbin REQUIRED)
 file(GLOB bpf_sources CONFIGURE_DEPENDS bpf/* src/arch/*/stack_layout.h src/arch/*/bpf_registers.h)
@@ -86,7 +88,7 @@ add_dependencies(kernel bpf_skeleton)
 
 add_stage(stacks kernel symbols profile)
 
-add_stage(record stacks sampling)
+add_stage(record stacks sampling heap)
 add_dependencies(record bpf_skeleton)
 
 add_stage(report profile ZLIB::ZLIB)

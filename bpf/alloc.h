@@ -4,6 +4,7 @@
 
 #include "alloc_sampler.h"
 #include "probe.h"
+#include "survivors.h"
 
 struct ThreadClocks {
   __u32 target;  // 0: they are not started.
@@ -13,6 +14,8 @@ struct ThreadClocks {
   __u64 generation_word;
   struct ByteClock small;
   struct ByteClock large;
+  struct Survivor
+      awaited;  // Of the refill that is under way, if its id is not 0. Only its end gives the address.
 };
 
 struct {
@@ -130,8 +133,24 @@ static __always_inline int on_allocation(struct pt_regs* registers, int is_tick)
     hit->flags &= ~RUN_IS_SENT;
   }
   if (flags & HIT_WAKES_READER) wake_up_recorder(target->id);
-  if ((flags & HIT_IS_SAMPLED) && send_allocation(&probe, plan) && hit->weight)
-    clock->sent_to = hit->covered_to;
+  if (hit->weight && target->survivors.is_on)
+    hit->survivor_id = __sync_fetch_and_add(&target->survivors.ids_so_far, 1) + 1;
+  if (!is_tick) clocks->awaited.id = 0;
+  if (!(flags & HIT_IS_SAMPLED) || !send_allocation(&probe, plan) || !hit->weight) return 0;
+  clock->sent_to = hit->covered_to;
+  if (!hit->survivor_id) return 0;
+  const int is_pinned = is_tick ? hit->heap % 2 == 0 : (hit->heap & PINNED_HEAP_FLAG) != 0;
+  struct Survivor object = {.type = hit->type, .weight = hit->weight, .id = hit->survivor_id};
+  if (setting.is_large) {
+    object.is_large = is_pinned ? SURVIVOR_IS_PINNED : SURVIVOR_IS_LARGE;
+    object.generation = 2;
+  }
+  if (is_tick) {
+    object.address = setting.is_large ? fetch(&probe.fetcher, &plan->fetches[ALLOC_OBJECT]) : probe.run_end;
+    add_survivor(&target->survivors, &object);
+  } else {
+    clocks->awaited = object;
+  }
   return 0;
 }
 
@@ -154,6 +173,24 @@ int on_tick(struct pt_regs* registers) {
     if (generation == 0 && skips_tick(&clocks->small)) return 0;
   }
   return on_allocation(registers, 1);
+}
+
+// Near the end of GCHeap::Alloc.
+SEC("uprobe")
+int on_refilled(struct pt_regs* registers) {
+  struct ThreadClocks* clocks = bpf_task_storage_get(&thread_clocks, bpf_get_current_task_btf(), 0, 0);
+  if (!clocks || !clocks->awaited.id) return 0;
+  const __u64 probe = bpf_get_attach_cookie(registers);
+  struct TargetState* target = target_of_hit(probe);
+  const struct ProbePlan* plan = bpf_map_lookup_elem(&probe_plans, &probe);
+  if (!target || !plan || clocks->target != target->id) return 0;
+  struct Fetcher fetcher;
+  begin_fetching(&fetcher, registers);
+  struct Survivor object = clocks->awaited;
+  clocks->awaited.id = 0;
+  object.address = fetch(&fetcher, &plan->fetches[0]);
+  if (object.address) add_survivor(&target->survivors, &object);
+  return 0;
 }
 
 // The runtime is about to clear the thread's count.

@@ -4,6 +4,7 @@
 #include "cpu.h"
 #include "descendants.h"
 #include "locks.h"
+#include "native_blocks.h"
 #include "offcpu.h"
 #include "probe.h"
 #include "threads.h"

@@ -48,7 +48,8 @@ enum ChannelId {
   CHANNEL_EVENTS,
   CHANNEL_GC,
   CHANNEL_CALLS,
-  CHANNEL_COUNT
+  CHANNEL_NATIVE,
+  CHANNEL_COUNT = 16  // A power of two, for the verifier.
 };
 
 // A target's id is its slot plus a multiple of this, so that it means nothing to the slot's next holder.
@@ -252,6 +253,9 @@ enum {
   // A heap ticks when it has handed out more than this since its last tick.
   TICK_BYTES = 100 * 1024,
   LARGE_OBJECT_BYTES = 85000,
+  // GC_ALLOC_FLAGS of gc/gcinterface.h, from .NET 5 on.
+  LARGE_HEAP_FLAG = 0x20,
+  PINNED_HEAP_FLAG = 0x40,
   TICKER_SLOTS = 32,
   STRIDES_PER_RUN = 3,
 };
@@ -270,7 +274,7 @@ static inline __u64 small_bytes_of(const struct AllocationContext* context) {
 }
 
 // What the plan of an allocation probe fetches.
-enum AllocFetch { ALLOC_SIZE, ALLOC_HEAP, ALLOC_AMOUNT, ALLOC_TYPE, ALLOC_CONTEXT };
+enum AllocFetch { ALLOC_SIZE, ALLOC_HEAP, ALLOC_AMOUNT, ALLOC_TYPE, ALLOC_CONTEXT, ALLOC_OBJECT };
 
 // Of a refill. Its claim is whole if the thread's last refill was seen too.
 enum { CLAIM_IS_WHOLE = 1, RUN_IS_SENT = 2, HIT_IS_AUDITED = 4 };
@@ -291,9 +295,10 @@ struct AllocHit {
   // part.
   __u64 claim;
   __u64 flags;
-  __u64 run_bytes;  // The sample's data is the objects that the thread made last, up to this one.
+  __u64 run_bytes;    // The sample's data is the objects that the thread made last, up to this one.
+  __u64 survivor_id;  // 0 unless the object is followed through collections.
 };
-ASSERT_SIZE(AllocHit, 88);
+ASSERT_SIZE(AllocHit, 96);
 
 // Where the bytes of the large heap come from: the thread's count, or without one a single probe.
 enum { LARGE_IS_COUNTED, LARGE_BY_TICKS, LARGE_BY_REFILLS };
@@ -319,6 +324,74 @@ struct AllocControl {
   __u32 last_tickers[TICKER_SLOTS];  // By heap, the thread of its last tick.
 };
 ASSERT_SIZE(AllocControl, 120 + 4 * TICKER_SLOTS);
+
+// ---- Sampled objects, followed through collections
+
+enum { MAX_SURVIVORS = 16384, MAX_SEGMENT_HEAPS = 64 };
+
+enum { SURVIVOR_IS_LARGE = 1, SURVIVOR_IS_PINNED = 2 };
+
+struct Survivor {
+  __u64 address;
+  __u64 type;
+  __u64 weight;  // It rises where others are dropped to save time or room.
+  __u32 id;
+  __u8 generation;    // At least.
+  __u8 is_large;      // 0, or SURVIVOR_IS_*.
+  __u8 is_condemned;  // By the collection that is under way.
+  __u8 is_examined;
+};
+ASSERT_SIZE(Survivor, 32);
+
+struct SurvivorControl {
+  // Written by user space; see GcAddresses and GenerationMap.
+  __u64 is_on;
+  __u64 first;  // Its place in the map `survivors`.
+  __u64 settings;
+  __u64 bookkeeping_at;
+  __u64 card_table_at;
+  __u64 lowest_at;
+  __u64 header_lowest;
+  __u64 generation_table;  // 0: the heap is made of segments, and the next five tell the generations.
+  __u64 generation_shift;
+  __u64 heaps_at;
+  __u64 heap_count;
+  __u64 ephemeral_segment;
+  __u64 young_starts[2];
+  // Written by BPF.
+  __u64 count;
+  __u64 ids_so_far;
+  __u64 collections;
+  __u64 confused;  // Objects that were not where they had been followed to.
+  __u64 scanning_ns;
+};
+
+// ---- Blocks of native memory
+
+enum { MAX_NATIVE_BLOCKS = 65536 };
+
+// What the plan of an allocator's entry fetches: the size is the product of the first two.
+enum NativeFetch { NATIVE_SIZE, NATIVE_COUNT, NATIVE_FREED, NATIVE_RESULT_AT };
+// The values of the sample.
+enum NativeValue { NATIVE_ID, NATIVE_BYTES, NATIVE_WEIGHT, NATIVE_VALUE_COUNT };
+
+struct NativeBlockKey {
+  __u64 target;
+  __u64 address;
+};
+
+struct NativeControl {
+  // Written by user space.
+  __u64 stride;
+  __u64 spell;  // Changes whenever the probes were away.
+  __u64 wake_at_hits;
+  // Written by BPF.
+  __u64 bytes;
+  __u64 entries;
+  __u64 exits;
+  __u64 ids_so_far;
+  __u64 sampling_ns;
+};
 
 // ---- Threads
 
@@ -421,4 +494,6 @@ struct TargetState {
 
   struct OffCpuControl off_cpu;
   struct AllocControl alloc;
+  struct SurvivorControl survivors;
+  struct NativeControl native;
 };

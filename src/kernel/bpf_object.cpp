@@ -17,6 +17,7 @@ namespace {
 
 constexpr uint32_t max_unsent_stacks = 8192;
 constexpr uint32_t max_descendants = 8192;
+constexpr uint32_t max_survivor_tables = 32;
 
 int print_libbpf_message(libbpf_print_level level, const char* format, va_list arguments) {
   char* text = nullptr;
@@ -69,6 +70,12 @@ BpfObject::BpfObject(const BpfOptions& options)
   bpf_map__set_max_entries(skeleton_->maps.probe_plans, options.max_plans);
   if (std::ranges::count(options.programs, "on_fork") > 0)
     bpf_map__set_max_entries(skeleton_->maps.family, max_descendants);
+  if (std::ranges::count(options.programs, "on_weak_scan") > 0) {
+    survivor_tables_.resize(std::min(options.max_targets, max_survivor_tables));
+    bpf_map__set_max_entries(skeleton_->maps.survivors, survivor_tables_.size() * MAX_SURVIVORS);
+  }
+  if (std::ranges::count(options.programs, "on_native_call") > 0)
+    bpf_map__set_max_entries(skeleton_->maps.native_blocks, MAX_NATIVE_BLOCKS);
   bpf_map__set_max_entries(skeleton_->maps.waits, options.max_waiting_threads);
   bpf_map__set_max_entries(skeleton_->maps.unsent_waits,
                            std::min(options.max_waiting_threads, max_unsent_stacks));
@@ -85,6 +92,7 @@ BpfObject::BpfObject(const BpfOptions& options)
   targets_ = map_array<TargetState>(skeleton_->maps.targets);
   rules_ = map_array<RuleSet>(skeleton_->maps.rules);
   witnesses_ = map_array<Witness>(skeleton_->maps.witnesses);
+  survivors_ = map_array<Survivor>(skeleton_->maps.survivors);
   ring_.reset(ring_buffer__new(bpf_map__fd(skeleton_->maps.ring), on_record, this, nullptr));
   if (!ring_) throw kernel_refusal("cannot map the BPF ring buffer", errno);
 }
@@ -118,6 +126,18 @@ uint32_t BpfObject::new_target_id() {
   }
   throw Error(fmt::format("{} processes are being recorded, which is the limit", max_targets_),
               "record fewer at a time");
+}
+
+std::pair<std::shared_ptr<Survivor>, uint32_t> BpfObject::new_survivor_table() {
+  const auto free = std::ranges::find_if(survivor_tables_, &std::weak_ptr<Survivor>::expired);
+  if (free == survivor_tables_.end())
+    throw Error(fmt::format("the objects of {} processes are being followed, which is the limit",
+                            survivor_tables_.size()),
+                "record fewer at a time");
+  const auto first = static_cast<uint32_t>((free - survivor_tables_.begin()) * MAX_SURVIVORS);
+  const std::shared_ptr<Survivor> table(survivors_.get() + first, [whole = survivors_](Survivor*) {});
+  *free = table;
+  return {table, first};
 }
 
 void BpfObject::expect_wake_up() const {

@@ -42,6 +42,10 @@ class BpfObject {
   // For links, so that no target's end keeps the others waiting.
   BackgroundCloser& closer() { return closer_; }
   std::span<RuleSet> rules() const { return {rules_.get(), RULE_SETS}; }
+  // A part of the map `survivors` that is the caller's for as long as it holds the pointer, and its place
+  // there.
+  // Throws if none is free.
+  std::pair<std::shared_ptr<Survivor>, uint32_t> new_survivor_table();
   std::span<Witness> witnesses() const { return {witnesses_.get(), WITNESS_SLOTS}; }
   // From now on an urgent record makes the descriptor readable.
   void expect_wake_up() const;
@@ -61,6 +65,8 @@ class BpfObject {
   uint32_t targets_so_far_ = 0;
   std::shared_ptr<RuleSet> rules_;
   std::shared_ptr<Witness> witnesses_;
+  std::shared_ptr<Survivor> survivors_;
+  std::vector<std::weak_ptr<Survivor>> survivor_tables_;
   std::unique_ptr<ring_buffer, void (*)(ring_buffer*)> ring_;
   const std::function<bool(Bytes)>* handler_ = nullptr;
   std::exception_ptr handler_error_;

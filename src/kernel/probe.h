@@ -65,6 +65,9 @@ struct Probe {
 struct ProbeSite {
   uint64_t address = 0;  // In the module's file.
   ProbeId probe = 0;
+  // It was reached by following the code from a function's start, so it needs no unwind information to vouch
+  // for it.
+  bool is_known_instruction = false;
 };
 
 }  // namespace clrprobe

@@ -24,18 +24,15 @@ uint32_t uprobe_event_type() {
 }
 
 // Hand-written assembly may have a symbol and no unwind information.
-bool is_function_symbol(const ElfModule& module, uint64_t address) {
-  const auto& symbols = module.symbols();
-  return std::any_of(std::ranges::lower_bound(symbols, address, {}, &ElfSymbol::address),
-                     std::ranges::upper_bound(symbols, address, {}, &ElfSymbol::address),
-                     [](const ElfSymbol& symbol) { return symbol.type == STT_FUNC; });
-}
 
 }  // namespace
 
-bool is_safe_probe_site(const Process& process, const ElfModule& module, uint64_t address) {
+bool is_safe_probe_site(const Process& process, const ElfModule& module, uint64_t address,
+                        bool is_known_instruction) {
   if (!module.file().code_file_offset(address)) return false;
-  if (!module.code().is_instruction_boundary(address) && !is_function_symbol(module, address)) return false;
+  if (!is_known_instruction && !module.code().is_instruction_boundary(address) &&
+      !module.starts_function_symbol(address))
+    return false;
   const Bytes in_file = module.file().bytes_at(address);
   const auto instruction = decode_instruction(in_file, address);
   if (!instruction || instruction->operation == Operation::Trap ||
@@ -50,7 +47,7 @@ Uprobes::Uprobes(const Process& process, const ElfModule& module, int program,
                  std::span<const ProbeSite> sites, BackgroundCloser& closer)
     : process_(process), module_(module), program_(program), closer_(closer) {
   for (const ProbeSite& site : sites) {
-    if (!is_safe_probe_site(process, module, site.address)) {
+    if (!is_safe_probe_site(process, module, site.address, site.is_known_instruction)) {
       if (process.memory_is_gone())
         throw Error(fmt::format("process {} exited before it could be traced", process.pid()));
       throw Error(fmt::format("refusing to probe {}+{:#x}: it is not the start of an unchanged instruction",
@@ -168,6 +165,11 @@ bool Uprobes::are_in_place() const {
 void Uprobes::detach() {
   for (FileDescriptor& link : links_) closer_.close(std::move(link));
   links_.clear();
+}
+
+uint64_t past_landing_pad(const ElfModule& module, uint64_t address) {
+  const auto first = decode_instruction(module.file().bytes_at(address), address);
+  return first && first->is_landing_pad ? first->end() : address;
 }
 
 }  // namespace clrprobe

@@ -51,6 +51,11 @@ class Uprobes {
 };
 
 // Whether a uprobe may be put at this address of the module's file.
-bool is_safe_probe_site(const Process& process, const ElfModule& module, uint64_t address);
+bool is_safe_probe_site(const Process& process, const ElfModule& module, uint64_t address,
+                        bool is_known_instruction = false);
+
+// Distributions compile with a landing pad at each function's start. The push after it is far cheaper to
+// probe.
+uint64_t past_landing_pad(const ElfModule& module, uint64_t address);
 
 }  // namespace clrprobe

@@ -12,6 +12,7 @@ constexpr size_t assembly_name_column = 7;
 constexpr size_t type_flags_column = 0;
 constexpr size_t type_name_column = 1;
 constexpr size_t type_namespace_column = 2;
+constexpr size_t type_fields_column = 4;
 constexpr size_t type_methods_column = 5;
 constexpr size_t method_rva_column = 0;
 constexpr size_t method_name_column = 3;
@@ -89,6 +90,14 @@ uint32_t AssemblyMetadata::find_type(std::string_view name_space, std::string_vi
       return rid;
   }
   return 0;
+}
+
+bool AssemblyMetadata::may_declare_field(uint32_t type_rid, uint32_t field_rid) const {
+  if (field_rid == 0 || field_rid > tables_.row_count(MetadataTable::Field)) return false;
+  if (tables_.is_editable_form()) return true;
+  const auto row = tables_.row(MetadataTable::TypeDef, type_rid);
+  const auto next = tables_.row(MetadataTable::TypeDef, type_rid + 1);
+  return row && field_rid >= (*row)[type_fields_column] && (!next || field_rid < (*next)[type_fields_column]);
 }
 
 std::optional<std::string> AssemblyMetadata::field_name(uint32_t rid) const {

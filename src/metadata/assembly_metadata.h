@@ -36,6 +36,8 @@ class AssemblyMetadata {
   std::optional<TypeDefinition> type(uint32_t rid) const;
   // 0 if there is none. It reads every row.
   uint32_t find_type(std::string_view name_space, std::string_view name) const;
+  // False only where the tables show that it does not.
+  bool may_declare_field(uint32_t type_rid, uint32_t field_rid) const;
   std::optional<std::string> field_name(uint32_t rid) const;
   // Where the method's IL lies, which an edit changes.
   std::optional<uint32_t> method_rva(uint32_t rid) const;

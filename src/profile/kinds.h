@@ -22,7 +22,7 @@ struct KindTraits {
 };
 
 // In the order of ProfileKind.
-inline constexpr std::array<KindTraits, 7> kind_traits{{
+inline constexpr std::array<KindTraits, 9> kind_traits{{
     {"alloc", "Allocations", Unit::Size, "bytes", "objects", "alloc_space", "alloc_objects"},
     {"exceptions", "Exceptions", Unit::Count, "throws", "", "exceptions", ""},
     {"locks", "Lock waits", Unit::Nanoseconds, "waited", "waits", "delay", "contentions"},
@@ -30,6 +30,8 @@ inline constexpr std::array<KindTraits, 7> kind_traits{{
     {"offcpu", "Time off the CPU", Unit::Nanoseconds, "blocked", "waits", "off_cpu", "waits"},
     {"calls", "Calls", Unit::Count, "calls", "", "calls", ""},
     {"events", "Stack counts", Unit::Count, "count", "", "events", ""},
+    {"heap", "Heap", Unit::Size, "bytes", "objects", "inuse_space", "inuse_objects"},
+    {"leaks", "Surviving allocations", Unit::Size, "alive", "objects", "inuse_space", "inuse_objects"},
 }};
 
 // In the order of FrameKind, Heap and Unit.

@@ -55,6 +55,7 @@ Profile merge_processes(std::vector<Profile> parts) {
   info.notes = merged_notes(parts);
   info.quality = {};
   info.cost_ns = 0;
+  info.figures.clear();
 
   uint64_t end_unix_ns = 0;
   for (Profile& each : parts) {
@@ -62,6 +63,7 @@ Profile merge_processes(std::vector<Profile> parts) {
     const Profile part = std::move(each);
     info.quality += part.info.quality;
     info.cost_ns += part.info.cost_ns;
+    for (const auto& [name, value] : part.info.figures) info.figures[name] += value;
     info.is_total_counted &= part.info.is_total_counted;
     info.start_unix_ns = std::min(info.start_unix_ns, part.info.start_unix_ns);
     end_unix_ns = std::max(end_unix_ns, part.info.start_unix_ns + part.info.duration_ns);

@@ -11,8 +11,9 @@
 
 namespace clrprobe {
 
-// The unit of Amount::value: bytes for Alloc; nanoseconds for Locks, OffCpu and Cpu; else a count.
-enum class ProfileKind : uint8_t { Alloc, Exceptions, Locks, Cpu, OffCpu, Calls, Events };
+// The unit of Amount::value: bytes for Alloc, Heap and Leaks; nanoseconds for Locks, OffCpu and Cpu; else a
+// count.
+enum class ProfileKind : uint8_t { Alloc, Exceptions, Locks, Cpu, OffCpu, Calls, Events, Heap, Leaks };
 
 // How complete a recording is. Every report states it.
 struct Quality {
@@ -42,6 +43,8 @@ struct ProfileInfo {
   uint64_t cost_ns = 0;  // What the recording took of the target's time, by estimate; 0 if that is not known.
   bool is_total_counted = false;  // However uncertain the rows are, their sum is not.
   Quality quality;
+  std::map<std::string, double, std::less<>>
+      figures;                     // What else was measured; docs/formats.md has the names.
   std::vector<std::string> notes;  // Caveats that belong in the report.
 };
 

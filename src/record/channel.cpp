@@ -71,6 +71,7 @@ uint64_t& Channel::times_noted(const std::string& text) {
 void Channel::describe_interval(ProfileInfo& info) {
   const uint64_t losses = lost_samples();
   info.route = route_;
+  info.figures = std::exchange(figures_, {});
   info.cost_ns = cost_ns_;
   info.is_total_counted = is_total_counted_;
   info.quality = std::exchange(quality_, {});

@@ -58,6 +58,7 @@ class Channel {
   uint64_t start_ns() const { return start_ns_; }
 
   void set_route(std::string route) { route_ = std::move(route); }
+  void set_figure(const std::string& name, double value) { figures_[name] = value; }
   void set_cost(uint64_t nanoseconds) { cost_ns_ = nanoseconds; }
   void set_total_counted(bool is_counted) { is_total_counted_ = is_counted; }
   // For every interval's report.
@@ -86,6 +87,7 @@ class Channel {
   Quality quality_;
   uint64_t reported_losses_ = 0;
   std::string route_;
+  decltype(ProfileInfo::figures) figures_;
   uint64_t cost_ns_ = 0;
   bool is_total_counted_ = false;
   std::vector<std::string> caveats_;

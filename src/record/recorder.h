@@ -36,6 +36,11 @@ class Recorder {
   virtual void start() = 0;
   // Detaches them. Samples still in the ring buffer are delivered afterwards.
   virtual void stop() = 0;
+  // For one that goes on to look at its target, when all that end with it have stopped. Its channel stays
+  // open.
+  virtual bool has_epilogue() const { return false; }
+  virtual void run_epilogue() {}
+
   // Called after each batch of its samples, at the time that it last returned, and after patience_ns().
   // An Error from any method ends this recorder alone, and what it has recorded is kept.
   virtual uint64_t on_wake_up(uint64_t /*now_ns*/) { return never; }

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "profile/merge.h"
+#include "report/memory_facts.h"
 #include "report/numbers.h"
 
 namespace clrprobe {
@@ -19,8 +20,9 @@ std::string describe_total(const Profile& profile) {
     text += fmt::format(" ({})", format_rate(total.value * ns_per_second / duration_ns, kind.unit));
   }
   if (!kind.count_heading.empty() && total.count > 0) {
-    text += fmt::format(", {}{} {}", kind.unit == Unit::Size ? "about " : "", format_count(total.count),
-                        kind.count_heading);
+    text += fmt::format(", {}{} {}",
+                        kind.unit == Unit::Size && profile.info.kind != ProfileKind::Heap ? "about " : "",
+                        format_count(total.count), kind.count_heading);
   }
   return text;
 }
@@ -86,7 +88,8 @@ Heading heading_of(const Profile& profile) {
   add_fact(heading, "Runtime", info.runtime);
   add_fact(heading, "Route", info.route);
   add_fact(heading, "Recorded", describe_time(info));
-  add_fact(heading, "Total", describe_total(profile));
+  add_fact(heading, info.figures.contains("references") ? "Reachable" : "Total", describe_total(profile));
+  for (const Fact& fact : memory_facts(info)) add_fact(heading, fact.name.c_str(), fact.text);
   add_fact(heading, "Heaps", describe_special_heaps(profile));
   add_fact(heading, "Samples", describe_quality(info.quality), info.quality.lost_samples > 0);
   if (info.cost_ns > 0 && info.duration_ns > 0) {
@@ -108,7 +111,7 @@ Heading heading_of(const Comparison& comparison) {
            fmt::format("{} before, {} after: {}{}", format_compared(comparison, total.before),
                        format_compared(comparison, total.after), format_growth(total),
                        has_margin ? " ±" + format_share(total.margin, total.before) : ""));
-  if (!comparison.is_per_second()) {
+  if (!comparison.is_per_second() && comparison.both().info.kind != ProfileKind::Heap) {
     add_fact(heading, "Note", "a file does not give its duration, so totals are compared and not rates",
              true);
   }

@@ -101,4 +101,10 @@ std::optional<uint64_t> ElfModule::symbol_address(std::string_view name) const {
   return it == symbols().end() ? std::nullopt : std::optional(it->address);
 }
 
+bool ElfModule::starts_function_symbol(uint64_t address) const {
+  return std::any_of(std::ranges::lower_bound(symbols(), address, {}, &ElfSymbol::address),
+                     std::ranges::upper_bound(symbols(), address, {}, &ElfSymbol::address),
+                     [](const ElfSymbol& symbol) { return symbol.type == STT_FUNC; });
+}
+
 }  // namespace clrprobe

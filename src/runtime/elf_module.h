@@ -30,6 +30,7 @@ class ElfModule {
   // Those of the file and of its debug file, by address. Addresses are the file's.
   const std::vector<ElfSymbol>& symbols() const;
   std::optional<uint64_t> symbol_address(std::string_view name) const;
+  bool starts_function_symbol(uint64_t address) const;
   // The memory that it takes with its symbols, which this reads.
   uint64_t held_bytes() const;
 

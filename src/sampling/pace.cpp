@@ -25,6 +25,9 @@ constexpr double early_stride = 150e3;
 // Below this variety, fewer samples give the same precision.
 constexpr double full_variety = 0.2;
 constexpr double max_thrift = 6;
+// Small rows gain from samples, and hardly from audits.
+constexpr double thrift_for_small_rows = 0.5;
+constexpr double blocks_joined_for_small_rows = 5;
 
 constexpr uint64_t refills_per_audit = 224;
 constexpr double least_block_bytes = 32e6;  // There is one audit window in each block.
@@ -178,7 +181,8 @@ void Pace::review_refills() {
         remembered_bytes_ > 2 * least_block_bytes * blocks_in_horizon ? std::clamp(excess, 1.0, 3.0) : 1;
     control_.audit_until = last_counts_.refills + refills_per_audit;
     const double block = lateness * std::max(least_block_bytes, remembered_bytes_ / blocks_in_horizon) /
-                         effort_ * std::sqrt(thrift_);
+                         effort_ *
+                         (terms_.is_for_small_rows ? blocks_joined_for_small_rows : std::sqrt(thrift_));
     const uint64_t block_start = std::max(block_end_, progress);
     // A late window has more to stand for.
     orders_.audit_weight =
@@ -196,7 +200,11 @@ void Pace::review_refills() {
 PaceOrders Pace::review(const PaceReading& reading) {
   orders_ = {};
   keep_accounts(reading, last_ ? static_cast<double>(reading.time_ns - last_->time_ns) : 0);
-  if (!terms_.budget) thrift_ = std::clamp(full_variety / reading.variety, 1.0, max_thrift);
+  if (terms_.is_for_small_rows) {
+    thrift_ = thrift_for_small_rows;
+  } else if (!terms_.budget) {
+    thrift_ = std::clamp(full_variety / reading.variety, 1.0, max_thrift);
+  }
   set_stride();
   if (terms_.has_ticks && terms_.has_refills) {
     review_refills();

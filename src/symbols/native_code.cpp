@@ -196,7 +196,11 @@ std::optional<ResolvedCode> NativeCode::code_at(CodeAddress at) {
 std::optional<UnwindRule> NativeCode::rule_at(CodeAddress at) {
   const ElfModule* module = module_at(at.inside_instruction());
   if (!module) return std::nullopt;
-  return module->code().rule_at(at.inside_instruction() - module->bias());
+  const uint64_t address = at.inside_instruction() - module->bias();
+  if (const auto rule = module->code().rule_at(address)) return rule;
+  // musl has no unwind information, but where a function begins none is needed.
+  return !at.is_return_address && module->starts_function_symbol(address) ? std::optional(UnwindRule())
+                                                                          : std::nullopt;
 }
 
 }  // namespace clrprobe

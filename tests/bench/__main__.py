@@ -4,7 +4,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from . import accuracy, cost, footprint, service
+from . import accuracy, cost, footprint, memory, service
 from .settings import Settings
 
 PARTS = {
@@ -14,6 +14,8 @@ PARTS = {
     "service": service.run,
     "footprint": footprint.run,
     "accuracy": accuracy.run,
+    "heap": memory.snapshots,
+    "leaks": memory.leaks,
 }
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description="Measures clrprobe beside its peers.")

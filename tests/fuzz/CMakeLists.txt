@@ -2,5 +2,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(fuzz EXCLUDE_FROM_ALL ${sources})
 target_include_directories(fuzz PRIVATE ..)
-target_link_libraries(fuzz PRIVATE symbols report)
+target_link_libraries(fuzz PRIVATE heap report)
 target_link_options(fuzz PRIVATE -fsanitize=fuzzer)

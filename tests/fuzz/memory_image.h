@@ -1,51 +1,30 @@
 #pragma once
 
-// The parts of a process's memory that naming a few addresses reads: small enough to be fuzzed.
+// The parts of a process's memory that one task reads: small enough to be fuzzed. An image is the task's
+// header and then pieces, each an address, a size and the bytes.
 
-#include <array>
 #include <map>
 #include <string>
 
-#include "arch/code_shapes.h"
-#include "arch/unwinding.h"
-#include "runtime/naming/il_offsets.h"
 #include "runtime/naming/managed_state.h"
-#include "symbols/managed_names.h"
 
 namespace clrprobe {
 
-// Pieces follow it, each an address, a size and the bytes.
-struct MemoryImageHeader {
+// RuntimeAnchors as plain words.
+struct ImageAnchors {
   uint64_t major, load_base, dac_table, contract_descriptor;
-  std::array<uint64_t, 16> addresses;  // Of types or of code.
+
+  static ImageAnchors of(const RuntimeAnchors& anchors) {
+    return {static_cast<uint64_t>(anchors.major), anchors.load_base, anchors.dac_table.value_or(0),
+            anchors.contract_descriptor.value_or(0)};
+  }
+  RuntimeAnchors unpacked() const {
+    return {static_cast<int>(major), load_base, dac_table, contract_descriptor};
+  }
 };
 
-inline std::unique_ptr<ManagedState> name_addresses(const Memory& memory, const MemoryImageHeader& header) {
-  std::string failure;
-  auto state = ManagedState::open(
-      memory,
-      {static_cast<int>(header.major), header.load_base, header.dac_table, header.contract_descriptor},
-      failure);
-  if (!state) return nullptr;
-  for (const uint64_t address : header.addresses) {
-    const auto body = state->code.body_at(address);
-    if (!body) {
-      name_type(*state, address);
-      continue;
-    }
-    name_method(*state, body->method);
-    if (body->function)
-      managed_rule_at(memory, {body->base, *body->function, body->start, body->size}, address, false);
-    il_offset_at(state->runtime.layout, *body, address);
-    stub_rule_at(memory, address);
-    decode_stub(memory, address);
-    if (state->runtime.layout.method_code_data != RuntimeLayout::absent) state->tiers.tier_of(*body);
-  }
-  return state;
-}
-
-inline std::string record_memory_image(const Memory& source, const RuntimeAnchors& anchors,
-                                       const std::vector<uint64_t>& addresses) {
+template <typename Header, typename Task>
+std::string record_memory_image(const Memory& source, const Header& header, Task task) {
   struct Recorder : Memory {
     size_t read_some(uint64_t address, std::span<uint8_t> into) const override {
       const size_t count = source->read_some(address, into);
@@ -56,11 +35,7 @@ inline std::string record_memory_image(const Memory& source, const RuntimeAnchor
     mutable std::map<uint64_t, char> seen;
   } recorder;
   recorder.source = &source;
-  MemoryImageHeader header{static_cast<uint64_t>(anchors.major), anchors.load_base,
-                           anchors.dac_table.value_or(0), anchors.contract_descriptor.value_or(0)};
-  std::copy_n(addresses.begin(), std::min(addresses.size(), header.addresses.size()),
-              header.addresses.begin());
-  name_addresses(recorder, header);
+  task(recorder, header);
 
   const auto text_of = [](const auto& value) {
     return std::string(reinterpret_cast<const char*>(&value), sizeof value);
@@ -75,7 +50,8 @@ inline std::string record_memory_image(const Memory& source, const RuntimeAnchor
   return image;
 }
 
-inline void replay_memory_image(Bytes image) {
+template <typename Header, typename Task>
+void replay_memory_image(Bytes image, Task task) {
   struct Pieces : Memory {
     size_t read_some(uint64_t address, std::span<uint8_t> into) const override {
       const auto piece = by_falling_address.lower_bound(address);
@@ -86,12 +62,12 @@ inline void replay_memory_image(Bytes image) {
     std::map<uint64_t, Bytes, std::greater<>> by_falling_address;
   } memory;
   ByteReader reader(image);
-  const auto header = reader.read<MemoryImageHeader>();
+  const auto header = reader.read<Header>();
   while (reader.remaining() > 0) {
     const auto start = reader.read<uint64_t>();
     memory.by_falling_address[start] = reader.take(reader.read<uint32_t>());
   }
-  if (const auto state = name_addresses(memory, header)) state->code.starts();
+  task(memory, header);
 }
 
 }  // namespace clrprobe

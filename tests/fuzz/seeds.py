@@ -31,6 +31,8 @@ def live_runtimes(scratch: str) -> Seeds:
             target.wait_until_ready()
             types = (target.ready[key] for key in ("entry", "jagged", "pointers", "closure", "emitted"))
             yield "runtime_structures", symbolize_bytes(target, "image", *types)
+            if runtime.major >= 6:
+                yield "heap", symbolize_bytes(target, "heap")
             lines = Path(scratch, f"perf-{target.pid}.map").read_bytes().splitlines(keepends=True)
             yield "perf_map", b"".join(lines[:3] + [line for line in lines if b"::" in line][-30:])
 

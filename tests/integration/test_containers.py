@@ -83,6 +83,14 @@ def test_time_and_calls_from_a_sidecar(service, sidecar, command):
     assert any(frame.startswith("Scenarios.") for frame in recording.stop().folded.frames)
 
 
+def test_heap_and_leaks_from_a_sidecar(service, sidecar):
+    recording = sidecar("leaks", "-p", 1, "--format", "json")
+    recording.wait_until_attached()
+    service.go(megabytes=MEGABYTES)
+    assert recording.stop().json["figures"]["collections"] > 0
+    assert "static Scenarios.Scenario.Sink" in sidecar("heap", "-p", 1, "--format", "folded").wait().folded.frames
+
+
 def test_sidecar_reports_thread_ids_of_its_own_namespace(service, sidecar):
     recording = sidecar("alloc", "-p", 1, "--format", "json", "--by", "thread")
     recording.wait_until_attached()

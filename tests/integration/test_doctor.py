@@ -56,6 +56,7 @@ def test_process(clrprobe, start, runtime):
     assert found["symbols"][1] == ("in the file" if has_symbols else "stripped")
     assert found["attach"][0] == found["alloc"][0] == "ok"
     assert [found[command][0] for command in ("cpu", "offcpu", "annotate", "calls")] == ["ok"] * 4
+    assert found["heap"][0] == found["leaks"][0] == ("ok" if runtime.major >= 6 else "NO")
 
 
 def test_route_is_the_one_that_alloc_takes(clrprobe, start):

@@ -82,6 +82,21 @@ def page(clrprobe, browser, stacks, tmp_path):
     opened.assert_clean()
 
 
+def test_holders_and_leaks_lead_their_pages(clrprobe, start, browser, tmp_path):
+    target = start("Leaks")
+    recording = clrprobe.attach("leaks", target, "-o", tmp_path / "leaks.html")
+    target.go()
+    recording.stop()
+    clrprobe.run("heap", "-p", target.pid, "-o", tmp_path / "heap.html")
+    path = "static Scenarios.Leaks.leaked → List<…>._items"
+    for name, text in (("leaks", f"System.Byte[]made at Scenarios.Leaks.Leakheld by {path}"),
+                       ("heap", f"{path} → System.Byte[]")):
+        page = Page(browser, tmp_path / f"{name}.html")
+        assert page.text("#findings tbody td:last-child") == text
+        assert page.column("types")[0].startswith("System.Byte[]")
+        page.assert_clean()
+
+
 def test_zoom_and_search(page):
     application, framework, type_, match = "#f7b267", "#a9c9ea", "#a8dc92", "#f58ae0"
     assert [page.colour_at(0.45, depth) for depth in (2, 3, 4)] == [application, framework, type_]

@@ -12,7 +12,7 @@ from harness import CLRPROBE, LATEST, Folded, Target, apps, clean_environment, n
 from harness.dotnet_trace import DotnetTrace, summarise
 from harness.leftovers import bpf_objects_in_kernel, bpf_objects_of, changed_code
 from harness.shares import EVERY_SAMPLE, MEGABYTES, assert_true_shares
-from harness.soak import COMMANDS, ROUNDS_FOR_A_RESULT, Soak
+from harness.soak import COMMANDS, ROUNDS_FOR_A_RESULT, SNAPSHOTS, Soak
 
 # The second is how kernels before 6.10 attach.
 BOTH_WAYS = pytest.mark.parametrize("env", [clean_environment(), clean_environment({"CLRPROBE_PERF_UPROBES": 1})],
@@ -34,6 +34,8 @@ def test_every_command_ends_is_killed_or_is_stopped(cleanup):
     for index, command in enumerate(COMMANDS):
         soak.endings[index % len(soak.endings)](command)
         soak.assert_target_is_untouched()
+    for command in SNAPSHOTS:
+        soak.kill_snapshot(command)
     soak.assert_nothing_is_left()
 
 

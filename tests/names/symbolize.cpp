@@ -3,6 +3,7 @@
 //   symbolize PID calls ADDRESS... per address: the name of what a call to it reaches
 //   symbolize PID moved HANDLE...  all methods and the types, named with the layout's hints made wrong
 //   symbolize PID image HANDLE...  the memory that naming the types and a few bodies reads: a seed to fuzz
+//   symbolize PID heap             the same for a snapshot of the heap
 //   symbolize PID bodies N         per body: start, size, name, tier, instructions checked, offsets found
 //   wrong
 // The unwind rules of every Nth body, and of the Names scenario, are checked by following the stack pointer
@@ -15,7 +16,8 @@
 #include "arch/instruction.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "fuzz/memory_image.h"
+#include "fuzz/heap_image.h"
+#include "fuzz/naming_image.h"
 #include "runtime/runtime.h"
 #include "symbols/symbolizer.h"
 
@@ -109,7 +111,16 @@ void print_image(const Runtime& runtime, Symbolizer& symbolizer, std::vector<uin
         i % (bodies.size() / 4 + 1) == 0 || bodies[i].frame.name == "Scenarios.Names.Guarded";
     if (is_wanted) addresses.push_back(bodies[i].start + bodies[i].size / 2);
   }
-  fmt::print("{}", record_memory_image(runtime.process(), RuntimeAnchors::of(runtime), addresses));
+  NamingImageHeader header{ImageAnchors::of(RuntimeAnchors::of(runtime))};
+  std::copy_n(addresses.begin(), std::min(addresses.size(), header.addresses.size()),
+              header.addresses.begin());
+  fmt::print("{}", record_memory_image(runtime.process(), header, name_addresses));
+}
+
+void print_heap_image(const Runtime& runtime) {
+  const HeapImageHeader header{ImageAnchors::of(RuntimeAnchors::of(runtime)),
+                               find_gc_addresses(runtime, GcHeap(runtime))};
+  fmt::print("{}", record_memory_image(runtime.process(), header, trace_heap));
 }
 
 void print_all(const std::vector<std::string>& words) {
@@ -121,6 +132,7 @@ void print_all(const std::vector<std::string>& words) {
   if (!runtime) Runtime::refuse(process);
   Symbolizer symbolizer(process, runtime.get(), {});
   if (mode == "moved") return print_with_moved_fields(*runtime, numbers);
+  if (mode == "heap") return print_heap_image(*runtime);
   if (mode == "image") return print_image(*runtime, symbolizer, numbers);
   for (const uint64_t number : numbers) {
     if (mode == "types") {

@@ -56,6 +56,16 @@ def test_alloc(record, options):
     assert arrays.through("System.Threading.Thread.StartCallback").percent_of(arrays) == pytest.approx(72, abs=20)
 
 
+def test_heap(clrprobe, target):
+    report = clrprobe.run("heap", "-p", target.pid, "--pause", "--top", 0).stdout
+    assert "static System.AppContext.s_dataStore" in report
+
+
+def test_leaks(record):
+    assert record("leaks", "--format", "json", rounds=20)[0].json["figures"]["collections"] > 0
+    assert record("leaks", "--malloc", "--format", "json")[0].json["quality"]["samples"] > 0
+
+
 def test_exceptions(record):
     stacks = record("exceptions", "--format", "folded")[0].folded
     assert stacks.ending(STEP, "System.InvalidOperationException").total == 4 * stacks.ending(

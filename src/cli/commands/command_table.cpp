@@ -4,6 +4,8 @@ namespace clrprobe {
 
 // Each is defined in the file of its name.
 Command alloc_command();
+Command heap_command();
+Command leaks_command();
 Command exceptions_command();
 Command locks_command();
 Command cpu_command();
@@ -23,10 +25,10 @@ Command manual_command();
 
 const std::vector<Command>& all_commands() {
   static const std::vector<Command> commands = {
-      alloc_command(),      exceptions_command(), locks_command(),  cpu_command(),    offcpu_command(),
-      annotate_command(),   calls_command(),      gc_command(),     events_command(), trace_command(),
-      stackcount_command(), ps_command(),         doctor_command(), top_command(),    report_command(),
-      diff_command(),       manual_command(),
+      alloc_command(),  heap_command(),   leaks_command(),      exceptions_command(), locks_command(),
+      cpu_command(),    offcpu_command(), annotate_command(),   calls_command(),      gc_command(),
+      events_command(), trace_command(),  stackcount_command(), ps_command(),         doctor_command(),
+      top_command(),    report_command(), diff_command(),       manual_command(),
   };
   return commands;
 }

@@ -41,7 +41,7 @@ AllocRecorder::AllocRecorder(Channel& channel, const AllocOptions& options)
                              })) {
   channel_.set_route(routes_.description());
   const Runtime& runtime = channel.target().runtime();
-  if (runtime.version().major >= 5) control_.large_flags = large_heap_flag | pinned_heap_flag;
+  if (runtime.version().major >= 5) control_.large_flags = LARGE_HEAP_FLAG | PINNED_HEAP_FLAG;
   if (!routes_.counts_large)
     control_.large_source = routes_.ticks.empty() ? LARGE_BY_REFILLS : LARGE_BY_TICKS;
   control_.processor_mask = runtime.uses_server_gc() ? UINT64_MAX : 0;
@@ -66,6 +66,12 @@ AllocRecorder::AllocRecorder(Channel& channel, const AllocOptions& options)
   if (routes_.refills.empty() && options.route != RouteChoice::Both)
     channel_.add_caveat(
         "the tick alone can lock on to a program with a cycle; the default settings check it");
+  if (options.follows_objects && !routes_.refills.empty()) {
+    for (const auto& [address, result] : routes_.heap.alloc_exits())
+      refill_end_sites_.push_back({address, {Fetch::from(result)}});
+    refill_ends_ = &probes_at(routes_.heap.module(), refill_end_sites_, "on_refilled",
+                              [](const Sample&, const AllocHit&) {});
+  }
   if (!options.takes_every_hit) keep_within(options);
 }
 
@@ -92,15 +98,23 @@ void AllocRecorder::keep_within(const AllocOptions& options) {
     return trap_ns * hit_cost_factor + hit_work_ns;
   };
   if (options.budget || routes_.ticks.empty()) estimator_.expect_gaps();
-  pace_.emplace(PaceTerms{.budget = options.budget,
-                          .duration_seconds = options.duration_seconds,
-                          .has_ticks = !routes_.ticks.empty(),
-                          .has_refills = !routes_.refills.empty(),
-                          .is_tick_unrecognised = routes_.ticks.empty() && options.route == RouteChoice::Both,
-                          .tick_ns = hit_ns(routes_.ticks),
-                          .refill_ns = hit_ns(routes_.refills),
-                          .removal_ns = has_multi_uprobes() ? 0 : perf_event_removal_ns},
-                control_, std::random_device()());
+  pace_.emplace(
+      PaceTerms{.budget = options.budget,
+                .duration_seconds = options.duration_seconds,
+                .has_ticks = !routes_.ticks.empty(),
+                .has_refills = !routes_.refills.empty(),
+                .is_tick_unrecognised = routes_.ticks.empty() && options.route == RouteChoice::Both,
+                .is_for_small_rows = options.follows_objects,
+                .tick_ns = hit_ns(routes_.ticks),
+                .refill_ns = hit_ns(routes_.refills) + (refill_ends_ ? hit_ns(refill_end_sites_) : 0),
+                .removal_ns = has_multi_uprobes() ? 0 : perf_event_removal_ns},
+      control_, std::random_device()());
+}
+
+void AllocRecorder::put_refills(bool are_in) {
+  if (refill_ends_ && are_in) refill_ends_->attach();
+  are_in ? refills_.attach() : refills_.detach();
+  if (refill_ends_ && !are_in) refill_ends_->detach();
 }
 
 // Counts are read last, so that no byte is counted that the probes could not see.
@@ -109,14 +123,16 @@ void AllocRecorder::start() {
   ticks_.attach();
   if (pace_)
     pace_->review({monotonic_ns(), target_cpu_ns_ = channel_.target().process().processor_time_ns()});
-  refills_.attach();
+  put_refills(true);
   if (counts_) counts_->start();
 }
 
 void AllocRecorder::stop() {
   is_stopped_ = true;
   if (counts_) counts_->read();
-  for (Uprobes* probes : {&refills_, &ticks_, &thread_ends_}) probes->detach();
+  put_refills(false);
+  ticks_.detach();
+  thread_ends_.detach();
 }
 
 uint64_t AllocRecorder::on_wake_up(uint64_t now_ns) {
@@ -132,7 +148,7 @@ uint64_t AllocRecorder::on_wake_up(uint64_t now_ns) {
   estimator_.set_gap(orders.most_gap_bytes);
   // Without the threads' counts, ticks cannot tell what a gap has hidden.
   if (!counts_ && routes_.refills.empty()) estimator_.add_unseen(0, orders.ended_gap_bytes);
-  orders.refills_in ? refills_.attach() : refills_.detach();
+  put_refills(orders.refills_in);
   orders.ticks_in ? ticks_.attach() : ticks_.detach();
   return orders.next_ns;
 }
@@ -140,7 +156,7 @@ uint64_t AllocRecorder::on_wake_up(uint64_t now_ns) {
 Heap AllocRecorder::heap_of(const AllocHit& hit, bool is_tick) const {
   if (is_tick) return hit.heap == 0 ? Heap::Normal : hit.heap % 2 == 0 ? Heap::Pinned : Heap::Large;
   if (control_.large_flags == 0) return hit.size >= LARGE_OBJECT_BYTES ? Heap::Large : Heap::Normal;
-  return hit.heap & pinned_heap_flag ? Heap::Pinned : hit.heap & large_heap_flag ? Heap::Large : Heap::Normal;
+  return hit.heap & PINNED_HEAP_FLAG ? Heap::Pinned : hit.heap & LARGE_HEAP_FLAG ? Heap::Large : Heap::Normal;
 }
 
 void AllocRecorder::on_allocation(const Sample& sample, const AllocHit& hit, bool is_tick) {
@@ -153,13 +169,9 @@ void AllocRecorder::on_allocation(const Sample& sample, const AllocHit& hit, boo
   // Before .NET 6 a tick does not tell an array's size, and the last refill at that stack stands in.
   if (ticks_lack_sizes_) size = size > 0 ? last_sizes_[stack] = size : last_sizes_[stack];
   const auto run = routes_.has_types ? read_object_run(sample, channel_.types()) : std::vector<RunObjects>();
-  estimator_.add({sample.tid,
-                  is_tick,
-                  hit,
-                  {stack, channel_.thread_of(sample), heap_of(hit, is_tick)},
-                  type.frame,
-                  static_cast<double>(size),
-                  run});
+  const SampleKey key{stack, channel_.thread_of(sample), heap_of(hit, is_tick)};
+  estimator_.add({sample.tid, is_tick, hit, key, type.frame, static_cast<double>(size), run});
+  if (hit.weight > 0) on_weighted_sample(sample, hit, key);
   samples_ += 1;
 }
 

@@ -16,6 +16,7 @@ struct AllocOptions {
   std::optional<double> budget;  // See PaceTerms.
   std::optional<double> duration_seconds;
   StackView view = StackView::Cause;
+  bool follows_objects = false;  // It needs their addresses, and small rows matter as much as large ones.
 };
 
 // Bytes and objects by stack and type.
@@ -34,7 +35,16 @@ class AllocRecorder : public Recorder {
   std::optional<OwnCount> own_count() override;
   Error why_empty() const override;
 
+ protected:
+  // For a recorder that builds on this one.
+  virtual void on_weighted_sample(const Sample& /*sample*/, const AllocHit& /*hit*/,
+                                  const SampleKey& /*key*/) {}
+
+  const AllocRoutes& routes() const { return routes_; }
+  bool has_samples() const { return samples_ > 0; }
+
  private:
+  void put_refills(bool are_in);
   Uprobes& probes_at(const ElfModule& module, const std::vector<AllocSite>& sites, const std::string& program,
                      const std::function<void(const Sample&, const AllocHit&)>& on_hit);
   void keep_within(const AllocOptions& options);
@@ -52,6 +62,8 @@ class AllocRecorder : public Recorder {
   Uprobes& ticks_;
   Uprobes& refills_;
   Uprobes& thread_ends_;
+  std::vector<AllocSite> refill_end_sites_;
+  Uprobes* refill_ends_ = nullptr;  // Where objects are followed.
   bool ticks_lack_sizes_ = false;
   std::unordered_map<StackId, uint64_t> last_sizes_;
   bool is_stopped_ = false;

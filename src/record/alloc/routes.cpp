@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "kernel/traced_fetch.h"
+#include "kernel/uprobes.h"
 #include "runtime/alloc/tick_sites.h"
 
 namespace clrprobe {
@@ -15,13 +16,6 @@ Error unrecognised_build(const Runtime& runtime, std::string_view missing, bool 
                            missing, runtime.module().mapping().path),
                fmt::format("{}report it with the output of `clrprobe doctor -p {}`",
                            has_other_route ? "leave out --route, or " : "", runtime.process().pid()));
-}
-
-// Distributions compile with a landing pad at each function's start. The push after it is far cheaper to
-// probe.
-uint64_t past_landing_pad(const ElfModule& module, uint64_t address) {
-  const auto first = decode_instruction(module.file().bytes_at(address), address);
-  return first && first->is_landing_pad ? first->end() : address;
 }
 
 }  // namespace
@@ -46,7 +40,7 @@ AllocRoutes::AllocRoutes(const Runtime& runtime, RouteChoice choice) : heap(runt
     for (const TickSite& site : heap.module().code().once(find_tick_sites)) {
       ticks.push_back({past_landing_pad(heap.module(), site.address),
                        {fetch(site.object_size), fetch(site.generation), fetch(site.bytes), type,
-                        context.value_or(none)}});
+                        context.value_or(none), fetch(site.object)}});
     }
   }
   // Two probes can share a thread's bytes only by its count.

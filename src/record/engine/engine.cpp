@@ -199,6 +199,7 @@ void Engine::retire(const std::vector<Tracee*>& ending) {
   drain(ending.size() == tracees_.size() ? last_drain_ns : interval_drain_ns);
 
   for (Tracee* tracee : ending) {
+    std::ranges::for_each(tracee->recorders(), &RunningRecorder::run_epilogue);
     std::ranges::move(tracee->complete_interval(), std::back_inserter(of_ended_));
     report_failures(*tracee);
     const Target& target = tracee->target();

@@ -87,6 +87,11 @@ void RunningRecorder::stop() {
     });
     stop_ns_ = monotonic_ns();
   }
+  if (has_failed_ || !recorder_->has_epilogue()) channel_.open(false);
+}
+
+void RunningRecorder::run_epilogue() {
+  if (has_interval() && !has_failed_) guarded([this] { recorder_->run_epilogue(); });
   channel_.open(false);
 }
 

@@ -37,6 +37,7 @@ class RunningRecorder {
   void watch();
   void stop();
 
+  void run_epilogue();
   void prepare_interval();
   // Leaves the samples with the ids of the process's table.
   Recorded complete_interval(ProfileInfo info);

@@ -29,7 +29,7 @@ class FoldedParser {
     if (!(value >= 0 && value < 1e19)) refuse(line, number, "has a value that is negative or too large");
 
     const ProfileKind kind = profile_.info.kind;
-    const bool ends_in_type = kind == ProfileKind::Alloc || kind == ProfileKind::Exceptions;
+    const bool ends_in_type = traits_of(kind).unit == Unit::Size || kind == ProfileKind::Exceptions;
     StackId stack = empty_stack;
     for (std::string_view rest = line.substr(0, blank + 1); !rest.empty();) {
       const std::string_view name = trim(take_until(rest, ";"));

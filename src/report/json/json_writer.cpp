@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 
+#include "base/clock.h"
 #include "base/text.h"
+#include "profile/holders.h"
+#include "profile/leak_rows.h"
 #include "profile/merge.h"
 #include "report/escape.h"
 #include "report/numbers.h"
@@ -73,6 +76,37 @@ void write_json_rows(const Profile& profile, const Summary& summary, Grouping gr
   out.write("]");
 }
 
+std::string json_path(const std::vector<std::string>& names) {
+  std::string list;
+  for (const std::string& name : names) list += (list.empty() ? "" : ",") + json_string(name);
+  return '[' + list + ']';
+}
+
+void write_json_memory_rows(const Profile& profile, const TableOptions& tables, Sink& out) {
+  constexpr size_t default_holders = 100;
+  if (tables.by) return;
+  const size_t top = tables.top.value_or(0);
+  const char* separator = "\n";
+  if (profile.info.kind == ProfileKind::Heap) {
+    out.write(",\n\"holders\":[");
+    for (const Holder& holder : biggest_holders(profile, top ? top : default_holders)) {
+      out.print("{}{{\"path\":{},\"type\":{},{}}}", std::exchange(separator, ",\n"), json_path(holder.steps),
+                json_string(holder.type), json_amount(holder.retained, profile.info));
+    }
+    out.write("]");
+  } else if (profile.info.kind == ProfileKind::Leaks) {
+    out.write(",\n\"leaks\":[");
+    for (const Leak& leak : leaks_of(profile, top)) {
+      out.print(
+          R"({}{{"type":{},"made_at":{},"held_by":{},"is_examined":{},"age_ms":{:.0f},"per_second":{:.0f},{}}})",
+          std::exchange(separator, ",\n"), json_string(leak.type), json_string(leak.made_at),
+          json_string(leak.held_by), leak.is_examined, leak.age_ns / ns_per_ms, leak.per_second,
+          json_amount(leak.amount, profile.info));
+    }
+    out.write("]");
+  }
+}
+
 }  // namespace
 
 void write_json_info(const Profile& profile, Sink& out) {
@@ -89,6 +123,13 @@ void write_json_info(const Profile& profile, Sink& out) {
     out.print("{}\"{}\":{}", std::exchange(separator, ','), name, info.quality.*field);
   }
   out.write("},\n");
+  if (!info.figures.empty()) {
+    out.write("\"figures\":");
+    separator = '{';
+    for (const auto& [name, value] : info.figures)
+      out.print("{}{}:{:.0f}", std::exchange(separator, ','), json_string(name), value);
+    out.write("},\n");
+  }
   if (info.cost_ns > 0) out.print("\"cost_ns\":{},", info.cost_ns);
   out.write("\"notes\":[");
   for (size_t i = 0; i < info.notes.size(); ++i)
@@ -98,6 +139,7 @@ void write_json_info(const Profile& profile, Sink& out) {
 
 void write_json(const Profile& profile, const TableOptions& tables, Sink& out) {
   write_json_info(profile, out);
+  write_json_memory_rows(profile, tables, out);
   const Summary summary(profile);
   if (tables.by ? tables.by == Grouping::Process : count_processes(profile) > 1)
     write_json_rows(profile, summary, Grouping::Process, tables.top.value_or(0), out);

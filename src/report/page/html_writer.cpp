@@ -2,6 +2,7 @@
 
 #include "page_files.h"
 #include "report/escape.h"
+#include "report/findings.h"
 #include "report/heading.h"
 #include "report/numbers.h"
 #include "report/writers.h"
@@ -28,6 +29,7 @@ void write_page_data(const Profile& profile, const Comparison* comparison, Sink&
       name_of(kind.unit), kind.value_heading, kind.count_heading, profile.info.frame_kinds_guessed,
       comparison != nullptr, comparison != nullptr && comparison->is_per_second());
   out.print(R"(,"isEstimate":{},"isTotalCounted":{})", profile.is_estimate(), profile.info.is_total_counted);
+  out.print(R"(,"isSnapshot":{})", profile.info.kind == ProfileKind::Heap);
   write_page_list(out, "frames", 0, profile.frame_count(), [&](FrameId id) {
     const Frame& frame = profile.frame(id);
     return fmt::format("[{},\"{}\",{}]", json_string(frame_label(frame)), name_of(frame.kind),
@@ -51,9 +53,26 @@ void write_page_data(const Profile& profile, const Comparison* comparison, Sink&
   out.write("}");
 }
 
+void write_page_findings(const Findings& findings, Sink& out) {
+  out.print("<section><table><caption>{}</caption>\n<thead><tr>", markup_text(findings.title));
+  for (const std::string& heading : findings.headings) out.print("<th>{}</th>", markup_text(heading));
+  out.write("</tr></thead><tbody>\n");
+  for (const Findings::Row& row : findings.rows) {
+    out.write("<tr>");
+    for (const std::string& cell : row.cells) out.print("<td>{}", markup_text(cell));
+    for (const std::string& remark : row.remarks) out.print("<div>{}</div>", markup_text(remark));
+    out.write("</tr>\n");
+  }
+  out.write("</tbody></table></section>\n");
+}
+
 void write_page(const Profile& profile, const Comparison* comparison, const Heading& heading, Sink& out) {
   fill_page(page_html, heading, out, [&](std::string_view slot) {
     if (slot == "data") write_page_data(profile, comparison, out);
+    if (slot != "findings") return;
+    constexpr size_t rows = 50;
+    for (const Findings& each : comparison ? findings_of(*comparison, rows) : findings_of(profile, rows))
+      write_page_findings(each, out);
   });
 }
 

@@ -34,6 +34,9 @@ function columnsOf(grouping) {
   const share = (value) => formatShare(value, total.value);
   const margin = data.isEstimate && column("95% CI", (row) => row.margin, (value) => `±${amount(value)}`,
     { className: "quiet", title: "The true value is within this of the estimate, 19 times out of 20" });
+  const [inclusiveHeading, inclusiveTitle] = data.isSnapshot
+    ? ["retained", "What the holder points at, together with all that only those objects keep alive"]
+    : ["w/callees", "The method's share together with all that it calls"];
   const columns = data.isDiff
     ? [
       column("before", (row) => row.before, amount),
@@ -46,8 +49,8 @@ function columnsOf(grouping) {
       column(data.valueHeading, (row) => row.value, amount),
       margin,
       column("share", (row) => row.value, share, { className: "share" }),
-      grouping === "method" && column("w/callees", (row) => row.inclusive, share,
-        { className: "quiet", title: "The method's share together with all that it calls" }),
+      grouping === "method" && column(inclusiveHeading, (row) => row.inclusive, share,
+        { className: "quiet", title: inclusiveTitle }),
       hasCounts && column(data.countHeading, (row) => Math.round(row.count), (count) => formatValue(count, "count")),
     ];
   return columns.filter(Boolean);
@@ -87,7 +90,8 @@ const tables = {};
 for (const grouping of ["type", "method"]) {
   const choose = (id) => update({ [grouping]: state[grouping] === id ? undefined : id });
   const sortHeading = data.isDiff ? "change" : data.valueHeading;
-  tables[grouping] = new RowTable($(`${grouping}s`), grouping, columnsOf(grouping), sortHeading, choose);
+  const nameHeading = data.isSnapshot && grouping === "method" ? "holder" : grouping;
+  tables[grouping] = new RowTable($(`${grouping}s`), nameHeading, columnsOf(grouping), sortHeading, choose);
   $(`${grouping}s`).parentElement.hidden = samples.every((sample) => sample[grouping] === undefined);
 }
 
@@ -169,7 +173,7 @@ function toggleTheme() {
 }
 
 function toggleTables() {
-  $("tables").hidden = !$("tables").hidden;
+  $("findings").hidden = $("tables").hidden = !$("tables").hidden;
   $("toggle-tables").setAttribute("aria-pressed", !$("tables").hidden);
 }
 

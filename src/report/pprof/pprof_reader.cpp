@@ -135,6 +135,10 @@ class Reader {
     const std::string_view value = comment.substr(equals + 1);
     ProfileInfo& info = profile_.info;
     if (key == "kind") is_ours_ = true;
+    if (key == "kind") stated_kind_ = value;
+    if (int64_t number = 0; key.starts_with(figure_prefix) &&
+                            std::from_chars(value.begin(), value.end(), number).ec == std::errc())
+      info.figures[std::string(key.substr(figure_prefix.size()))] = static_cast<double>(number);
     if (key == "pid") info.pid = parse_unsigned(value).value_or(0);
     if (key == "command") info.command = value;
     if (key == "program") info.program = value;
@@ -203,6 +207,8 @@ class Reader {
 
     for (const KindTraits& kind : kind_traits) {
       if (kind.pprof_value_type != names[value_column_] || kind.unit != unit) continue;
+      // Other tools' heap profiles have this type too, and mean allocating stacks by it.
+      if (kind.pprof_value_type == "inuse_space" && kind.name != stated_kind_) continue;
       profile_.info.kind = *profile_kind_named(kind.name);
       count_column_ = unit == Unit::Count ? value_column_ : column_of(kind.pprof_count_type);
       // Deviations are those of the value that a recording of ours is about.
@@ -365,6 +371,7 @@ class Reader {
   size_t value_column_ = 0;
   size_t count_column_ = 0;  // Past the last column if there is none.
   double value_scale_ = 1;
+  std::string_view stated_kind_;
   bool is_ours_ = false;
   bool reads_deviations_ = false;
 };

@@ -94,6 +94,8 @@ class Writer {
     comment("runtime", info.runtime);
     comment("route", info.route);
     if (info.frame_kinds_guessed) comment("frame_kinds", "guessed");
+    for (const auto& [name, value] : info.figures)
+      comment(std::string(figure_prefix) + name, fmt::format("{:.0f}", value));
     if (info.cost_ns > 0) comment("cost_ns", info.cost_ns);
     if (info.is_total_counted) comment("total", "counted");
     if (info.decimals > 0) comment("decimals", info.decimals);

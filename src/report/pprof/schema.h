@@ -47,5 +47,6 @@ inline constexpr std::string_view deviation_label = "std_dev";
 inline constexpr std::string_view draws_label = "error_draws";
 // Comments read "clrprobe.KEY=VALUE".
 inline constexpr std::string_view comment_prefix = "clrprobe.";
+inline constexpr std::string_view figure_prefix = "figure.";
 
 }  // namespace clrprobe::pprof

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "profile/merge.h"
+#include "report/findings.h"
 #include "report/heading.h"
 #include "report/numbers.h"
 #include "report/text/table.h"
@@ -26,6 +27,22 @@ std::string heap_marks(const Row& row) {
     marks += fmt::format("  [{}{} object heap]", share, name_of(heap));
   }
   return marks;
+}
+
+void write_findings(const std::vector<Findings>& all, Sink& out) {
+  for (const Findings& findings : all) {
+    out.print("\n{}\n", findings.title);
+    if (findings.rows.empty()) continue;
+    Table table(findings.headings);
+    for (const Findings::Row& row : findings.rows) table.add(row.cells);
+    const std::vector<std::string> lines = table.lines();
+    out.print("{}\n", lines[0]);
+    for (size_t i = 0; i < findings.rows.size(); ++i) {
+      out.print("{}\n", lines[i + 1]);
+      for (const std::string& remark : findings.rows[i].remarks)
+        out.print("{:{}}{}\n", "", table.name_column() + 2, remark);
+    }
+  }
 }
 
 class TextReport {
@@ -78,6 +95,12 @@ class TextReport {
     write_table(table, grouping, changes);
   }
 
+  size_t row_limit(Grouping grouping) const {
+    if (options_.top) return *options_.top == 0 ? SIZE_MAX : *options_.top;
+    if (options_.by) return default_rows_with_by;
+    return grouping == Grouping::Stack ? overview_stacks : default_rows;
+  }
+
  private:
   template <typename Rows>
   void write_table(const Table& table, Grouping grouping, const Rows& rows) {
@@ -88,12 +111,6 @@ class TextReport {
       out_.print("{}{}\n", are_stacks && i > 0 ? "\n" : "", lines[i + 1]);
       if (are_stacks) write_callers(profile_.caller(rows[i].id), table.name_column());
     }
-  }
-
-  size_t row_limit(Grouping grouping) const {
-    if (options_.top) return *options_.top == 0 ? SIZE_MAX : *options_.top;
-    if (options_.by) return default_rows_with_by;
-    return grouping == Grouping::Stack ? overview_stacks : default_rows;
   }
 
   bool has_counts() const { return !kind_.count_heading.empty() && total_.count > 0; }
@@ -162,6 +179,9 @@ void write_text_table(const Profile& profile, const TableOptions& tables, Sink& 
   TextReport report(profile, tables, out);
   if (tables.by) return report.write_section(*tables.by);
   if (count_processes(profile) > 1) report.write_section(Grouping::Process);
+  write_findings(findings_of(profile, report.row_limit(Grouping::Type)), out);
+  if (profile.info.kind == ProfileKind::Leaks) return;
+  if (profile.info.kind == ProfileKind::Heap) return report.write_section(Grouping::Type);
   for (const Grouping grouping : {Grouping::Type, Grouping::Method, Grouping::Stack})
     report.write_section(grouping);
 }
@@ -169,8 +189,10 @@ void write_text_table(const Profile& profile, const TableOptions& tables, Sink& 
 void write_text(const Comparison& comparison, const TableOptions& tables, Sink& out) {
   write_text_heading(heading_of(comparison), out);
   TextReport report(comparison.both(), tables, out);
-  for (const Grouping grouping :
-       tables.by ? std::vector{*tables.by} : std::vector{Grouping::Type, Grouping::Method}) {
+  if (!tables.by) write_findings(findings_of(comparison, report.row_limit(Grouping::Type)), out);
+  std::vector groupings{tables.by.value_or(Grouping::Type)};
+  if (!tables.by && comparison.both().info.kind != ProfileKind::Heap) groupings.push_back(Grouping::Method);
+  for (const Grouping grouping : groupings) {
     for (const bool grown : {true, false}) report.write_changes(comparison, grouping, grown);
   }
 }

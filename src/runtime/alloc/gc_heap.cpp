@@ -176,6 +176,46 @@ ThreadContexts find_thread_contexts(const CodeIndex& code, const std::vector<uin
   return found;
 }
 
+// A return has to be single-stepped. The stack protector's branch just before it, in builds that have one,
+// does not.
+std::pair<uint64_t, Register> exit_before(const CodeIndex& code, const std::vector<Instruction>& body,
+                                          size_t last) {
+  size_t first = last;
+  while (first > 0 && body[first - 1].falls_through() && !body[first - 1].target() &&
+         body[first - 1].operation != Operation::Call)
+    --first;
+  const auto leads_past = [&](const Instruction& jump) {
+    return jump.target() >= body[first].address && jump.target() <= body[last].address;
+  };
+  MachineState state = MachineState::at_probe(code);
+  for (size_t i = first; i < last; ++i) state.execute(body[i]);
+  const auto source = static_cast<Register>(state[arch::result].source);
+  if (first == 0 || body[first - 1].operation != Operation::Branch || std::ranges::any_of(body, leads_past) ||
+      state[arch::result] != TracedValue::on_entry(source))
+    return {body[last].address, arch::result};
+  return {body[first - 1].address, source};
+}
+
+// It asks the heap for the condemned generation, and calls its first argument for each entry.
+std::optional<uint64_t> find_weak_scan(const CodeIndex& code, const std::vector<uint64_t>& globals,
+                                       size_t alloc_slot) {
+  constexpr size_t condemned_generation_before_alloc = 16;
+  std::vector<uint64_t> found;
+  for (const Function& function : code.once(users_of_heap, globals)) {
+    std::optional<int64_t> first_slot;
+    bool calls_argument = false;
+    trace_values(code, function, [&](const Instruction& instruction, const MachineState& state) {
+      if (instruction.operation != Operation::Call || instruction.target()) return;
+      const TracedValue callee = state.value_of(instruction.operands[0]);
+      calls_argument |= callee == TracedValue::on_entry(arch::argument(1));
+      if (!first_slot) first_slot = callee.last_load();
+    });
+    if (calls_argument && first_slot == 8 * (alloc_slot - condemned_generation_before_alloc))
+      found.push_back(function.start);
+  }
+  return found.size() == 1 ? std::optional(found.front()) : std::nullopt;
+}
+
 }  // namespace
 
 GcHeap::GcHeap(const Runtime& runtime) : runtime_(runtime), standalone_(find_standalone_gc(runtime)) {
@@ -221,6 +261,39 @@ ThreadContexts GcHeap::thread_contexts() const {
   if (is_withheld("total")) found.location.reset();
   if (is_withheld("thread-end") || !found.location) found.ends.clear();
   return found;
+}
+
+std::optional<uint64_t> GcHeap::variable_read_by(size_t slots_before_alloc) const {
+  const auto method =
+      alloc_slot_ ? module().code().function_at(methods_[*alloc_slot_ - slots_before_alloc]) : std::nullopt;
+  std::optional<uint64_t> variable;
+  if (!method) return variable;
+  trace_values(module().code(), *method, [&](const Instruction& instruction, const MachineState& state) {
+    for (const Operand& operand : instruction.operands) {
+      const bool is_read = operand.is_memory() && instruction.operation != Operation::LoadAddress &&
+                           instruction.operation != Operation::NoOperation;
+      if (const auto global = is_read && !variable ? state.value_of(operand).global() : std::nullopt)
+        variable = *global + module().bias();
+    }
+  });
+  return variable;
+}
+
+std::optional<uint64_t> GcHeap::weak_scan_function() const {
+  return alloc_slot_ && !is_withheld("weak-scan")
+             ? runtime_.code().once(find_weak_scan, globals_, *alloc_slot_)
+             : std::nullopt;
+}
+
+std::vector<std::pair<uint64_t, Register>> GcHeap::alloc_exits() const {
+  std::vector<std::pair<uint64_t, Register>> exits;
+  const auto alloc = alloc_method();
+  const std::vector<Instruction> body =
+      alloc ? module().code().instructions(*alloc) : std::vector<Instruction>();
+  for (size_t i = 0; i < body.size(); ++i) {
+    if (body[i].operation == Operation::Return) exits.push_back(exit_before(module().code(), body, i));
+  }
+  return exits;
 }
 
 }  // namespace clrprobe

@@ -15,10 +15,6 @@ struct ThreadContexts {
   std::vector<uint64_t> ends;  // Functions of the runtime's file in which a thread gives its context up.
 };
 
-// GC_ALLOC_FLAGS of gc/gcinterface.h, from .NET 5 on.
-inline constexpr uint64_t large_heap_flag = 0x20;
-inline constexpr uint64_t pinned_heap_flag = 0x40;
-
 // The live GC heap object, found in the process and recognised by what its methods do.
 class GcHeap {
  public:
@@ -30,6 +26,13 @@ class GcHeap {
   // context.
   std::optional<Function> alloc_method() const;
   ThreadContexts thread_contexts() const;
+  // The first global of the GC's file that a method reads, given by how many slots it lies before Alloc.
+  std::optional<uint64_t> variable_read_by(size_t slots_before_alloc) const;
+  // SyncBlockCache::GCWeakPtrScan, in the runtime's file. One thread calls it, with the program suspended,
+  // when marking is done and again while a compacting collection relocates.
+  std::optional<uint64_t> weak_scan_function() const;
+  // Places at or near the ends of Alloc, each with the register that holds the new object there.
+  std::vector<std::pair<uint64_t, Register>> alloc_exits() const;
   // Where each thread keeps the handle of the type that it is allocating.
   std::optional<TracedValue> type_being_allocated() const;
 

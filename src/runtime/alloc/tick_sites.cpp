@@ -64,7 +64,7 @@ std::optional<TickSite> as_gate_function(const CodeIndex& code, const Function& 
       if (state[arch::argument(1)] == TracedValue::on_entry(arch::argument(first)) &&
           state[arch::argument(5)] == TracedValue::on_entry(arch::argument(first + 3))) {
         site = {function.start, state[arch::argument(1)], TracedValue::on_entry(arch::argument(first + 1)),
-                state[arch::argument(5)]};
+                state[arch::argument(5)], TracedValue::on_entry(arch::argument(first + 2))};
       }
     }
   });
@@ -133,7 +133,7 @@ std::optional<uint64_t> add_copied_gates(const CodeIndex& code, const Function& 
     if (call && call->slot == sink_method_offset) {
       level = tested;
       sites.push_back({instruction.address, call->state[arch::argument(1)], call->state[arch::argument(2)],
-                       call->state[arch::argument(5)]});
+                       call->state[arch::argument(5)], call->state[arch::argument(4)]});
     }
     tested.reset();
   });

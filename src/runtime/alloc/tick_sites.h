@@ -14,7 +14,8 @@ struct TickSite {
   // Each is a constant, a register as it is at the site, or what that points at.
   TracedValue bytes;        // Since the last tick.
   TracedValue generation;   // 0; for the large heap 3, or 1 from .NET 11; for the pinned one 4, or 2.
-  TracedValue object_size;  // Unknown where the build does not keep it.
+  TracedValue object_size;  // These two are unknown where the build does not keep them.
+  TracedValue object;
 };
 
 // Those of the workstation and of the server GC; none unless every copy of the gate is recognised.

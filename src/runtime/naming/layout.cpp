@@ -91,6 +91,11 @@ constexpr DescribedField described_fields[] = {
     {"MethodTable", "Module", &RuntimeLayout::type_module},
     {"MethodTable", "PerInstInfo", &RuntimeLayout::type_instance_info},
     {"MethodTable", "AuxiliaryData", &RuntimeLayout::type_auxiliary},
+    {"ThreadStaticsInfo", "!", &RuntimeLayout::thread_statics_info_size},
+    {"ThreadStore", "FirstThreadLink", &RuntimeLayout::store_first_thread},
+    {"Thread", "LinkNext", &RuntimeLayout::thread_link},
+    {"Thread", "RuntimeThreadLocals", &RuntimeLayout::thread_locals},
+    {"EEClass", "MethodTable", &RuntimeLayout::class_type},
     {"EEClass", "FieldDescList", &RuntimeLayout::class_fields},
     {"DynamicStaticsInfo", "!", &RuntimeLayout::statics_info_size},
     {"DynamicStaticsInfo", "NonGCStatics", &RuntimeLayout::statics_of_numbers},
@@ -118,6 +123,7 @@ RuntimeLayout RuntimeLayout::of_version(int major) {
   RuntimeLayout layout;
   // From 11 only the descriptor's contracts tell how debug information is encoded.
   if (major > 10) layout.bounds = Bounds::Unknown;
+  layout.thread_links_are_inner = major <= 10;
   const auto* const column = std::ranges::lower_bound(tabled_majors, major);
   if (column == tabled_majors.end()) return layout;
   for (const LayoutRow& row : older_layouts) layout.*row.field = row.values[column - tabled_majors.begin()];
@@ -129,6 +135,7 @@ RuntimeLayout RuntimeLayout::of_version(int major) {
   layout.emitted_metadata_is_inline = major >= 9;
   if (major <= 8) layout.type_collectible_flag = 0x10000000;
   if (major <= 7) layout.method_tiered_flag = major <= 2 ? 0 : 0x20000000;
+  layout.field_rids_are_packed = major <= 7;
   layout.loops_start_at_tier_0 = major >= 7;
   layout.bounds = Bounds::Nibbles;
   return layout;
@@ -154,6 +161,7 @@ std::optional<std::string> RuntimeLayout::adopt(const ContractDescriptor& descri
   if (bits && *bits <= 16) token_remainder_bits = *bits;
   method_alignment = descriptor.global("MethodDescAlignment").value_or(method_alignment);
   last_stub_kind = descriptor.global("StubCodeBlockLast").value_or(last_stub_kind);
+  thread_store_variable = descriptor.global("ThreadStore").value_or(0);
   continuation_type_variable = descriptor.global("ContinuationMethodTable").value_or(0);
   return std::nullopt;
 }

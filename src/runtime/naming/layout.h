@@ -79,8 +79,19 @@ struct RuntimeLayout {
   uint32_t type_desc_element = 0x10;
   uint64_t continuation_type_variable = 0;  // Holds the parent of the types that runtime-async makes up.
 
-  // From .NET 9. vm/class.h: EEClass. vm/methodtable.h: DynamicStaticsInfo, just before the auxiliary data.
+  // From .NET 6. vm/class.h: EEClass.
+  uint32_t class_type = 0x10;
   uint32_t class_fields = 0x18;
+  bool field_rids_are_packed = false;
+
+  // From .NET 9. vm/methodtable.h: DynamicStaticsInfo and ThreadStaticsInfo, just before the auxiliary data.
+  uint32_t thread_statics_info_size = 40;
+  // vm/threads.h: ThreadStore and Thread. Only the descriptor tells these.
+  uint64_t thread_store_variable = 0;
+  uint32_t store_first_thread = absent;
+  uint32_t thread_link = absent;
+  uint32_t thread_locals = absent;
+  bool thread_links_are_inner = true;  // They lead to the next one's link, and not to its start.
   uint32_t statics_info_size = 24;
   uint32_t statics_of_numbers = 8;
 

@@ -10,9 +10,7 @@
 #include "runtime/withheld.h"
 
 namespace clrprobe {
-namespace {
 
-// The addresses of the first variables in inc/dacvars.h. The code ranges have always come first.
 std::vector<uint64_t> dac_variables(const RuntimeMemory& runtime, const RuntimeAnchors& anchors) {
   constexpr size_t slot_count = 128;
   const uint64_t table = anchors.dac_table.value_or(0);
@@ -22,8 +20,6 @@ std::vector<uint64_t> dac_variables(const RuntimeMemory& runtime, const RuntimeA
     addresses.push_back(anchors.load_base + rva);
   return addresses;
 }
-
-}  // namespace
 
 RuntimeAnchors RuntimeAnchors::of(const Runtime& runtime) {
   return {.major = runtime.version().major,

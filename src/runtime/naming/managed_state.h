@@ -24,6 +24,9 @@ struct RuntimeAnchors {
   static RuntimeAnchors of(const Runtime& runtime);
 };
 
+// The addresses of the first variables in inc/dacvars.h. The code ranges have always come first.
+std::vector<uint64_t> dac_variables(const RuntimeMemory& runtime, const RuntimeAnchors& anchors);
+
 // A runtime whose structures have been found to be laid out as we read them.
 class ManagedState {
  public:

@@ -52,19 +52,12 @@ uint64_t read_defining_module(const RuntimeMemory& runtime, uint64_t table) {
   return runtime.fixed_up(runtime.relative_pointer(table, offset));
 }
 
-// Up to .NET 8 a row number that does not fit 16 bits is the last of the "optional members", which follow the
-// virtual table and the multipurpose slots.
+// Up to .NET 8 a row number that does not fit 16 bits is the last of the optional members.
 uint32_t read_overflowed_rid(const RuntimeMemory& runtime, uint64_t table, uint32_t flags) {
-  constexpr uint16_t multipurpose_slots = 0x1f;
   constexpr uint16_t has_interface_map = 2;
-  constexpr uint32_t has_generic_statics = 4;
-  const RuntimeLayout& layout = runtime.layout;
-  const auto slot_flags = runtime.field<uint16_t>(table, layout.type_flags2);
-  const int words = std::max(std::popcount<uint16_t>(slot_flags & multipurpose_slots), 2) +
-                    (runtime.field<uint16_t>(table, layout.type_virtual_count) + 7) / 8 +
-                    (!(flags & has_component_size) && (flags & has_generic_statics) ? 2 : 0) +
-                    (slot_flags & has_interface_map ? 1 : 0);
-  const uint64_t rid = runtime.pointer(table, layout.type_instance_info + 8 * words);
+  const int words = (has_generic_statics(flags) ? 2 : 0) +
+                    (runtime.field<uint16_t>(table, runtime.layout.type_flags2) & has_interface_map ? 1 : 0);
+  const uint64_t rid = runtime.pointer(optional_members_of(runtime, table), 8 * words);
   return rid >= UINT16_MAX && rid < 1 << 24 ? rid : 0;
 }
 
@@ -97,6 +90,21 @@ std::optional<TypeShape> read_type_desc(const RuntimeMemory& runtime, uint64_t d
 }
 
 }  // namespace
+
+bool has_generic_statics(uint32_t flags) {
+  return !(flags & has_component_size) && (flags & 4);
+}
+
+// They follow the virtual table and the multipurpose slots.
+uint64_t optional_members_of(const RuntimeMemory& runtime, uint64_t table) {
+  constexpr uint16_t multipurpose_slots = 0x1f;
+  const RuntimeLayout& layout = runtime.layout;
+  const uint64_t words = std::max(std::popcount<uint16_t>(runtime.field<uint16_t>(table, layout.type_flags2) &
+                                                          multipurpose_slots),
+                                  2) +
+                         (runtime.field<uint16_t>(table, layout.type_virtual_count) + 7) / 8;
+  return table + layout.type_instance_info + 8 * words;
+}
 
 std::optional<TypeShape> read_type(const RuntimeMemory& runtime, uint64_t type_handle) {
   constexpr uint64_t type_desc_tag = 2;

@@ -35,4 +35,9 @@ struct MethodShape {
 std::optional<TypeShape> read_type(const RuntimeMemory& runtime, uint64_t type_handle);
 std::optional<MethodShape> read_method(const RuntimeMemory& runtime, uint64_t method_desc);
 
+// Up to .NET 8: whether a MethodTable with these flags opens its optional members with a GenericsStaticsInfo,
+// and where those members begin.
+bool has_generic_statics(uint32_t flags);
+uint64_t optional_members_of(const RuntimeMemory& runtime, uint64_t table);
+
 }  // namespace clrprobe

@@ -7,7 +7,8 @@ using Microsoft.Extensions.Logging;
 
 namespace Shop;
 
-// A small service with the faults that real ones have: wasteful strings, a hot lock, exceptions as control flow.
+// A small service with the faults that real ones have: wasteful strings, a hot lock, exceptions as control flow,
+// and two leaks.
 static class Program
 {
     static void Main(string[] args)
@@ -21,6 +22,8 @@ static class Program
         app.MapGet("/products/{id}", (Catalog catalog, int id) => catalog.Find(id) is { } found ? Results.Ok(found) : Results.NotFound());
         app.MapPost("/orders", (Checkout checkout, Cart cart) => checkout.PlaceAsync(cart));
         app.MapGet("/report", (Catalog catalog, Inventory inventory) => StockReport.Render(catalog, inventory));
+        app.MapPost("/sessions", () => new CartSession().Capacity);
+        app.MapGet("/thumbnails/{id}", (Catalog catalog, int id) => Thumbnail.Render(catalog.Find(id)));
 
         app.Start();
         Console.WriteLine($"ready pid={Environment.ProcessId} url={string.Join(',', app.Urls)}");

@@ -25,6 +25,8 @@ COMMANDS: list[Command] = [
     ["alloc"],
     ["alloc", "--max-overhead", "off"],
     ["alloc", "--route", "heap", "--lines"],
+    ["leaks"],
+    ["leaks", "--malloc"],
     ["exceptions"],
     ["locks"],
     ["cpu", "--frequency", "999"],
@@ -36,6 +38,7 @@ COMMANDS: list[Command] = [
     ["trace", "--enable-events", "GC*", "Exception*"],
     ["stackcount", "c:malloc"],
 ]
+SNAPSHOTS: list[Command] = [["heap"], ["heap", "--pause"]]
 
 
 class Soak:
@@ -115,6 +118,16 @@ class Soak:
                 assert recording.stop(status=None).status in (0, 3), recording.command
             else:
                 self._end(recording, signal.SIGINT)
+
+    def kill_snapshot(self, command: Command) -> None:
+        """One runs to its end, and tells within what time to kill the next."""
+        with contextlib.ExitStack() as cleanup, self.target.repeating(pause_ms=PAUSE_MS):
+            start = time.monotonic()
+            self._start(cleanup, command).wait()
+            seconds = time.monotonic() - start
+            snapshot = self._start(cleanup, command)
+            time.sleep(self._random.uniform(0, seconds))
+            snapshot.stop(status=None, by=signal.SIGKILL)
 
     @property
     def endings(self) -> list[Callable[[Command], None]]:

@@ -94,14 +94,14 @@ class Shop(Target):
     def url(self) -> str:
         return str(self.ready["url"])
 
-    def load(self, seconds: int = 1, connections: int = 8) -> int:
+    def load(self, seconds: int = 1, connections: int = 8, leaks: bool = False) -> int:
         """Sends a mix of requests, all of which must succeed, and gives their number."""
-        return self.measure_load(seconds, connections).requests
+        return self.measure_load(seconds, connections, leaks).requests
 
-    def measure_load(self, seconds: int, connections: int = 8) -> Load:
+    def measure_load(self, seconds: int, connections: int = 8, leaks: bool = False) -> Load:
         command: Iterable[object] = [
             need_program("wrk"), "--threads", 1, "--connections", connections, "--duration", seconds,
-            "--timeout", 60, "--latency", "--script", APPS / "shop" / "load.lua", self.url]
+            "--timeout", 60, "--latency", "--script", APPS / "shop" / "load.lua", self.url, *["--", "leaks"] * leaks]
         with Child(command) as wrk:
             output = wrk.stdout.whole().decode()
         figures = re.search(r"99% +([\d.]+)(\w+)\s+(\d+) requests in.*Requests/sec: +([\d.]+)", output, re.DOTALL)

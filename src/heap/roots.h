@@ -1,0 +1,15 @@
+#pragma once
+
+#include "heap/statics.h"
+#include "process/process.h"
+
+namespace clrprobe {
+
+// All but the stacks, which take too long to read between two collections.
+RootSet read_roots(const RuntimeMemory& runtime, const GcState& gc, const Statics& statics);
+
+// A root for each name of a thread. Any word of a stack that lies in an object is taken to hold it.
+void add_stack_roots(const Process& process, const std::vector<Mapping>& mappings, const GcTables& tables,
+                     RootSet& roots);
+
+}  // namespace clrprobe

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "profile/profile.h"
+#include "runtime/gc/gc_addresses.h"
+
+namespace clrprobe {
+
+struct SnapshotOptions {
+  bool pauses = false;
+  bool wants_paths = true;
+  // Addresses of objects to ask about. It is called between two collections.
+  std::function<std::vector<uint64_t>()> read_watched_addresses = [] { return std::vector<uint64_t>(); };
+};
+
+struct Snapshot {
+  Profile profile;
+  bool has_paths = false;  // Otherwise the profile is of types alone, garbage included.
+  std::string why_no_paths;
+
+  struct Watched {
+    bool is_found = false;
+    std::optional<StackId> path;  // Nothing for garbage.
+  };
+  std::vector<Watched> watched;
+};
+
+// What is on the managed heap now, and what holds it.
+Snapshot take_snapshot(const Runtime& runtime, const GcAddresses& gc, const SnapshotOptions& options);
+
+}  // namespace clrprobe

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "profile/comparison.h"
+
+namespace clrprobe {
+
+// A table that leads the report of `heap` or `leaks`, in the same words as text and on the page.
+struct Findings {
+  struct Row {
+    std::vector<std::string> cells;    // Figures, and last what they are of.
+    std::vector<std::string> remarks;  // Further lines under the last cell.
+  };
+
+  std::string title;
+  std::vector<std::string> headings;
+  std::vector<Row> rows;
+};
+
+// None for other kinds. Each has at most that many rows.
+std::vector<Findings> findings_of(const Profile& profile, size_t rows);
+std::vector<Findings> findings_of(const Comparison& comparison, size_t rows);
+
+}  // namespace clrprobe

@@ -1,0 +1,31 @@
+"""Microsoft's ClrMD, as dotnet-dump ships it: the reference for what is on a heap."""
+
+import functools
+import json
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from .apps import compile_assembly
+from .dotnet_trace import tool_dll
+from .paths import APPS
+from .runtimes import LATEST, Runtime
+from .target import clean_environment
+
+
+@functools.cache
+def census_dll() -> Path:
+    library = tool_dll("dotnet-dump", "Microsoft.Diagnostics.Runtime.dll")
+    program = compile_assembly("Census", (APPS / "clrmd").glob("*.cs"), f"-r:{library}",
+                               reference=str(LATEST.framework), framework=("Microsoft.NETCore.App", "8.0.0"))
+    for pattern in ("Microsoft.*.dll", "Azure.*.dll"):
+        for each in library.parent.glob(pattern):
+            shutil.copy(each, program.parent)
+    return program
+
+
+def census(pid: int, runtime: Runtime) -> Any:
+    """`types`, each with `name`, `count` and `bytes`, garbage included; and `reachable_bytes`."""
+    command = [LATEST.dotnet, census_dll(), str(pid), runtime.framework / "libmscordaccore.so"]
+    return json.loads(subprocess.check_output(list(map(str, command)), env=clean_environment()))
