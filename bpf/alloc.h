@@ -14,6 +14,7 @@ struct ThreadClocks {
   __u64 generation_word;
   struct ByteClock small;
   struct ByteClock large;
+  struct Survivor ticked;
   struct Survivor
       awaited;  // Of the refill that is under way, if its id is not 0. Only its end gives the address.
 };
@@ -31,6 +32,18 @@ struct AllocProbe {
   __u64 id;
   __u64 run_end;
 };
+
+// Linux 6.1 leaves no room for one on the stack, beside the unwinder's frames.
+struct {
+  __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+  __uint(map_flags, BPF_F_NO_PREALLOC);
+  __type(key, int);
+  __type(value, struct AllocProbe);
+} alloc_probes SEC(".maps");
+
+static __always_inline struct AllocProbe* probe_of_thread(void) {
+  return bpf_task_storage_get(&alloc_probes, bpf_get_current_task_btf(), 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+}
 
 static __always_inline struct ThreadClocks* clocks_of_thread(const struct TargetState* target,
                                                              const struct AllocationContext* context) {
@@ -87,21 +100,22 @@ static __always_inline const struct ProbePlan* begin_hit(struct AllocProbe* prob
 }
 
 static __always_inline int on_allocation(struct pt_regs* registers, int is_tick) {
-  struct AllocProbe probe;
+  struct AllocProbe* probe = probe_of_thread();
+  if (!probe) return 0;
   struct AllocationContext context;
   struct HitSetting setting = {.is_tick = is_tick};
-  probe.id = bpf_get_attach_cookie(registers);
-  struct TargetState* target = target_of_hit(probe.id);
-  const struct ProbePlan* plan = target ? begin_hit(&probe, registers, &context, &setting.is_counted) : 0;
+  probe->id = bpf_get_attach_cookie(registers);
+  struct TargetState* target = target_of_hit(probe->id);
+  const struct ProbePlan* plan = target ? begin_hit(probe, registers, &context, &setting.is_counted) : 0;
   struct ThreadClocks* clocks = plan ? clocks_of_thread(target, &context) : 0;
   if (!clocks) return 0;
 
   struct AllocControl* control = &target->alloc;
-  struct AllocHit* hit = &probe.hit;
-  hit->size = (fetch(&probe.fetcher, &plan->fetches[ALLOC_SIZE]) + 7) & -8ULL;
-  hit->heap = (__u32)fetch(&probe.fetcher, &plan->fetches[ALLOC_HEAP]);
+  struct AllocHit* hit = &probe->hit;
+  hit->size = (fetch(&probe->fetcher, &plan->fetches[ALLOC_SIZE]) + 7) & -8ULL;
+  hit->heap = (__u32)fetch(&probe->fetcher, &plan->fetches[ALLOC_HEAP]);
   if (is_tick) {
-    hit->amount = fetch(&probe.fetcher, &plan->fetches[ALLOC_AMOUNT]);
+    hit->amount = fetch(&probe->fetcher, &plan->fetches[ALLOC_AMOUNT]);
     setting.is_large = hit->heap != 0;
     setting.room = hit->heap != 0 ? hit->size : context.limit - context.next;
     __u32* ticker =
@@ -111,7 +125,7 @@ static __always_inline int on_allocation(struct pt_regs* registers, int is_tick)
     const struct FetchPlan* generation = &plan->fetches[ALLOC_HEAP];
     if (hit->heap == 0) *ticker = tid;
     if (hit->heap == 0 && generation->load_count == 0 && generation->offsets[0] == 0) {
-      clocks->tick_probe = probe.id;
+      clocks->tick_probe = probe->id;
       clocks->generation_word = generation->origin;
     }
   } else {
@@ -128,7 +142,7 @@ static __always_inline int on_allocation(struct pt_regs* registers, int is_tick)
   struct ByteClock* clock = setting.is_large ? &clocks->large : &clocks->small;
   const int flags = take_hit(clock, control, hit, &setting);
   // A collection has taken the context back.
-  if (!probe.run_end) {
+  if (!probe->run_end) {
     hit->run_bytes = 0;
     hit->flags &= ~RUN_IS_SENT;
   }
@@ -136,20 +150,20 @@ static __always_inline int on_allocation(struct pt_regs* registers, int is_tick)
   if (hit->weight && target->survivors.is_on)
     hit->survivor_id = __sync_fetch_and_add(&target->survivors.ids_so_far, 1) + 1;
   if (!is_tick) clocks->awaited.id = 0;
-  if (!(flags & HIT_IS_SAMPLED) || !send_allocation(&probe, plan) || !hit->weight) return 0;
+  if (!(flags & HIT_IS_SAMPLED) || !send_allocation(probe, plan) || !hit->weight) return 0;
   clock->sent_to = hit->covered_to;
   if (!hit->survivor_id) return 0;
   const int is_pinned = is_tick ? hit->heap % 2 == 0 : (hit->heap & PINNED_HEAP_FLAG) != 0;
-  struct Survivor object = {.type = hit->type, .weight = hit->weight, .id = hit->survivor_id};
-  if (setting.is_large) {
-    object.is_large = is_pinned ? SURVIVOR_IS_PINNED : SURVIVOR_IS_LARGE;
-    object.generation = 2;
-  }
+  struct Survivor* object = is_tick ? &clocks->ticked : &clocks->awaited;
+  object->type = hit->type;
+  object->weight = hit->weight;
+  object->id = hit->survivor_id;
+  object->is_large = !setting.is_large ? 0 : is_pinned ? SURVIVOR_IS_PINNED : SURVIVOR_IS_LARGE;
+  object->generation = setting.is_large ? 2 : 0;
   if (is_tick) {
-    object.address = setting.is_large ? fetch(&probe.fetcher, &plan->fetches[ALLOC_OBJECT]) : probe.run_end;
-    add_survivor(&target->survivors, &object);
-  } else {
-    clocks->awaited = object;
+    object->address =
+        setting.is_large ? fetch(&probe->fetcher, &plan->fetches[ALLOC_OBJECT]) : probe->run_end;
+    add_survivor(&target->survivors, object);
   }
   return 0;
 }
@@ -165,11 +179,12 @@ SEC("uprobe")
 int on_tick(struct pt_regs* registers) {
   struct ThreadClocks* clocks = bpf_task_storage_get(&thread_clocks, bpf_get_current_task_btf(), 0, 0);
   if (clocks && clocks->tick_probe == bpf_get_attach_cookie(registers)) {
-    struct Fetcher fetcher;
-    begin_fetching(&fetcher, registers);
+    struct AllocProbe* probe = probe_of_thread();
+    if (!probe) return 0;
+    begin_fetching(&probe->fetcher, registers);
     __u64 word = clocks->generation_word;
     KEEP_IN_REGISTER(word);
-    const __u32 generation = word < REGISTER_WORDS ? fetcher.words[word] : 0;
+    const __u32 generation = word < REGISTER_WORDS ? probe->fetcher.words[word] : 0;
     if (generation == 0 && skips_tick(&clocks->small)) return 0;
   }
   return on_allocation(registers, 1);
@@ -196,22 +211,23 @@ int on_refilled(struct pt_regs* registers) {
 // The runtime is about to clear the thread's count.
 SEC("uprobe")
 int on_thread_end(struct pt_regs* registers) {
-  struct AllocProbe probe;
+  struct AllocProbe* probe = probe_of_thread();
+  if (!probe) return 0;
   struct AllocationContext context;
   __u32 is_counted = 0;
-  probe.id = bpf_get_attach_cookie(registers);
-  struct TargetState* target = target_of_hit(probe.id);
-  if (!target || !begin_hit(&probe, registers, &context, &is_counted)) return 0;
+  probe->id = bpf_get_attach_cookie(registers);
+  struct TargetState* target = target_of_hit(probe->id);
+  if (!target || !begin_hit(probe, registers, &context, &is_counted)) return 0;
   struct ThreadClocks* clocks =
       context.granted_bytes || context.large_bytes ? clocks_of_thread(target, &context) : 0;
   if (!clocks) return 0;
-  probe.hit.total = small_bytes_of(&context);
-  probe.hit.large_total = context.large_bytes;
-  if (probe.run_end && ring_sixteenths() < SIXTEENTHS_FOR_LAST_RUNS)
-    probe.hit.run_bytes = run_bytes_at(&clocks->small, probe.hit.total);
-  if (!send_allocation(&probe, 0)) {
+  probe->hit.total = small_bytes_of(&context);
+  probe->hit.large_total = context.large_bytes;
+  if (probe->run_end && ring_sixteenths() < SIXTEENTHS_FOR_LAST_RUNS)
+    probe->hit.run_bytes = run_bytes_at(&clocks->small, probe->hit.total);
+  if (!send_allocation(probe, 0)) {
     __sync_fetch_and_add(&target->alloc.unsent_bytes,
-                         unsent_bytes_of(&clocks->small, probe.hit.total) +
+                         unsent_bytes_of(&clocks->small, probe->hit.total) +
                              unsent_bytes_of(&clocks->large, context.large_bytes));
   }
   return 0;

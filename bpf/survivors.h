@@ -143,9 +143,26 @@ __noinline int find_plug(__u64 address, __u64* node) {
   return 0;
 }
 
+enum { BRICK_SHIFT = 12 };
+
+// Returns whether the search goes on, at the brick that it leaves.
+__noinline int relocate_by_brick(struct Scan* scan, struct Survivor* object, __u64* brick) {
+  if (!scan || !object || !brick) return 0;
+  const __s16 entry = READ_TARGET(__s16, scan->tables.bricks + 2 * *brick);
+  if (entry == 0) return 0;
+  __u64 plug = scan->tables.lowest + (*brick << BRICK_SHIFT) + entry - 1;
+  if (entry > 0) find_plug(object->address, &plug);
+  if (entry > 0 && plug) {
+    object->address += READ_TARGET(__s64, plug - 24) & ~3LL;
+    return 0;
+  }
+  *brick += entry < 0 ? entry : -1;
+  return 1;
+}
+
 // As gc_heap::relocate_address.
 __noinline int relocate(struct Scan* scan, struct Survivor* object) {
-  enum { BRICK_SHIFT = 12, MAX_BRICK_STEPS = 24 };
+  enum { MAX_BRICK_STEPS = 24 };
   if (!scan || !object || !object->is_condemned) return 0;
   object->is_condemned = 0;
   if (object->is_large) {
@@ -155,15 +172,7 @@ __noinline int relocate(struct Scan* scan, struct Survivor* object) {
   }
   __u64 brick = (object->address - scan->tables.lowest) >> BRICK_SHIFT;
   for (int step = 0; step < MAX_BRICK_STEPS; step++) {
-    const __s16 entry = READ_TARGET(__s16, scan->tables.bricks + 2 * brick);
-    if (entry == 0) break;
-    __u64 plug = scan->tables.lowest + (brick << BRICK_SHIFT) + entry - 1;
-    if (entry > 0) find_plug(object->address, &plug);
-    if (entry > 0 && plug) {
-      object->address += READ_TARGET(__s64, plug - 24) & ~3LL;
-      break;
-    }
-    brick += entry < 0 ? entry : -1;
+    if (!relocate_by_brick(scan, object, &brick)) break;
   }
   return 0;
 }

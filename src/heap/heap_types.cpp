@@ -62,8 +62,10 @@ TypeIndex HeapTypes::learn(uint64_t table) {
   }
   auto type = read(table);
   if (type && !type->repeats && 8 * type->series.size() > type->base_size) type.reset();
+  const TypeIndex index = type ? static_cast<TypeIndex>(types_.size()) : no_type;
   if (type) types_.push_back(*std::move(type));
-  return (slot_of(table) = {table, type ? static_cast<TypeIndex>(types_.size() - 1) : no_type}).type;
+  slot_of(table) = {table, index};
+  return index;
 }
 
 }  // namespace clrprobe

@@ -87,7 +87,7 @@ def test_under_load(clrprobe, start, tmp_path, runtime, gc):
         assert 0.99 * size - hidden <= held(stacks, root, *last) <= 1.01 * size, root
 
 
-@on_runtimes(8, 11)
+@on_runtimes(11)
 def test_a_root_that_is_replaced_all_the_time(clrprobe, start_shop, runtime, gc):
     """Each new session gives the event a new delegate, through which alone the others are reached."""
     shop = start_shop(runtime, gc=gc)

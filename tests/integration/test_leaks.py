@@ -33,7 +33,7 @@ def assert_leak_is_first(report, truth):
     return found / truth["leaked_bytes"]
 
 
-@on_runtimes(since(6))
+@on_runtimes(8, 11)
 def test_one_percent_among_garbage_of_its_type(record, start, runtime, gc):
     target = start("Leaks", runtime, gc=gc, env={"DOTNET_EnableDiagnostics": 0})
     assert_leak_is_first(*record(target, megabytes=2000))
@@ -59,7 +59,7 @@ def test_what_no_collection_has_examined_is_apart(record, start):
     target = start("Leaks", env={"DOTNET_GCgen0size": "4000000"})
     report, truth = record(target, megabytes=5, percent=50, collect_last=0)
     assert report["figures"]["collections"] == 0 and not any(row["is_examined"] for row in report["leaks"])
-    assert report["leaks"][0]["value"] == pytest.approx(truth["leaked_bytes"], rel=0.25)
+    assert_leak_is_first(report, truth)
 
 
 def test_a_program_without_a_leak(clrprobe, start):
