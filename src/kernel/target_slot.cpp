@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <atomic>
-#include <cstring>
 #include "base/clock.h"
 #include "base/error.h"
 #include "kernel/kernel_support.h"
@@ -11,7 +10,7 @@
 namespace clrprobe {
 
 TargetSlot::TargetSlot(BpfObject& bpf, const Process& process,
-                       const std::array<uint64_t, 2>& collection_counters)
+                       const std::array<uint64_t, 2>& collection_counters, pid_t finalizer_thread)
     : bpf_(bpf),
       process_(process),
       thread_lister_(bpf, "list_threads", process.pid()),
@@ -35,9 +34,7 @@ TargetSlot::TargetSlot(BpfObject& bpf, const Process& process,
   if (const int error = bpf_map__update_elem(bpf.skeleton().maps.target_ids, &kernel_pid, sizeof kernel_pid,
                                              &id_, sizeof id_, BPF_ANY))
     throw kernel_refusal("cannot add a target", -error);
-  const auto finalizer = std::ranges::find_if(seen, [](const ThreadState& thread) {
-    return finalizer_thread_name == std::string_view(thread.name, strnlen(thread.name, sizeof thread.name));
-  });
+  const auto finalizer = std::ranges::find(seen, static_cast<uint32_t>(finalizer_thread), &ThreadState::tid);
   const_cast<TargetState&>(state()) = {
       .kernel_pid = kernel_pid,
       .start_ns = seen.front().process_start_ns,

@@ -12,7 +12,8 @@ namespace clrprobe {
 class TargetSlot {
  public:
   // Throws unless BPF recognises the process's threads, and stamps them by our clock.
-  TargetSlot(BpfObject& bpf, const Process& process, const std::array<uint64_t, 2>& collection_counters);
+  TargetSlot(BpfObject& bpf, const Process& process, const std::array<uint64_t, 2>& collection_counters = {},
+             pid_t finalizer_thread = 0);
   TargetSlot(const TargetSlot&) = delete;
   TargetSlot& operator=(const TargetSlot&) = delete;
   ~TargetSlot();

@@ -148,6 +148,19 @@ std::optional<uint64_t> Runtime::symbol(std::string_view name) const {
   return address ? std::optional(*address + bias()) : std::nullopt;
 }
 
+// Runtimes that do not name it have symbols, and its Thread holds its id.
+pid_t Runtime::finalizer_thread() const {
+  if (const pid_t named = process_.lasting_thread(); process_.thread_name(named) == finalizer_thread_name)
+    return named;
+  const uint64_t thread = process_.read<uint64_t>(symbol("g_pFinalizerThread").value_or(0)).value_or(0);
+  const auto fields = process_.read<std::array<pid_t, 256>>(thread);
+  if (!fields) return 0;
+  std::vector<pid_t> found = process_.thread_ids();
+  std::erase_if(found,
+                [&](pid_t tid) { return std::ranges::count(*fields, process_.inner_thread_id(tid)) == 0; });
+  return found.size() == 1 ? found.front() : 0;
+}
+
 bool Runtime::uses_server_gc() const {
   // 2.1 and 3.1 do not name their threads. GC_HEAP_SVR is in gc/gcinterface.h.
   constexpr uint32_t server_heap_type = 2;

@@ -46,6 +46,8 @@ class Runtime {
   std::optional<uint64_t> symbol(std::string_view name) const;
   // Whether server GC threads exist. With one processor the runtime ignores the setting.
   bool uses_server_gc() const;
+  // 0 if it cannot be told.
+  pid_t finalizer_thread() const;
   // ".NET 8.0.15, server GC"
   std::string description() const;
 

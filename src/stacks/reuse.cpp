@@ -6,13 +6,28 @@
 #include "base/text.h"
 
 namespace clrprobe {
+namespace {
+
+size_t identity_of(uint64_t method, const Frame& frame) {
+  return std::hash<std::string>()(frame.name) ^ method;
+}
+
+}  // namespace
+
+ReuseWatch::ReuseWatch(const Target& target) : target_(target) {
+  for (const CompiledBody& body : target.symbolizer().freeable_bodies())
+    older_code_[body.start] = identity_of(body.method, body.frame);
+}
+
+bool ReuseWatch::is_older_than_samples(const ResolvedCode& code) const {
+  const auto older = older_code_.find(code.start);
+  return older != older_code_.end() && older->second == identity_of(code.method, code.frame);
+}
 
 uint32_t ReuseWatch::finalizer_naps() const {
-  const Process& process = target_.process();
-  const std::string status = process.read_proc_file(fmt::format("task/{}/status", process.lasting_thread()));
-  if (status_field(status, "Name") != finalizer_thread_name ||
-      !status_field(status, "State").starts_with('S'))
-    return 0;
+  const std::string status =
+      target_.process().read_proc_file(fmt::format("task/{}/status", target_.finalizer_thread()));
+  if (!status_field(status, "State").starts_with('S')) return 0;
   return parse_unsigned(status_field(status, "voluntary_ctxt_switches")).value_or(0);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <unordered_map>
 #include "base/clock.h"
 #include "symbols/target.h"
 
@@ -18,7 +19,8 @@ struct Moment {
 // been freed and used again in between.
 class ReuseWatch {
  public:
-  explicit ReuseWatch(const Target& target) : target_(target) {}
+  // Before the first sample.
+  explicit ReuseWatch(const Target& target);
 
   Moment now() const;
   // It takes two collections, with a finalizer after each, to free a dynamic method or a collectible
@@ -29,12 +31,14 @@ class ReuseWatch {
   // Nothing has been seen replaced since well before that time. Then what was there before it and is there
   // after it is taken to have stayed.
   bool is_calm_since(uint64_t time_ns) const;
+  // The same method was at that place before the first sample.
+  bool is_older_than_samples(const ResolvedCode& code) const;
 
  private:
   uint32_t finalizer_naps() const;
 
   const Target& target_;
-
+  std::unordered_map<uint64_t, size_t> older_code_;  // By start, a hash of the method and its name.
   uint64_t replaced_ns_ = 0;
 };
 

@@ -155,7 +155,8 @@ bool StackWalker::was_there_at(const SampleRecord& sample, const ResolvedCode& c
   if (!code.generated) return is_calm;
   const Moment now = reuse_.now();
   return ReuseWatch::rules_out_collection({sample.time_ns, sample.collections, sample.finalizer_naps}, now) ||
-         (is_calm && (first_seen_ns < sample.time_ns || !now.collections));
+         (is_calm &&
+          (first_seen_ns < sample.time_ns || reuse_.is_older_than_samples(code) || !now.collections));
 }
 
 std::optional<Rule> StackWalker::find_rule(std::span<const uint64_t> frames, uint64_t bytes_to_top) {

@@ -10,6 +10,7 @@
 #include "runtime/naming/fields.h"
 #include "runtime/naming/il_offsets.h"
 #include "runtime/naming/managed_state.h"
+#include "runtime/naming/type_system.h"
 #include "runtime/runtime.h"
 #include "symbols/managed_names.h"
 #include "symbols/metered_memory.h"
@@ -313,6 +314,29 @@ std::vector<CompiledBody> Symbolizer::compiled_bodies() {
     for (const PerfMapEntry& entry : map->entries()) {
       add({entry.start, entry.size, 0, parse_perf_map_name(entry.name).frame, true});
     }
+  }
+  return bodies;
+}
+
+std::vector<CompiledBody> Symbolizer::freeable_bodies() {
+  constexpr size_t max_count = 4096;
+
+  std::vector<CompiledBody> bodies;
+  if (!sources_->managed) return bodies;
+  sources_->memory.begin_listing();
+  std::vector<CodeBody> found = sources_->managed->code.freeable_bodies(max_count);
+  // Dynamic methods are the quickest to name, and the likeliest to run.
+  std::stable_partition(found.begin(), found.end(), [this](const CodeBody& body) {
+    return read_method(sources_->managed->runtime, body.method)
+        .value_or(MethodShape())
+        .dynamic_name.has_value();
+  });
+  const uint64_t deadline_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + 20 * ns_per_ms;
+  for (const CodeBody& body : found) {
+    if (clock_ns(CLOCK_THREAD_CPUTIME_ID) > deadline_ns) break;
+    sources_->memory.begin_lookup();
+    if (const auto method = name_method(*sources_->managed, body.method))
+      bodies.push_back({body.start, 0, body.method, method->frame, true});
   }
   return bodies;
 }

@@ -54,6 +54,8 @@ class Symbolizer {
   // Every method body that exists now, JIT-compiled or precompiled and prepared to run, in no order.
   // Throws if they are more than any real program has.
   std::vector<CompiledBody> compiled_bodies();
+  // Of those, the ones that can be freed, without their sizes: as many as a few milliseconds allow.
+  std::vector<CompiledBody> freeable_bodies();
 
   // Where those bodies start, among blocks of stubs; quick enough to ask often.
   std::vector<uint64_t> body_starts();

@@ -50,6 +50,7 @@ bool Target::is_ready() {
   is_stopped_by_us_ = options_.is_held && kill(process_->pid(), SIGSTOP) == 0;
   symbolizer_ = std::make_unique<Symbolizer>(*process_, runtime_.get(), options_.names);
   if (runtime_) collection_counters_ = find_collection_counters(*runtime_);
+  if (runtime_) finalizer_thread_ = runtime_->finalizer_thread();
   return true;
 }
 

@@ -41,6 +41,7 @@ class Target {
   const Runtime& runtime() const { return *runtime_; }
   Symbolizer& symbolizer() const { return *symbolizer_; }
   const std::array<uint64_t, 2>& collection_counters() const { return collection_counters_; }
+  pid_t finalizer_thread() const { return finalizer_thread_; }
   // Those that have begun. Nothing if the GC is not recognised, or the process is gone.
   std::optional<uint32_t> collections_so_far() const;
 
@@ -55,6 +56,7 @@ class Target {
   std::unique_ptr<Runtime> runtime_;
   std::unique_ptr<Symbolizer> symbolizer_;
   std::array<uint64_t, 2> collection_counters_{};
+  pid_t finalizer_thread_ = 0;
 };
 
 }  // namespace clrprobe

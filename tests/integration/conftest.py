@@ -28,7 +28,7 @@ from harness.target import encode_arguments  # noqa: E402
 def pytest_runtest_makereport():
     """CI installs everything, so a skip there would be a test that silently never runs."""
     report = (yield).get_result()
-    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("CI") == "true":
+    if report.skipped and os.environ.get("CI") == "true":
         report.outcome = "failed"
         report.longrepr = f"skipped, which CI does not allow: {report.longrepr}"
 

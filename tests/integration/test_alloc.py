@@ -87,18 +87,13 @@ def test_precompiled_framework_code_is_named(clrprobe, start, runtime):
 
 @on_runtimes(MAJORS)
 def test_dynamic_method_and_compiled_expression_are_named(clrprobe, start, runtime):
-    target = start("GeneratedAllocators", runtime)
-    recording = clrprobe.attach("alloc", target, "--format", "folded")
-    for _ in range(30):
-        target.go()
-    stacks = recording.stop().folded
+    stacks = record_all(clrprobe, start("GeneratedAllocators", runtime))
     for method, type_name in (("ReadRow", "Emitted.Row"), ("lambda_method", "System.Int32[]")):
         found = stacks.ending(type_name).where(lambda stack: method in stack[-2])
         assert found.through("Scenarios.GeneratedAllocators.Run").percent_of(stacks) > 35, stacks
 
 
-@on_runtimes(2)
-@pytest.mark.xfail(strict=True, reason="collections before clrprobe's first look at it make it [replaced code]")
+@on_runtimes(2, 11)
 def test_dynamic_method_that_ran_before_clrprobe_looked_is_named(clrprobe, start, runtime):
     target = start("GeneratedAllocators", runtime)
     recording = clrprobe.attach("alloc", target, "--format", "folded")

@@ -172,7 +172,7 @@ void describe_target(Findings& findings, pid_t pid, const SymbolizerOptions& nam
 std::string check_probes(Target& target) {
   const ElfModule& module = target.runtime().module();
   BpfObject bpf({.programs = {"on_probe"}, .ring_bytes = 1 << 16});
-  const TargetSlot slot(bpf, target.process(), {});
+  const TargetSlot slot(bpf, target.process());
   const ElfSection initializers = module.file().section(".init_array").value_or(ElfSection());
   for (uint64_t offset = 0; offset < initializers.bytes.size(); offset += 8) {
     const std::array sites = {ProbeSite{module.code().pointer_at(initializers.address + offset).value_or(0)}};

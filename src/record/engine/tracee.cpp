@@ -8,7 +8,7 @@ namespace clrprobe {
 
 Tracee::Tracee(std::unique_ptr<Target> target, Machinery& machinery, std::span<const Kind> kinds)
     : target_(std::move(target)),
-      slot_(machinery.bpf, target_->process(), target_->collection_counters()),
+      slot_(machinery.bpf, target_->process(), target_->collection_counters(), target_->finalizer_thread()),
       stacks_(*target_, slot_.id(), machinery.walk_tables) {
   const Process& process = target_->process();
   info_ = {.pid = static_cast<uint32_t>(process.pid()),

@@ -22,6 +22,8 @@ class CodeMap {
   std::optional<CodeBody> body_at(uint64_t address);
   // Where bodies and blocks of stubs start: at most about half a million.
   std::vector<uint64_t> starts();
+  // Those that can be freed, with only `start` and `method`.
+  std::vector<CodeBody> freeable_bodies(size_t max_count) const;
   bool has_ranges() const { return !list_code_ranges(runtime_, ranges_root_).empty(); }
 
  private:

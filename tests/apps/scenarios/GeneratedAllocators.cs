@@ -25,6 +25,9 @@ namespace Scenarios
             il.Emit(OpCodes.Ret);
             dynamicMethod = (Func<object>)method.CreateDelegate(typeof(Func<object>));
             expression = Expression.Lambda<Func<object>>(Expression.NewArrayBounds(typeof(int), Expression.Constant(10))).Compile();
+            // Emitting leaves garbage with finalizers, and while those run a new dynamic method cannot be told from a replaced one.
+            GC.Collect();
+            GC.WaitForPendingFinalizers();
         }
 
         public override void Run()
