@@ -14,8 +14,8 @@ struct {
 } survivors SEC(".maps");
 
 enum {
-  // Looking at an object lengthens the pause by up to a microsecond.
-  MOST_IN_YOUNG_COLLECTION = 800,
+  // Looking at an object lengthens the pause by up to 1.6 microseconds.
+  MOST_IN_YOUNG_COLLECTION = 600,
   CROWDED_SURVIVORS = MAX_SURVIVORS * 3 / 4,
   SURVIVORS_IN_BATCH = 128,
 };

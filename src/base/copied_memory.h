@@ -18,6 +18,9 @@ class CopiedMemory : public Memory {
     used_ += copied;
   }
 
+  size_t size() const { return used_; }
+  void reserve(size_t size) { bytes_.reserve(size); }
+
   // Its pages stay, so that the next copy is quick.
   void clear() {
     by_address_.clear();

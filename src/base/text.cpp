@@ -82,6 +82,15 @@ std::optional<uint64_t> parse_unsigned(std::string_view text, int base) {
   return value;
 }
 
+uint64_t number_named(std::string_view text, std::string_view name) {
+  for (const std::string_view line : split(text, '\n')) {
+    if (!line.starts_with(name) || line.find_first_of(" \t") != name.size()) continue;
+    const std::string_view rest = trim(line.substr(name.size()));
+    return parse_unsigned(rest.substr(0, rest.find(' '))).value_or(0);
+  }
+  return 0;
+}
+
 std::string_view base_name(std::string_view path) {
   return path.substr(path.rfind('/') + 1);
 }

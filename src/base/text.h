@@ -23,5 +23,7 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::optional<uint64_t> parse_unsigned(std::string_view text, int base = 10);
 
 std::string_view base_name(std::string_view path);
+// From the first line that reads "NAME NUMBER ...", as in /proc/meminfo; 0 if there is none.
+uint64_t number_named(std::string_view text, std::string_view name);
 
 }  // namespace clrprobe

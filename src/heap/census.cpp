@@ -16,7 +16,8 @@ void HeapCensus::count(const HeapObject& object, const HeapType& type, const GcR
   by_generation[region.generation] += object.size;
 }
 
-HeapCensus take_census(const Memory& memory, const GcState& gc, HeapTypes& types, uint64_t max_bytes) {
+HeapCensus take_census(const Memory& memory, const GcState& gc, HeapTypes& types, uint64_t max_bytes,
+                       bool counts_references) {
   constexpr int attempts = 10;
   HeapCensus census;
   ObjectWalker walker(types, max_bytes);
@@ -32,7 +33,8 @@ HeapCensus take_census(const Memory& memory, const GcState& gc, HeapTypes& types
     if (gc.wait_for_rest() != listed && region.generation == 0) continue;
     walker.walk(memory, region, [&](const HeapObject& object) {
       census.count(object, types[object.type], region);
-      walker.visit_references(object, [&](uint64_t, uint64_t value) { census.references += value != 0; });
+      if (counts_references)
+        walker.visit_references(object, [&](uint64_t, uint64_t value) { census.references += value != 0; });
     });
   }
   return census;

@@ -20,10 +20,11 @@ struct HeapCensus {
   std::array<uint64_t, pinned_generation + 1> by_generation{};
   Tally all;
   uint64_t free_bytes = 0;
-  uint64_t references = 0;  // Not null; only take_census() counts them.
+  uint64_t references = 0;  // Not null; only take_census() counts them, if asked.
 };
 
 // Each region is read between two collections, if the program leaves time for that.
-HeapCensus take_census(const Memory& memory, const GcState& gc, HeapTypes& types, uint64_t max_bytes);
+HeapCensus take_census(const Memory& memory, const GcState& gc, HeapTypes& types, uint64_t max_bytes,
+                       bool counts_references);
 
 }  // namespace clrprobe

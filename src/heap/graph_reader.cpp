@@ -1,6 +1,7 @@
 #include "heap/graph_reader.h"
 
 #include <map>
+#include <utility>
 #include "base/clock.h"
 #include "heap/heap_limit.h"
 
@@ -13,6 +14,23 @@ constexpr uint64_t bytes_per_reference = 10;
 constexpr uint64_t least_copy_bytes = 16 << 20;
 constexpr uint64_t recopied_bytes = 32 << 10;
 
+uint64_t young_bytes_of(const std::vector<GcRegion>& regions) {
+  uint64_t bytes = 0;
+  for (const GcRegion& region : regions) bytes += region.is_young() ? region.end - region.start : 0;
+  return bytes;
+}
+
+// Where slots have been written, their neighbours are likely to be next.
+void mark_neighbours(std::vector<uint8_t>& cards, size_t& spare) {
+  constexpr size_t reach = 16;
+  const std::vector<uint8_t> written = cards;
+  for (size_t card = 0; card < cards.size() && spare > 0; ++card) {
+    if (written[card] == 0) continue;
+    for (size_t near = card - std::min(card, reach); near < std::min(cards.size(), card + reach); ++near)
+      spare -= std::exchange(cards[near], 1) == 0 && spare > 0;
+  }
+}
+
 // A margin for what is allocated meanwhile. Pages that stay untouched cost nothing.
 size_t with_margin(uint64_t count) {
   return count + count / 4 + (8 << 20);
@@ -21,8 +39,8 @@ size_t with_margin(uint64_t count) {
 }  // namespace
 
 uint64_t GraphReader::bytes_needed(const HeapCensus& census) {
-  return bytes_per_object * census.all.objects + bytes_per_reference * census.references +
-         2 * least_copy_bytes;
+  return bytes_per_object * census.all.objects + bytes_per_reference * census.references + least_copy_bytes +
+         LateObjects::max_bytes;
 }
 
 // A background collection hides those that come in between from the index, but not from the regions.
@@ -44,8 +62,8 @@ void GraphReader::note_old_slots(const GcRegion& region) {
   if (region.start < tables.lowest || region.end > tables.highest) return;
   const RuntimeMemory memory{memory_};
   const uint64_t first_card = (region.start - tables.lowest) / card_bytes;
-  const auto cards =
-      memory.array<uint8_t>(tables.cards + first_card, (region.end - region.start) / card_bytes + 2);
+  auto cards = memory.array<uint8_t>(tables.cards + first_card, (region.end - region.start) / card_bytes + 2);
+  mark_neighbours(cards, spare_cards_);
   const auto address_of = [&](size_t card) {
     return std::clamp(tables.lowest + (first_card + card) * card_bytes, region.start, region.end);
   };
@@ -65,11 +83,15 @@ void GraphReader::note_old_slots(const GcRegion& region) {
   }
 }
 
-// What has been copied may point at objects that were made meanwhile, so those are fetched too.
-void GraphReader::copy_young(CopiedMemory& copy, int rounds) {
+// What has been copied may point at objects that were made meanwhile, so those are fetched too, unless the
+// program makes them faster than that. Returns whether there is a copy.
+bool GraphReader::copy_young(CopiedMemory& copy, int rounds, uint64_t max_bytes) {
   std::map<uint64_t, uint64_t> copied_to;  // By a region's start.
+  copy.reserve(2 * max_bytes);
   for (int round = 0; round < rounds && gc_.now() == moment_; ++round) {
-    regions_ = gc_.regions();
+    std::vector<GcRegion> regions = gc_.regions();
+    if (young_bytes_of(regions) > max_bytes) return round > 0;
+    regions_ = std::move(regions);
     // Generation 0 is last, since its contexts are still being filled.
     for (const uint8_t generation : {1, 0}) {
       for (const GcRegion& region : regions_) {
@@ -82,12 +104,15 @@ void GraphReader::copy_young(CopiedMemory& copy, int rounds) {
       }
     }
   }
+  return true;
 }
 
 // Each step reads only what the next can still follow: first the references, and then where the objects end.
 bool GraphReader::read_young(const GraphSources& sources, CopiedMemory& copy, int copy_rounds) {
   reading_ = {};
   old_slots_.clear();
+  late_edges_.clear();
+  spare_cards_ = (2 << 20) / card_bytes;
   next_old_slot_ = 0;
   copy.clear();
   moment_ = gc_.wait_for_rest();
@@ -96,23 +121,15 @@ bool GraphReader::read_young(const GraphSources& sources, CopiedMemory& copy, in
   positions_.emplace(regions_);
   roots_ = sources.read_roots();
   watched_ = sources.read_watched_addresses();
-  uint64_t young_bytes = 0;
   for (const GcRegion& region : regions_) {
-    if (region.is_young()) {
-      young_bytes += region.end - region.start;
-    } else {
-      note_old_slots(region);
-    }
+    if (!region.is_young()) note_old_slots(region);
   }
+  if (!young_regions_have_stayed()) return false;
   // Copying takes a third of the time of reading the objects, and that may be all the time there is.
   const bool is_copied =
-      young_bytes <= least_copy_bytes + bytes_per_object / 2 * expected_.all.objects && moment_.index > 0;
-  if (!young_regions_have_stayed()) return false;
-  if (is_copied) {
-    copy_young(copy, copy_rounds);
-  } else {
-    regions_ = gc_.regions();
-  }
+      moment_.index > 0 &&
+      copy_young(copy, copy_rounds, least_copy_bytes + bytes_per_object / 2 * expected_.all.objects);
+  if (!is_copied) regions_ = gc_.regions();
   if (gc_.now() != moment_) return false;
   // A copy can wait, and the sooner old objects are read, the fewer of their references have changed.
   const auto later = std::stable_partition(regions_.begin(), regions_.end(), [&](const GcRegion& region) {
@@ -121,6 +138,7 @@ bool GraphReader::read_young(const GraphSources& sources, CopiedMemory& copy, in
   copied_regions_.assign(is_copied ? later : regions_.end(), regions_.end());
   positions_.emplace(regions_);
   walker_.emplace(types_, max_bytes_);
+  late_.emplace(memory_, types_);
   HeapGraph& graph = reading_.graph;
   positions_->reserve(with_margin(expected_.all.objects));
   for (auto* each : {&graph.types, &graph.sizes, &graph.first_edge})
@@ -129,6 +147,7 @@ bool GraphReader::read_young(const GraphSources& sources, CopiedMemory& copy, in
   graph.slots.reserve(graph.edges.capacity());
   for (const GcRegion& region : std::span(regions_.begin(), is_copied ? regions_.begin() : later)) {
     add_objects(memory_, region, true);
+    follow_late_edges();
     if (gc_.now() != moment_) return false;
   }
   if (!is_copied && !young_regions_have_stayed()) return false;
@@ -143,6 +162,7 @@ bool GraphReader::read_old() {
     const GcMoment moment = gc_.wait_for_rest();
     if (moment != moment_ && moment.may_move_old_objects) return false;
     add_objects(memory_, region, moment == moment_);
+    follow_late_edges();
   }
   const GcMoment moment = gc_.now();
   return moment == moment_ || !moment.may_move_old_objects;
@@ -166,14 +186,26 @@ void GraphReader::add_objects(const Memory& memory, const GcRegion& region, bool
         ++next_old_slot_;
       const bool was_noted = next_old_slot_ < old_slots_.size() && old_slots_[next_old_slot_].first == slot;
       if (!was_noted && value == 0) return;
-      const Positions::Place place =
-          positions_->place_of(was_noted ? old_slots_[next_old_slot_].second : value);
+      if (was_noted) value = old_slots_[next_old_slot_].second;
+      const Positions::Place place = positions_->place_of(value);
+      if (place.position == Positions::none && late_edges_.size() < LateObjects::max_objects)
+        late_edges_.emplace_back(graph.edges.size(), value);
       graph.edges.push_back(place.is_young && !was_noted && !trusts_young_addresses ? Positions::none
                                                                                     : place.position);
       graph.slots.push_back(std::min<uint64_t>((slot - object.address) / 8, UINT16_MAX));
     });
     if (graph.edges.size() > UINT32_MAX / 2) throw HeapLimit("the heap has more than two billion references");
   });
+}
+
+void GraphReader::follow_late_edges() {
+  std::vector<uint64_t> addresses;
+  for (const auto& [edge, address] : late_edges_) addresses.push_back(address);
+  const size_t known = late_->regions().size();
+  late_->fetch(std::move(addresses), *positions_, [this] { return gc_.now() == moment_; });
+  for (const auto& [edge, address] : std::exchange(late_edges_, {})) {
+    if (late_->regions().size() > known) reading_.graph.edges[edge] = positions_->place_of(address).position;
+  }
 }
 
 // Turns positions into nodes, and adds the edges of dependent handles and of the roots.
@@ -230,24 +262,24 @@ void GraphReader::link() {
 
 std::optional<GraphReading> GraphReader::read(const GraphSources& sources,
                                               const std::function<void()>& after_reading) {
-  constexpr int max_full_attempts = 4;
   constexpr int least_attempts = 5;
   constexpr uint64_t patience_ns = 10 * ns_per_second;
   const uint64_t deadline_ns = monotonic_ns() + patience_ns;
   std::optional<CopiedMemory> copy(std::in_place);
-  int full_attempts = 0;
-  for (int attempt = 0;
-       (attempt < least_attempts || monotonic_ns() < deadline_ns) && full_attempts < max_full_attempts;
-       ++attempt) {
+  for (int attempt = 0; attempt < least_attempts || monotonic_ns() < deadline_ns; ++attempt) {
     // After a failure the next try begins as that collection ends, when the young generations are smallest.
     // A program that collects every few milliseconds leaves no time to catch up with it.
-    if (!read_young(sources, *copy, attempt < 3 ? 4 : 1)) continue;
-    ++full_attempts;
-    if (!read_old()) continue;
+    if (!read_young(sources, *copy, attempt < 3 ? 4 : 1) || !read_old()) continue;
     after_reading();
-    for (const GcRegion& region : copied_regions_) add_objects(*copy, region, true);
+    for (const GcRegion& region : copied_regions_) {
+      add_objects(*copy, region, true);
+      follow_late_edges();
+    }
+    for (const GcRegion& region : late_->regions()) add_objects(late_->copy(), region, true);
+    late_.reset();
     copy.reset();
     old_slots_ = decltype(old_slots_)();
+
     link();
     positions_.reset();
     reading_.damaged_words = walker_->damaged_words();

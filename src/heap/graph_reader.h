@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/copied_memory.h"
+#include "heap/late_objects.h"
 #include "heap/positions.h"
 
 namespace clrprobe {
@@ -55,11 +56,12 @@ class GraphReader {
 
  private:
   bool read_young(const GraphSources& sources, CopiedMemory& copy, int copy_rounds);
-  void copy_young(CopiedMemory& copy, int rounds);
+  bool copy_young(CopiedMemory& copy, int rounds, uint64_t max_bytes);
   bool young_regions_have_stayed() const;
   void note_old_slots(const GcRegion& region);
   bool read_old();
   void add_objects(const Memory& memory, const GcRegion& region, bool trusts_young_addresses);
+  void follow_late_edges();
   void link();
 
   const Memory& memory_;
@@ -74,10 +76,13 @@ class GraphReader {
   std::vector<GcRegion> copied_regions_;
   std::optional<Positions> positions_;
   std::optional<ObjectWalker> walker_;
+  std::optional<LateObjects> late_;
+  std::vector<std::pair<size_t, uint64_t>> late_edges_;  // With their addresses; of the region at hand.
   RootSet roots_;
   std::vector<uint64_t> watched_;
   std::vector<std::pair<uint64_t, uint64_t>> old_slots_;  // By address, with what they held.
   size_t next_old_slot_ = 0;
+  size_t spare_cards_ = 0;  // Clean ones that may still be read with the marked.
   GraphReading reading_;
 };
 

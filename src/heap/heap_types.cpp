@@ -15,7 +15,6 @@ constexpr size_t max_series = 4'000'000;
 // MethodTable flags, from vm/methodtable.h.
 constexpr uint32_t component_size_flag = 0x80000000;
 constexpr uint32_t references_flag = 0x01000000;
-constexpr uint32_t least_object_bytes = 24;
 
 }  // namespace
 

@@ -3,12 +3,14 @@
 #include <cstdint>
 #include <vector>
 
+#include <algorithm>
 #include "runtime/naming/runtime_memory.h"
 
 namespace clrprobe {
 
 using TypeIndex = uint32_t;
 inline constexpr TypeIndex no_type = UINT32_MAX;
+inline constexpr uint32_t least_object_bytes = 24;
 
 struct HeapType {
   // References from `offset` on. In all but arrays of structs, their bytes are `length` plus the object's
@@ -17,6 +19,11 @@ struct HeapType {
     uint64_t offset = 0;
     int64_t length = 0;
   };
+
+  // Of an object with this second word, which in an array holds the length.
+  uint64_t size_with(uint64_t second_word) const {
+    return std::max<uint64_t>(base_size + (second_word & UINT32_MAX) * component_size, least_object_bytes);
+  }
 
   uint64_t table = 0;
   uint32_t base_size = 0;

@@ -26,7 +26,7 @@ class ObjectWalker {
   template <typename Visit>
   void walk(const Memory& memory, const GcRegion& region, Visit visit) {
     constexpr uint64_t mark_bits = 7;
-    constexpr uint64_t least_size = 24;
+
     memory_ = &memory;
     end_ = region.end;
     count_ = 0;
@@ -37,8 +37,7 @@ class ObjectWalker {
       const TypeIndex index = table << 32 == 0 ? no_type : types_.find(table);
       if (index != no_type) {
         const HeapType& type = types_[index];
-        const uint64_t length = type.component_size == 0 ? 0 : word_at(address + 8) & UINT32_MAX;
-        const uint64_t size = std::max(type.base_size + length * type.component_size, least_size);
+        const uint64_t size = type.size_with(type.component_size == 0 ? 0 : word_at(address + 8));
         if (size <= region.end - address) {
           visit(HeapObject{address, size, index});
           address += (size + 7) / 8 * 8;

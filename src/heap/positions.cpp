@@ -5,13 +5,16 @@
 
 namespace clrprobe {
 
-Positions::Positions(const std::vector<GcRegion>& in_reading_order) {
+void Positions::append(const std::vector<GcRegion>& in_reading_order) {
+  const auto old_count = std::ssize(spans_);
   for (const GcRegion& region : in_reading_order) {
     spans_.push_back({region.start, region.end - region.start, count_, region.is_young()});
     count_ += (region.end - region.start + 7) / 8;
     if (count_ >= none) throw HeapLimit("the heap is larger than 32 GB");
   }
-  std::ranges::sort(spans_, {}, &Span::start);
+  const auto by_start = [](const Span& a, const Span& b) { return a.start < b.start; };
+  std::sort(spans_.begin() + old_count, spans_.end(), by_start);
+  std::inplace_merge(spans_.begin(), spans_.begin() + old_count, spans_.end(), by_start);
 }
 
 bool Positions::find_span(uint64_t address) {

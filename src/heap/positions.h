@@ -14,8 +14,9 @@ class Positions {
  public:
   static constexpr uint32_t none = UINT32_MAX;
 
-  // Throws HeapLimit for 32 GB or more.
-  explicit Positions(const std::vector<GcRegion>& in_reading_order);
+  explicit Positions(const std::vector<GcRegion>& in_reading_order) { append(in_reading_order); }
+  // Throws HeapLimit for 32 GB or more in all.
+  void append(const std::vector<GcRegion>& in_reading_order);
 
   struct Place {
     uint32_t position = none;

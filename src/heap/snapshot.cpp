@@ -20,12 +20,7 @@ namespace {
 // Memory that has never been touched is not resident, and an array of references in it is read all the same.
 uint64_t most_bytes_to_read(const Process& process) {
   const std::string status = process.read_proc_file("status");
-  uint64_t kilobytes = 0;
-  for (const char* name : {"VmRSS", "VmSwap"}) {
-    const auto words = split(status_field(status, name), ' ');
-    kilobytes += words.empty() ? 0 : parse_unsigned(words.front()).value_or(0);
-  }
-  return 4096 * kilobytes + (uint64_t{8} << 30);
+  return 4096 * (number_named(status, "VmRSS:") + number_named(status, "VmSwap:")) + (uint64_t{8} << 30);
 }
 
 class SnapshotTaker {
@@ -50,7 +45,7 @@ class SnapshotTaker {
                                                   .start_unix_ns = clock_ns(CLOCK_REALTIME)};
     const ResidentMemory resident = read_resident_memory(process_, &gc_);
     const uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    census_ = take_census(process_, gc_, types_, max_bytes_);
+    census_ = take_census(process_, gc_, types_, max_bytes_, options_.wants_paths);
     const auto why_not = options_.wants_paths ? trace(clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns)
                                               : "they were not asked for";
     if (process_.memory_is_gone())
@@ -124,30 +119,37 @@ class SnapshotTaker {
       pause_between_collections(pause);
     }
     const uint64_t start_ns = monotonic_ns();
-    std::optional<GraphReading> reading;
-    try {
-      reading = GraphReader(process_, gc_, types_, census_, max_bytes_).read(sources, [&] {
-        if (pause)
-          snapshot_.profile.info.figures["paused_ns"] = static_cast<double>(monotonic_ns() - start_ns);
-        pause.reset();
-      });
-    } catch (const HeapLimit& limit) {
-      return limit.what();
+    const auto resume = [&] {
+      if (pause) snapshot_.profile.info.figures["paused_ns"] = static_cast<double>(monotonic_ns() - start_ns);
+      pause.reset();
+    };
+    for (;;) {
+      std::optional<GraphReading> reading;
+      try {
+        reading = GraphReader(process_, gc_, types_, census_, max_bytes_).read(sources, resume);
+      } catch (const HeapLimit& limit) {
+        return limit.what();
+      }
+      if (!reading)
+        return "collections came faster than the heap could be read; --pause stops the process meanwhile";
+      const Holding holding = find_dominators(reading->graph);
+      // A small heap is soon read again, with better luck.
+      const bool is_clean = 2000 * holding.broken_references <= holding.references;
+      if (is_clean || options_.pauses || monotonic_ns() > start_ns + 2 * ns_per_second) {
+        add_paths(*reading, holding);
+        return std::nullopt;
+      }
     }
-    if (!reading)
-      return "collections came faster than the heap could be read; --pause stops the process meanwhile";
-    add_paths(*reading);
-    return std::nullopt;
   }
 
-  void add_paths(GraphReading& reading) {
+  void add_paths(GraphReading& reading, const Holding& holding) {
     census_ = std::move(reading.census);
-    const Holding holding = find_dominators(reading.graph);
+
     Profile& profile = snapshot_.profile;
     const auto paths = add_retention_tree(reading.graph, holding, names_, reading.watched, profile);
     for (size_t i = 0; i < paths.size(); ++i)
       snapshot_.watched.push_back({reading.watched[i] != no_node, paths[i]});
-    snapshot_.has_paths = true;
+
     const Amount reachable = profile.total();
     profile.info.figures.insert(
         {{"garbage_bytes", static_cast<double>(census_.all.bytes) - reachable.value},

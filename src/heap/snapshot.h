@@ -17,8 +17,7 @@ struct SnapshotOptions {
 
 struct Snapshot {
   Profile profile;
-  bool has_paths = false;  // Otherwise the profile is of types alone, garbage included.
-  std::string why_no_paths;
+  std::optional<std::string> why_no_paths;  // Then the profile is of types alone, garbage included.
 
   struct Watched {
     bool is_found = false;

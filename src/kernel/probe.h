@@ -61,6 +61,12 @@ struct Probe {
   bool wants_stack = false;
   std::function<void(const Sample&)> on_sample;
 };
+// An address in a module's file, and what to collect there.
+struct FetchSite {
+  uint64_t address = 0;
+  std::vector<Fetch> fetches;
+  bool is_known_instruction = false;  // See ProbeSite.
+};
 
 struct ProbeSite {
   uint64_t address = 0;  // In the module's file.

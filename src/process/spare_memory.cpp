@@ -15,15 +15,6 @@ std::string content_of(const std::filesystem::path& path) {
   return FileDescriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)).read_up_to(1 << 16).value_or("");
 }
 
-// Of a line "NAME NUMBER".
-uint64_t number_named(const std::string& text, std::string_view name) {
-  for (const std::string_view line : split(text, '\n')) {
-    const auto words = split(line, ' ');
-    if (words.size() > 1 && words[0] == name) return parse_unsigned(words[1]).value_or(0);
-  }
-  return 0;
-}
-
 struct CgroupFiles {
   std::string_view controllers;
   const char *root, *limit, *usage, *reclaimable;

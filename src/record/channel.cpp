@@ -37,6 +37,15 @@ Uprobes& Channel::uprobes(const ElfModule& module, std::span<const ProbeSite> si
   return uprobes_.emplace_back(target().process(), module, bpf().program(program), sites, bpf().closer());
 }
 
+Uprobes& Channel::uprobes(const ElfModule& module, std::span<const FetchSite> sites,
+                          const std::string& program, const std::function<void(const Sample&)>& on_sample) {
+  std::vector<ProbeSite> defined;
+  defined.reserve(sites.size());
+  for (const auto& [address, fetches, is_known] : sites)
+    defined.push_back({address, define({.fetches = fetches, .on_sample = on_sample}), is_known});
+  return uprobes(module, defined, program);
+}
+
 void Channel::open(bool is_open) {
   volatile TargetState& state = slot().state();
   state.open_channels = (state.open_channels & ~(uint64_t{1} << id_)) | uint64_t{is_open} << id_;

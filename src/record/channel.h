@@ -39,6 +39,9 @@ class Channel {
   // Not attached yet. The channel keeps them, and sees that they stay in place.
   Uprobes& uprobes(const ElfModule& module, std::span<const ProbeSite> sites,
                    const std::string& program = "on_probe");
+  // The same, and defines a probe for each site.
+  Uprobes& uprobes(const ElfModule& module, std::span<const FetchSite> sites, const std::string& program,
+                   const std::function<void(const Sample&)>& on_sample);
 
   StackTable& table() const { return parts_.stacks.table(); }
   CodeCache& code() const { return parts_.stacks.code(); }

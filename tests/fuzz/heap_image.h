@@ -23,7 +23,7 @@ inline void trace_heap(const Memory& memory, HeapImageHeader header) {
   if (!state) return;
   const GcState gc(memory, header.gc);
   HeapTypes types(state->runtime);
-  const HeapCensus census = take_census(memory, gc, types, max_bytes);
+  const HeapCensus census = take_census(memory, gc, types, max_bytes, true);
   std::vector<uint64_t> tables(types.size());
   for (TypeIndex type = 0; type < types.size(); ++type) tables[type] = types[type].table;
   const Statics statics(*state, header.anchors.unpacked(), tables, gc.regions());

@@ -1,6 +1,5 @@
 """`clrprobe heap`, on a program whose roots each hold a known number of bytes."""
 
-import json
 import re
 import secrets
 import signal
@@ -76,15 +75,13 @@ def test_types_equal_clrmds(clrprobe, start, runtime, gc):
 
 
 @on_runtimes(since(6))
-def test_under_load(clrprobe, start, tmp_path, runtime, gc):
-    """Churned is replaced whole about once a second. What that hides of it must be in the count of changes."""
+def test_under_load(clrprobe, start, runtime, gc):
+    """Churned is replaced whole about once a second."""
     target = start("PlantedHeap", runtime, gc=gc)
     with target.repeating(garbage=50):
-        stacks = snapshot(clrprobe, target, "-o", tmp_path / "heap.json", "-o", "-", "--format", "folded").folded
-    changes = json.loads((tmp_path / "heap.json").read_text())["figures"]["changed_references"]
-    for root, last, size in PLANTED:
-        hidden = 1000 * changes if root.endswith("Churned") else 0
-        assert 0.99 * size - hidden <= held(stacks, root, *last) <= 1.01 * size, root
+        stacks = snapshot(clrprobe, target, "--format", "folded").folded
+    assert {root: held(stacks, root, *last) for root, last, _ in PLANTED} == pytest.approx(
+        {root: size for root, _, size in PLANTED}, rel=0.01)
 
 
 @on_runtimes(11)

@@ -59,7 +59,7 @@ def test_what_no_collection_has_examined_is_apart(record, start):
     target = start("Leaks", env={"DOTNET_GCgen0size": "4000000"})
     report, truth = record(target, megabytes=5, percent=50, collect_last=0)
     assert report["figures"]["collections"] == 0 and not any(row["is_examined"] for row in report["leaks"])
-    assert_leak_is_first(report, truth)
+    assert report["leaks"][0]["value"] == pytest.approx(truth["leaked_bytes"], rel=0.25)
 
 
 def test_a_program_without_a_leak(clrprobe, start):

@@ -75,24 +75,20 @@ AllocRecorder::AllocRecorder(Channel& channel, const AllocOptions& options)
   if (!options.takes_every_hit) keep_within(options);
 }
 
-Uprobes& AllocRecorder::probes_at(const ElfModule& module, const std::vector<AllocSite>& sites,
+Uprobes& AllocRecorder::probes_at(const ElfModule& module, const std::vector<FetchSite>& sites,
                                   const std::string& program,
                                   const std::function<void(const Sample&, const AllocHit&)>& on_hit) {
   const auto on_sample = [on_hit](const Sample& sample) {
     const Bytes values(reinterpret_cast<const uint8_t*>(sample.values.data()), sample.values.size_bytes());
     if (const auto hit = load<AllocHit>(values, 0)) on_hit(sample, *hit);
   };
-  std::vector<ProbeSite> probe_sites;
-  probe_sites.reserve(sites.size());
-  for (const AllocSite& site : sites)
-    probe_sites.push_back({site.address, channel_.define({.fetches = site.fetches, .on_sample = on_sample})});
-  return channel_.uprobes(module, probe_sites, program);
+  return channel_.uprobes(module, sites, program, on_sample);
 }
 
 void AllocRecorder::keep_within(const AllocOptions& options) {
   const TrapCost& trap =
       channel_.machinery().once<TrapCost>(channel_.bpf().program("on_thread_end"), channel_.bpf().closer());
-  const auto hit_ns = [&](const std::vector<AllocSite>& sites) {
+  const auto hit_ns = [&](const std::vector<FetchSite>& sites) {
     const double trap_ns =
         sites.empty() ? 0 : trap.nanoseconds_at(routes_.heap.module(), sites.front().address);
     return trap_ns * hit_cost_factor + hit_work_ns;

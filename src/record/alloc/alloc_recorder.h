@@ -45,7 +45,7 @@ class AllocRecorder : public Recorder {
 
  private:
   void put_refills(bool are_in);
-  Uprobes& probes_at(const ElfModule& module, const std::vector<AllocSite>& sites, const std::string& program,
+  Uprobes& probes_at(const ElfModule& module, const std::vector<FetchSite>& sites, const std::string& program,
                      const std::function<void(const Sample&, const AllocHit&)>& on_hit);
   void keep_within(const AllocOptions& options);
   Heap heap_of(const AllocHit& hit, bool is_tick) const;
@@ -62,7 +62,7 @@ class AllocRecorder : public Recorder {
   Uprobes& ticks_;
   Uprobes& refills_;
   Uprobes& thread_ends_;
-  std::vector<AllocSite> refill_end_sites_;
+  std::vector<FetchSite> refill_end_sites_;
   Uprobes* refill_ends_ = nullptr;  // Where objects are followed.
   bool ticks_lack_sizes_ = false;
   std::unordered_map<StackId, uint64_t> last_sizes_;

@@ -12,13 +12,7 @@ namespace clrprobe {
 // Heap: GCHeap::Alloc, about every 8 KB. Tick: ahead of the allocation tick's gate, about every 100 KB.
 enum class RouteChoice { Both, Heap, Tick, TickElseHeap };
 
-// A site, and its fetches in the order of AllocFetch.
-struct AllocSite {
-  uint64_t address = 0;
-  std::vector<Fetch> fetches;
-};
-
-// Where allocations can be seen in one process.
+// Where allocations can be seen in one process. Fetches are in the order of AllocFetch.
 struct AllocRoutes {
   // Finds what the choice asks for and this build offers. Throws if that is nothing.
   AllocRoutes(const Runtime& runtime, RouteChoice choice);
@@ -28,10 +22,10 @@ struct AllocRoutes {
   GcHeap heap;
   bool has_types = false;
   bool counts_large = false;  // The context counts the bytes of the large heap too.
-  std::vector<AllocSite> refills;
+  std::vector<FetchSite> refills;
 
-  std::vector<AllocSite> ticks;
-  std::vector<AllocSite> thread_ends;  // In the runtime's own file.
+  std::vector<FetchSite> ticks;
+  std::vector<FetchSite> thread_ends;  // In the runtime's own file.
   std::optional<Fetch> context;        // From a thread's pointer to its AllocationContext.
 };
 

@@ -56,6 +56,7 @@ void add_exits(const ElfModule& module, const Allocator& allocator, uint64_t sta
                std::map<uint64_t, Fetch>& exits) {
   constexpr size_t max_instructions = 20'000;
   const ElfSection text = module.file().section(".text").value_or(ElfSection());
+  const auto memset_start = module.symbol_address("memset");
   std::set<uint64_t> seen;
   for (std::vector<uint64_t> waiting = {start}; !waiting.empty() && seen.size() < max_instructions;) {
     const uint64_t address = waiting.back();
@@ -63,7 +64,7 @@ void add_exits(const ElfModule& module, const Allocator& allocator, uint64_t sta
     const auto instruction = decode_instruction(module.file().bytes_at(address), address);
     if (!instruction || !seen.insert(address).second) continue;
     const auto target = instruction->operation == Operation::Call ? std::nullopt : instruction->target();
-    const bool is_memset = target && (!text.contains(*target) || target == module.symbol_address("memset"));
+    const bool is_memset = target && (!text.contains(*target) || target == memset_start);
     if (instruction->operation == Operation::Return) exits.insert({address, Fetch::from(arch::result)});
     if (is_memset && allocator.name == "calloc") exits.insert({address, Fetch::argument(0)});
     if (target && !is_memset) waiting.push_back(*target);
@@ -87,10 +88,11 @@ AllocatorSites::AllocatorSites(const Process& process) : module(find_allocator(p
     };
     entries.push_back({past_landing_pad(*module, *start),
                        {argument(allocator.size, 0), argument(allocator.count, 1),
-                        argument(allocator.freed, 0), argument(allocator.result_at, 0)}});
+                        argument(allocator.freed, 0), argument(allocator.result_at, 0)},
+                       true});
     if (allocator.size >= 0) add_exits(*module, allocator, *start, ways_out);
   }
-  for (const auto& [address, result] : ways_out) exits.push_back({address, {result}});
+  for (const auto& [address, result] : ways_out) exits.push_back({address, {result}, true});
   constexpr size_t max_exits = 100;
   if (exits.empty() || exits.size() > max_exits) {
     throw Error(fmt::format("the ends of malloc were not recognised in {}", module->mapping().path),

@@ -74,7 +74,6 @@ class LeakRecorder : public AllocRecorder {
       channel_.note("native memory grew too; `clrprobe leaks --malloc` shows who allocated it");
     survivors_ = read_table();
     if (survivors_.empty()) return;
-    std::optional<std::string> why_not;
     try {
       snapshot_ =
           take_snapshot(channel_.target().runtime(), gc_.addresses(), {.read_watched_addresses = [this] {
@@ -83,14 +82,14 @@ class LeakRecorder : public AllocRecorder {
                           std::ranges::transform(survivors_, addresses.begin(), &Survivor::address);
                           return addresses;
                         }});
-      if (!snapshot_.has_paths) why_not = snapshot_.why_no_paths;
+
     } catch (const Error& error) {
-      why_not = error.what();
+      snapshot_.why_no_paths = error.what();
     }
-    if (!why_not) return;
+    if (!snapshot_.why_no_paths) return;
     survivors_ = read_table();
     channel_.note("holders are not known, and what died since its last collection counts as alive: " +
-                  *why_not);
+                  *snapshot_.why_no_paths);
   }
 
   void complete_interval() override {
@@ -190,7 +189,7 @@ class LeakRecorder : public AllocRecorder {
       if (sample == samples_.end()) continue;
       Living object{sample->second, static_cast<double>(survivors_[i].weight),
                     survivors_[i].is_examined != 0};
-      if (snapshot_.has_paths) {
+      if (!snapshot_.why_no_paths) {
         strays_ += !snapshot_.watched[i].is_found;
         object.path = snapshot_.watched[i].path;
         if (!object.path) continue;
@@ -255,6 +254,8 @@ Kind leaks_kind(AllocOptions options) {
   options.follows_objects = true;
   Kind kind = alloc_kind(options);
   kind.profile = ProfileKind::Leaks;
+  // Samples thin out as it fills, and a leak that comes in one burst has no later ones to make up for that.
+  kind.ring_bytes = 32 << 20;
   kind.programs = {"on_thread_end", "on_tick", "on_refill", "on_refilled", "on_weak_scan"};
   kind.make_recorder = recorder_maker<LeakRecorder>(options);
   return kind;

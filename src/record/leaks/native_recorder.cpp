@@ -165,7 +165,7 @@ class NativeRecorder : public Recorder {
     return gc;
   }
 
-  Uprobes& probes_at(const std::vector<AllocatorSites::Site>& sites, const std::string& program) {
+  Uprobes& probes_at(const std::vector<FetchSite>& sites, const std::string& program) {
     const auto on_sample = [this](const Sample& sample) {
       if (sample.values.size() != NATIVE_VALUE_COUNT) return;
       samples_[sample.values[NATIVE_ID]] = {
@@ -173,11 +173,7 @@ class NativeRecorder : public Recorder {
           static_cast<double>(sample.values[NATIVE_BYTES]), static_cast<double>(sample.values[NATIVE_WEIGHT]),
           sample.time_ns};
     };
-    std::vector<ProbeSite> probe_sites;
-    probe_sites.reserve(sites.size());
-    for (const auto& [address, fetches] : sites)
-      probe_sites.push_back({address, channel_.define({.fetches = fetches, .on_sample = on_sample}), true});
-    return channel_.uprobes(*sites_.module, probe_sites, program);
+    return channel_.uprobes(*sites_.module, sites, program, on_sample);
   }
 
   double cost_so_far_ns() const {
