@@ -2,9 +2,24 @@
 // Building one sample and sending it to user space.
 #pragma once
 
+#include "chain.h"
 #include "targets.h"
 
-enum { MAX_BODY_WORDS = MAX_FETCHES + MAX_DATA_BYTES / 8 + MAX_FRAMES };
+enum {
+  MAX_STACK_END_WORD = MAX_FETCHES + MAX_DATA_BYTES / 8 + MAX_FRAMES,
+  MAX_BODY_WORDS = MAX_STACK_END_WORD + sizeof(struct Chain) / 8,
+  MAX_ANCHORS = 4,
+};
+
+struct AnchorSearch {
+  __u16 is_on;
+  __u16 is_urgent;
+  __u32 count;
+  __u64 stack_top;
+  struct WalkPosition position;
+  struct ChainCursor found[MAX_ANCHORS];
+  struct ChainWalk walk;
+};
 
 // Too large for the BPF stack. Uprobe programs can be preempted, so per-CPU memory would not be private:
 // a program claims a workspace instead.
@@ -13,12 +28,14 @@ struct Workspace {
   __u64 page_address;
   __u64 stack_hash;
   __u64 page[STACK_PAGE_BYTES / 8];
+  struct AnchorSearch anchors;
   struct SampleRecord sample;
   // The verifier must see room for the most data at the furthest place where any may begin.
   __u64 body[MAX_FETCHES + 2 * MAX_DATA_BYTES / 8];
 };
 
-_Static_assert(MAX_FRAMES <= MAX_DATA_BYTES / 8, "the frames must fit the body");
+_Static_assert(MAX_BODY_WORDS <= MAX_FETCHES + 2 * MAX_DATA_BYTES / 8,
+               "frames and a chain must fit the body");
 
 const volatile struct Settings settings;
 __u64 reader_asleep;
@@ -68,6 +85,8 @@ static __always_inline struct Workspace* begin_sample(const struct TargetState* 
                                               .collections = collections_so_far(target),
                                               .walk_end = WALK_NOT_WANTED};
     bpf_get_current_comm(workspace->sample.thread_name, sizeof workspace->sample.thread_name);
+    workspace->anchors.is_on = target->logical_channels >> channel_of_probe(probe) & 1;
+    workspace->anchors.is_urgent = 0;
     return workspace;
   }
   count_lost_sample(probe);
@@ -124,11 +143,12 @@ static __always_inline int ring_is_nearly_full(void) {
 __noinline int send_sample(struct Workspace* workspace) {
   if (!workspace) return 0;
   struct SampleRecord* sample = &workspace->sample;
-  __u64 words = sample->value_count + sample->data_words + sample->frame_count;
+  __u64 words = sample->value_count + sample->data_words + sample->frame_count + sample->chain_words;
   KEEP_IN_REGISTER(words);
   const int is_sent =
-      words <= MAX_BODY_WORDS && !bpf_ringbuf_output(&ring, sample, sizeof *sample + words * 8,
-                                                     wake_up_flag(sample->walk_end == WALK_NEEDS_RULE));
+      words <= MAX_BODY_WORDS &&
+      !bpf_ringbuf_output(&ring, sample, sizeof *sample + words * 8,
+                          wake_up_flag(sample->walk_end == WALK_NEEDS_RULE || workspace->anchors.is_urgent));
   if (!is_sent) count_lost_sample(sample->probe);
   release_workspace(workspace);
   return is_sent;

@@ -49,6 +49,8 @@ enum ChannelId {
   CHANNEL_GC,
   CHANNEL_CALLS,
   CHANNEL_NATIVE,
+  CHANNEL_WAITS,
+  CHANNEL_VITALS,
   CHANNEL_COUNT = 16  // A power of two, for the verifier.
 };
 
@@ -120,7 +122,8 @@ static inline __u64 first_stack_page(const struct WalkPosition* position) {
   return (position->stack_pointer - RED_ZONE_BYTES) / STACK_PAGE_BYTES * STACK_PAGE_BYTES;
 }
 
-// Followed by value_count words, data_words words, and frame_count words of frames from the leaf up.
+// Followed by value_count words, data_words words, frame_count words of frames from the leaf up, and the
+// first chain_words words of a Chain.
 struct SampleRecord {
   __u32 kind;
   __u32 workspace;
@@ -133,7 +136,8 @@ struct SampleRecord {
   __u16 frame_count;
   __u8 walk_end;
   __u8 page_count;
-  __u32 cpu;
+  __u16 cpu;
+  __u16 chain_words;
   __u32 collections;  // That the target had begun.
   char thread_name[16];
   struct WalkPosition position;  // Of the last frame.
@@ -165,7 +169,8 @@ struct Rule {
   __s32 cfa_offset;
   __u32 saved_frame_pointer;
   __u32 saved_return_address;
-  __u32 kind;
+  __u16 kind;
+  __u16 has_anchor;  // It saves looking for one.
 };
 
 // Words of the target that keep their values for as long as some code that can be freed is there: the
@@ -223,6 +228,92 @@ static inline struct UnwindStep unwind_step(struct Rule rule, const struct WalkP
   if (rule.kind == RULE_FAULT_FRAME) step.return_address_at = step.frame_pointer_at + 8;
   return step;
 }
+
+// ---- Chains of awaiters; chain.h follows them
+
+enum {
+  MAX_HOPS = 96,
+  MAX_ROUTE_CHARACTERS = 128,
+  ASYNC_SETS = 8192,
+  ASYNC_WAYS = 4,
+  ANCHOR_GRANULE_SHIFT = 10,
+  NO_FIELD = 0xffff,
+  STATE_NOT_READ = -0x7fffffff,
+};
+
+// A method from whose frame a chain begins.
+enum AnchorKind {
+  ANCHOR_NONE,
+  ANCHOR_STRUCT_MACHINE,  // MoveNext of an async method; `field` is its box.
+  ANCHOR_CLASS_MACHINE,   // The same in a Debug build, and of an async iterator.
+  ANCHOR_TASK,            // It runs the delegate of Task.Run or ContinueWith.
+  ANCHOR_DISPATCHER,      // It resumes the methods of runtime-async; the slot is its AsyncDispatcherInfo.
+  ANCHOR_REQUEST_LOOP,    // Kestrel's; `field` is its HttpProtocol.
+};
+
+struct Anchor {
+  __u32 begin;  // The low half of the first address at which the slot is filled.
+  __u32 size;
+  __s32 slot;   // Of `this`, from the frame pointer.
+  __u16 field;  // In `this`, or NO_FIELD for that itself.
+  __u16 kind;
+};
+
+enum { HOP_DETOUR_IS_LIST = 1, HOP_NEXT_IS_ROUTE = 2 };
+
+// Offsets in an object; 0 for none. With a detour, `next` is taken where that ends.
+struct HopRule {
+  __u16 next;
+  __u16 detour;
+  __u16 state;
+  __u16 flags;
+};
+
+// The key of a hop is a MethodTable, or a continuation's ResumeInfo. It is changed as a RuleEntry is.
+struct AsyncEntry {
+  __u64 key;
+  __u64 target;
+  union {
+    struct Anchor anchor;
+    struct HopRule hop;
+  };
+};
+ASSERT_SIZE(AsyncEntry, 32);
+
+struct AsyncSet {
+  struct AsyncEntry ways[ASYNC_WAYS];
+};
+
+static inline __u64 anchor_key(__u64 address) {
+  return address >> ANCHOR_GRANULE_SHIFT | 1ULL << 63;
+}
+
+static inline __u32 async_set_index(__u32 target, __u64 key) {
+  return rule_set_index(target, key) % ASYNC_SETS;
+}
+
+struct Hop {
+  __u64 key;
+  __u64 object;
+  __s32 state;
+  __u16 next;    // These two: of the rule that was used, which may have been a base class's.
+  __u16 detour;  // NO_FIELD marks a continuation in a list.
+};
+
+enum ChainEnd { CHAIN_GOES_ON, CHAIN_AT_NULL, CHAIN_AT_UNKNOWN_TYPE, CHAIN_AT_ROUTE, CHAIN_TOO_LONG };
+
+struct Chain {
+  __u64 frame;  // These two: of the anchor; 0 if there is none.
+  __u64 frame_pointer;
+  __u64 passed_frame;  // The innermost anchor whose task nothing awaits.
+  __u64 hash;          // Of all but the addresses of objects.
+  __u16 frame_index;   // NO_FIELD if the anchor lies past the end of the walk.
+  __u8 hop_count;
+  __u8 end;
+  __u32 route_length;
+  __u16 route[MAX_ROUTE_CHARACTERS];
+  struct Hop hops[MAX_HOPS];
+};
 
 // ---- What a probe collects
 
@@ -415,9 +506,12 @@ struct ThreadState {
   __u32 kernel_pid;  // Its process's id in the first PID namespace.
   __u32 tid;
   char name[16];
-  __u64 naps_address;  // In the kernel, of its count of voluntary context switches.
+  __u64 naps_address;            // In the kernel, of its count of voluntary context switches.
+  __u64 naps;                    // That count if it sleeps, or else 0.
+  struct WalkPosition position;  // These two mean something while it sleeps.
+  __u64 stack_top;
 };
-ASSERT_SIZE(ThreadState, 88);
+ASSERT_SIZE(ThreadState, 128);
 
 // ---- Waits: off the processor, and for locks
 
@@ -484,11 +578,13 @@ struct TargetState {
   __u32 kernel_pid;
   __u64 start_ns;                // Tells it from a process that has inherited its PID.
   __u64 open_channels;           // A bit for each.
+  __u64 logical_channels;        // The same: those whose samples have chains.
   __u64 collection_counters[2];  // Their sum is the number of collections so far.
   __u64 finalizer_naps_address;
 
   // Written by BPF.
   __u64 lost_samples[CHANNEL_COUNT];
+  __u64 short_chains;  // That reached no route.
   __u64 stack_pages;
   __u64 breakpoint_hits;  // Of its breakpoints, in any process.
 

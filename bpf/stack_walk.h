@@ -6,7 +6,7 @@
 // as it is; user space finishes that walk and teaches the rules, so the next one ends here.
 #pragma once
 
-#include "sample.h"
+#include "anchors.h"
 
 struct {
   __uint(type, BPF_MAP_TYPE_ARRAY);
@@ -47,7 +47,7 @@ static __always_inline int find_rule(__u32 target, __u64 frame, struct Rule* rul
     if (entry->frame != frame || entry->target != target) continue;
     *witness = entry->witness;
     *rule = (struct Rule){entry->rule.cfa_offset, entry->rule.saved_frame_pointer,
-                          entry->rule.saved_return_address, entry->rule.kind};
+                          entry->rule.saved_return_address, entry->rule.kind, entry->rule.has_anchor};
     return entry->frame == frame && entry->target == target;
   }
   return 0;
@@ -79,7 +79,7 @@ __noinline int walk_frame(struct Workspace* workspace) {
   struct WalkPosition* position = &sample->position;
   __u64 slot = sample->value_count + sample->data_words + sample->frame_count;
   KEEP_IN_REGISTER(slot);
-  if (slot >= MAX_BODY_WORDS) return WALK_TOO_DEEP;
+  if (slot >= MAX_STACK_END_WORD) return WALK_TOO_DEEP;
   workspace->body[slot] = position->frame;
   sample->frame_count++;
 
@@ -90,6 +90,10 @@ __noinline int walk_frame(struct Workspace* workspace) {
     return WALK_NEEDS_RULE;
   workspace->body[slot] |= witness << FRAME_WITNESS_SHIFT;
   workspace->stack_hash = hash_with_frame(workspace->stack_hash, workspace->body[slot]);
+  if (rule.has_anchor && workspace->anchors.is_on) {
+    workspace->anchors.position = *position;
+    look_for_anchor(&workspace->anchors, sample->frame_count - 1);
+  }
   if (rule.kind == RULE_ROOT) return WALK_AT_ROOT;
   const __u64 floor = position->stack_pointer;
   struct UnwindStep step = unwind_step(rule, position);
@@ -146,17 +150,60 @@ __noinline int walk_frame_batch(struct Workspace* workspace) {
   return end;
 }
 
+// Returns whether the guess may go on. Where there is no rule it goes by the frame pointer.
+__noinline int guess_caller(struct Workspace* workspace) {
+  if (!workspace) return 0;
+  struct AnchorSearch* search = &workspace->anchors;
+  struct WalkPosition* position = &search->position;
+  struct Rule rule = {FRAME_RECORD_BYTES, FRAME_RECORD_BYTES, FRAME_RECORD_BYTES / 2, RULE_FROM_FRAME_POINTER,
+                      1};
+  __u64 witness = 0;
+  const int is_known = find_rule(search->walk.source, position->frame, &rule, &witness);
+  if (rule.has_anchor) look_for_anchor(search, NO_FIELD);
+  if (!search->is_on || rule.kind > RULE_FROM_FRAME_POINTER) return 0;
+  const __u64 floor = position->stack_pointer;
+  // Code without a frame of its own still has its caller's frame pointer.
+  if (!is_known && (position->frame & FRAME_INTERRUPTED)) {
+    const struct WalkPosition leaf = *position;
+    if (read_stack(workspace, floor, floor, &position->frame)) look_for_anchor(search, NO_FIELD);
+    *position = leaf;
+  }
+  const struct UnwindStep step = unwind_step(rule, position);
+  if (step.stack_pointer <= floor || step.stack_pointer > search->stack_top) return 0;
+  position->stack_pointer = step.stack_pointer;
+  if (step.frame_pointer_at && !read_stack(workspace, step.frame_pointer_at, floor, &position->frame_pointer))
+    return 0;
+  return read_stack(workspace, step.return_address_at, floor, &position->frame) && search->is_on;
+}
+
+// The reader will finish the walk, but too late for the chain. It believes only a guess that its own walk
+// bears out.
+__noinline int guess_anchors(struct Workspace* workspace) {
+  enum { MAX_GUESSED_FRAMES = 256 };
+  if (!workspace) return 0;
+  workspace->anchors.position = workspace->sample.position;
+  for (int i = 0; i < MAX_GUESSED_FRAMES; i++) {
+    if (!guess_caller(workspace)) break;
+  }
+  return 0;
+}
+
 __noinline int add_stack(struct Workspace* workspace, __u64 instruction, __u64 stack_pointer,
                          __u64 frame_pointer) {
   if (!workspace) return 0;
   struct SampleRecord* sample = &workspace->sample;
   sample->position = (struct WalkPosition){instruction | FRAME_INTERRUPTED, stack_pointer, frame_pointer};
   workspace->page_address = workspace->stack_hash = 0;
+  workspace->anchors.count = 0;
+  workspace->anchors.walk.source = target_of_probe(sample->probe);
+  workspace->anchors.stack_top = stack_top(bpf_get_current_task_btf(), stack_pointer);
 
   int end = WALK_GOES_ON;
   for (int i = 0; i < MAX_FRAMES / FRAMES_PER_BATCH && end == WALK_GOES_ON; i++)
     end = walk_frame_batch(workspace);
   sample->walk_end = end == WALK_GOES_ON ? WALK_TOO_DEEP : end;
+  if (end == WALK_NEEDS_RULE && workspace->anchors.is_on) guess_anchors(workspace);
+  if (workspace->anchors.count) add_chain(workspace);
   if (end != WALK_NEEDS_RULE) return 0;
 
   sample->stack_top = stack_top(bpf_get_current_task_btf(), sample->position.stack_pointer);

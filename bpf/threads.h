@@ -19,13 +19,19 @@ int list_threads(struct bpf_iter__task* context) {
                               .process_start_ns = task->group_leader->start_time,
                               .kernel_pid = task->tgid,
                               .tid = id_of(task),
-                              .naps_address = (__u64)&task->nvcsw};
+                              .naps_address = (__u64)&task->nvcsw,
+                              .naps = *(volatile unsigned long*)&task->nvcsw};
+  const struct pt_regs* registers = user_registers(task);
+  state.position = (struct WalkPosition){PT_REGS_IP(registers) | FRAME_INTERRUPTED, PT_REGS_SP(registers),
+                                         PT_REGS_FP(registers)};
+  state.stack_top = stack_top(task, state.position.stack_pointer);
+  if (!is_asleep(task)) state.naps = 0;
   bpf_probe_read_kernel(state.name, sizeof state.name, task->comm);
   const struct Wait* wait = find_wait(task, CHANNEL_OFF_CPU);
   if (wait)
     state.waits[CHANNEL_OFF_CPU] = (struct ConfirmedWait){wait->since_ns, wake_up_time(task, wait, now_ns)};
   wait = find_wait(task, CHANNEL_LOCKS);
-  if (wait && PT_REGS_SP(user_registers(task)) <= wait->stack_pointer)
+  if (wait && state.position.stack_pointer <= wait->stack_pointer)
     state.waits[CHANNEL_LOCKS] = (struct ConfirmedWait){wait->since_ns, now_ns};
   bpf_seq_write(context->meta->seq, &state, sizeof state);
   return 0;

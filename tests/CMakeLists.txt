@@ -32,6 +32,8 @@ target_link_libraries(simulator PRIVATE simulation)
 add_executable(symbolize names/symbolize.cpp)
 target_include_directories(symbolize PRIVATE .)
 target_link_libraries(symbolize PRIVATE heap)
+add_executable(inlining names/inlining.cpp)
+target_link_libraries(inlining PRIVATE symbols)
 
 add_executable(six_kinds engine/six_kinds.cpp)
 target_link_libraries(six_kinds PRIVATE record)

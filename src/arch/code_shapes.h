@@ -35,5 +35,19 @@ struct FrameSlot {
 // Where in its frame a caller still has the floating-point arguments of a call, by their numbers. `caller`
 // is its code, which starts at `address`.
 std::map<size_t, FrameSlot> doubles_passed_by(Bytes caller, uint64_t address, const Instruction& call);
+// A slot of a method's frame that is filled from `filled_at` on.
+struct FilledSlot {
+  int64_t offset = 0;  // From the frame pointer.
+  uint64_t filled_at = 0;
+};
+
+// Where the prologue stores the first argument, as it does when a handler needs it.
+std::optional<FilledSlot> first_argument_slot(std::span<const Instruction> code);
+// Where the last store of the constant, to a field at that offset, got its object from.
+std::optional<int64_t> slot_of_object_given(std::span<const Instruction> code, int64_t field,
+                                            int32_t constant);
+// The one structure in the frame whose address is taken, whose first three words are stored one by one, and
+// of which only the first two are loaded.
+std::optional<FilledSlot> linked_record_slot(std::span<const Instruction> code);
 
 }  // namespace clrprobe

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace clrprobe {
@@ -13,9 +14,13 @@ enum class FrameKind : uint8_t {
   Runtime,      // Native code of the runtime, its JIT, GC and host.
   Native,
   Kernel,
-  Type,    // What was allocated or thrown; always the leaf.
-  Marker,  // Not code: "[cut]", "[unknown]".
+  Type,      // What was allocated or thrown; always the leaf.
+  Marker,    // Not code: "[cut]", "[unknown]".
+  Endpoint,  // The root of a request's stack: "[GET /orders/{id}]".
 };
+
+// A physical stack is the thread's. A logical one has the methods that await in place of the task plumbing.
+enum class Stacks : uint8_t { Physical, Logical };
 
 // What names produce and profiles hold. Its strings are raw: each writer escapes them.
 struct Frame {
@@ -26,6 +31,10 @@ struct Frame {
   uint32_t line = 0;       // 0: unknown.
   int32_t il_offset = -1;  // With --lines, where there is no PDB.
 
+  bool is_inferred = false;       // It was inlined, by what the IL allows.
+  std::optional<Stacks> only_in;  // A recording's stacks hold the frames of both views.
+
+  bool is_in(Stacks view) const { return only_in.value_or(view) == view; }
   bool operator==(const Frame&) const = default;
 };
 

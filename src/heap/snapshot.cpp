@@ -10,18 +10,12 @@
 #include "heap/resident_memory.h"
 #include "heap/retention.h"
 #include "heap/roots.h"
+#include "process/cgroup.h"
 #include "process/pause.h"
-#include "process/spare_memory.h"
 #include "profile/markers.h"
 
 namespace clrprobe {
 namespace {
-
-// Memory that has never been touched is not resident, and an array of references in it is read all the same.
-uint64_t most_bytes_to_read(const Process& process) {
-  const std::string status = process.read_proc_file("status");
-  return 4096 * (number_named(status, "VmRSS:") + number_named(status, "VmSwap:")) + (uint64_t{8} << 30);
-}
 
 class SnapshotTaker {
  public:
@@ -30,7 +24,7 @@ class SnapshotTaker {
         process_(runtime.process()),
         options_(options),
         anchors_(RuntimeAnchors::of(runtime)),
-        state_(open_state()),
+        state_(ManagedState::require(runtime)),
         gc_(process_, addresses),
         types_(state_->runtime),
         names_(*state_, types_),
@@ -64,14 +58,6 @@ class SnapshotTaker {
   }
 
  private:
-  std::unique_ptr<ManagedState> open_state() const {
-    std::string failure;
-    auto state = ManagedState::open(process_, anchors_, failure);
-    if (state) return state;
-    throw Error(fmt::format("cannot read the types of .NET {}: {}", runtime_.version().text(), failure),
-                fmt::format("report it with the output of `clrprobe doctor -p {}`", process_.pid()));
-  }
-
   void list_types_alone(const std::string& why) {
     Profile& profile = snapshot_.profile;
     profile.info.notes.push_back("these are all objects, garbage included, and have no paths: " + why);
@@ -182,6 +168,12 @@ class SnapshotTaker {
 };
 
 }  // namespace
+
+// Memory that has never been touched is not resident, and an array of references in it is read all the same.
+uint64_t most_bytes_to_read(const Process& process) {
+  const std::string status = process.read_proc_file("status");
+  return 4096 * (number_named(status, "VmRSS:") + number_named(status, "VmSwap:")) + (uint64_t{8} << 30);
+}
 
 Snapshot take_snapshot(const Runtime& runtime, const GcAddresses& gc, const SnapshotOptions& options) {
   return SnapshotTaker(runtime, gc, options).take();

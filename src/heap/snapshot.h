@@ -26,6 +26,9 @@ struct Snapshot {
   std::vector<Watched> watched;
 };
 
+// The bound of one walk of its heap.
+uint64_t most_bytes_to_read(const Process& process);
+
 // What is on the managed heap now, and what holds it.
 Snapshot take_snapshot(const Runtime& runtime, const GcAddresses& gc, const SnapshotOptions& options);
 

@@ -79,6 +79,7 @@ BpfObject::BpfObject(const BpfOptions& options)
   bpf_map__set_max_entries(skeleton_->maps.waits, options.max_waiting_threads);
   bpf_map__set_max_entries(skeleton_->maps.unsent_waits,
                            std::min(options.max_waiting_threads, max_unsent_stacks));
+  if (options.has_chains) bpf_map__set_max_entries(skeleton_->maps.async_entries, ASYNC_SETS);
   choose_programs(*skeleton_, options.programs);
   if (const int error = clrprobe_bpf__load(skeleton_.get())) {
     // libbpf says that the kernel has no BTF when it has no room for it.
@@ -91,6 +92,7 @@ BpfObject::BpfObject(const BpfOptions& options)
 
   targets_ = map_array<TargetState>(skeleton_->maps.targets);
   rules_ = map_array<RuleSet>(skeleton_->maps.rules);
+  async_sets_ = map_array<AsyncSet>(skeleton_->maps.async_entries);
   witnesses_ = map_array<Witness>(skeleton_->maps.witnesses);
   survivors_ = map_array<Survivor>(skeleton_->maps.survivors);
   ring_.reset(ring_buffer__new(bpf_map__fd(skeleton_->maps.ring), on_record, this, nullptr));

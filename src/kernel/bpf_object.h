@@ -20,6 +20,7 @@ struct BpfOptions {
   uint32_t max_targets = 1;
   uint32_t max_plans = 16;
   uint32_t max_waiting_threads = 1;
+  bool has_chains = false;
 };
 
 // The loaded BPF programs and their maps.
@@ -42,6 +43,8 @@ class BpfObject {
   // For links, so that no target's end keeps the others waiting.
   BackgroundCloser& closer() { return closer_; }
   std::span<RuleSet> rules() const { return {rules_.get(), RULE_SETS}; }
+  // Only with BpfOptions::has_chains.
+  std::span<AsyncSet> async_sets() const { return {async_sets_.get(), ASYNC_SETS}; }
   // A part of the map `survivors` that is the caller's for as long as it holds the pointer, and its place
   // there.
   // Throws if none is free.
@@ -64,6 +67,7 @@ class BpfObject {
   uint32_t max_targets_;
   uint32_t targets_so_far_ = 0;
   std::shared_ptr<RuleSet> rules_;
+  std::shared_ptr<AsyncSet> async_sets_;
   std::shared_ptr<Witness> witnesses_;
   std::shared_ptr<Survivor> survivors_;
   std::vector<std::weak_ptr<Survivor>> survivor_tables_;

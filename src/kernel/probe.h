@@ -52,6 +52,7 @@ struct Sample {
   Bytes data;                        // The captures, in order, each rounded up to 8 bytes.
   std::span<const uint64_t> frames;  // From the leaf up; see FRAME_INTERRUPTED.
   WalkEnd walk_end = WALK_NOT_WANTED;
+  const Chain* chain = nullptr;  // Its frame_index is NO_FIELD unless the walk has borne the anchor out.
   uint64_t walked_ns =
       0;  // Of a stack that was read after the event; it is true if the thread slept till then.
 };

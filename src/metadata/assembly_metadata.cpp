@@ -130,6 +130,12 @@ std::vector<std::string> AssemblyMetadata::first_method_names(uint32_t type_rid,
   return names;
 }
 
+uint32_t AssemblyMetadata::find_method(uint32_t type_rid, std::string_view name) const {
+  const std::vector<std::string> names = first_method_names(type_rid, 8);
+  const auto found = std::ranges::find(names, name);
+  return found == names.end() ? 0 : method_range(type_rid).first + (found - names.begin());
+}
+
 std::optional<std::string> AssemblyMetadata::string_in(MetadataTable table, uint32_t rid,
                                                        size_t column) const {
   const auto row = tables_.row(table, rid);

@@ -44,6 +44,8 @@ class AssemblyMetadata {
   // Empty unless that type declares the method, which catches a misread token.
   std::optional<std::string> method_name(uint32_t type_rid, uint32_t method_rid) const;
   std::vector<std::string> first_method_names(uint32_t type_rid, uint32_t max_count) const;
+  // Among the first few that the type declares; 0 if it is not there.
+  uint32_t find_method(uint32_t type_rid, std::string_view name) const;
   // "TKey", "TValue". A nested type repeats those of the types around it.
   std::vector<std::string> type_parameters(uint32_t rid) const { return parameters(rid << 1); }
   std::vector<std::string> method_parameters(uint32_t rid) const { return parameters(rid << 1 | 1); }

@@ -16,12 +16,16 @@ namespace clrprobe {
 // The tables that we read, by their numbers in ECMA-335 II.22 and the portable PDB format.
 enum class MetadataTable : uint8_t {
   Module = 0x00,
+  TypeRef = 0x01,
   TypeDef = 0x02,
   Field = 0x04,
   MethodDef = 0x06,
+  MemberRef = 0x0a,
+  TypeSpec = 0x1b,
   Assembly = 0x20,
   NestedClass = 0x29,
   GenericParam = 0x2a,
+  MethodSpec = 0x2b,
   Document = 0x30,
   MethodDebugInformation = 0x31,
 };

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "profile/kinds.h"
+#include "profile/views.h"
 
 namespace clrprobe {
 
@@ -38,7 +39,10 @@ void Comparison::merge(const Profile& profile, ThreadId thread,
   const double scale = is_per_second() ? static_cast<double>(ns_per_second) / profile.info.duration_ns : 1;
   for (const auto* sample : profile.ordered_samples()) {
     const auto& [key, amount] = *sample;
-    both_.add({stacks[key.stack], thread}, amount.times(scale));
+    Labels labels = profile.labels(key.labels);
+    std::erase_if(labels, [](const auto& label) { return label.first != endpoint_label; });
+    both_.add({.stack = stacks[key.stack], .thread = thread, .labels = both_.intern(labels)},
+              amount.times(scale));
   }
   total_margin_ = std::hypot(total_margin_, profile.total().margin() * scale);
 }

@@ -15,7 +15,7 @@ constexpr uint8_t matches_exclude = 2;
 constexpr uint8_t matches_focus = 4;
 
 // Names are pasted from reports. Read as a regular expression, "Byte[]" would be an error and "[cut]" would
-// match nearly every frame, so those brackets stand for themselves.
+// match nearly every frame, so those brackets stand for themselves. So do the braces of "/orders/{id}".
 std::string with_name_brackets_escaped(const std::string& pattern) {
   const bool is_marker = pattern.starts_with('[') && pattern.find(']') == pattern.size() - 1;
   std::string result;
@@ -25,18 +25,46 @@ std::string with_name_brackets_escaped(const std::string& pattern) {
     } else if (pattern[i] == '[') {
       const size_t next = pattern.find_first_not_of(',', i + 1);
       if (is_marker || (next != std::string::npos && pattern[next] == ']')) result += '\\';
+    } else if (pattern[i] == '{' && pattern.find_first_of("0123456789,", i) != i + 1) {
+      result += '\\';
     }
     result += pattern[i];
   }
   return result;
 }
 
-// Leaves the application's methods, the markers and the type.
-void fold_framework_frames(const Profile& profile, std::vector<FrameId>& frames) {
-  std::erase_if(frames, [&](FrameId frame) {
-    const FrameKind kind = profile.frame(frame).kind;
-    return kind != FrameKind::Application && kind != FrameKind::Marker && kind != FrameKind::Type;
-  });
+// Leaves the application's methods, the markers and the type. In a view that then has no method,
+// "[framework]" stands for those that went.
+void fold_framework_frames(const Profile& profile, std::vector<FrameId>& frames, Profile& result,
+                           StackId& stack) {
+  const auto is_folded = [&](FrameId id) {
+    const FrameKind kind = profile.frame(id).kind;
+    return kind != FrameKind::Application && kind != FrameKind::Marker && kind != FrameKind::Type &&
+           kind != FrameKind::Endpoint;
+  };
+  const auto needs_marker = [&](Stacks view) {
+    bool has_folded = false;
+    for (const FrameId id : frames) {
+      if (!profile.frame(id).is_in(view)) continue;
+      if (profile.frame(id).kind == FrameKind::Application) return false;
+      has_folded |= is_folded(id);
+    }
+    return has_folded;
+  };
+  const bool in_physical = needs_marker(Stacks::Physical);
+  const bool in_logical = needs_marker(Stacks::Logical);
+  std::erase_if(frames, is_folded);
+  if (!in_physical && !in_logical) return;
+  // The endpoint stays the root.
+  const auto endpoint =
+      std::ranges::find(frames, FrameKind::Endpoint, [&](FrameId id) { return profile.frame(id).kind; });
+  if (endpoint != frames.end()) {
+    stack = result.push(stack, result.intern(profile.frame(*endpoint)));
+    frames.erase(endpoint);
+  }
+  Frame marker{"[framework]", FrameKind::Marker};
+  if (in_physical != in_logical) marker.only_in = in_physical ? Stacks::Physical : Stacks::Logical;
+  stack = result.push(stack, result.intern(marker));
 }
 
 }  // namespace
@@ -77,9 +105,12 @@ uint8_t Filter::matches_of(const Frame& frame) const {
   return matches;
 }
 
-Profile Filter::apply(const Profile& profile) const {
+Profile Filter::apply(const Profile& profile, Stacks view) const {
   std::vector<uint8_t> matches(profile.frame_count());
-  for (FrameId id = 0; id < matches.size(); ++id) matches[id] = matches_of(profile.frame(id));
+  for (FrameId id = 0; id < matches.size(); ++id) {
+    const Frame& frame = profile.frame(id);
+    if (frame.is_in(view) || frame.kind == FrameKind::Endpoint) matches[id] = matches_of(frame);
+  }
   std::vector<Frame> process_roots;
   std::vector<uint8_t> process_matches;
   for (LabelsId id = 0; id < profile.labels_count(); ++id) {
@@ -119,14 +150,7 @@ Profile Filter::apply(const Profile& profile) const {
     StackId stack = empty_stack;
     if (options_.processes || has_process_root) stack = result.push(stack, result.intern(process_root));
     if (options_.threads) stack = result.push_marker(stack, fmt::format("[thread {}]", thread_label(thread)));
-    if (options_.fold_framework) {
-      const size_t depth = frames.size();
-      fold_framework_frames(profile, frames);
-      const bool has_own_method = std::any_of(frames.begin(), frames.end(), [&](FrameId frame) {
-        return profile.frame(frame).kind == FrameKind::Application;
-      });
-      if (!has_own_method && frames.size() < depth) stack = result.push_marker(stack, "[framework]");
-    }
+    if (options_.fold_framework) fold_framework_frames(profile, frames, result, stack);
     for (const FrameId frame : frames) {
       if (!copies[frame]) copies[frame] = result.intern(profile.frame(frame));
       stack = result.push(stack, *copies[frame]);

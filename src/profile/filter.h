@@ -25,7 +25,8 @@ class Filter {
 
   bool changes_nothing() const;
   // A filter that drops samples adds a note on how much it kept.
-  Profile apply(const Profile& profile) const;
+  // Patterns see the frames of that view, and the endpoint.
+  Profile apply(const Profile& profile, Stacks view = Stacks::Physical) const;
   // The options that drop samples, as they were typed.
   std::string describe() const;
 

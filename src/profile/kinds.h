@@ -22,7 +22,7 @@ struct KindTraits {
 };
 
 // In the order of ProfileKind.
-inline constexpr std::array<KindTraits, 9> kind_traits{{
+inline constexpr std::array<KindTraits, 10> kind_traits{{
     {"alloc", "Allocations", Unit::Size, "bytes", "objects", "alloc_space", "alloc_objects"},
     {"exceptions", "Exceptions", Unit::Count, "throws", "", "exceptions", ""},
     {"locks", "Lock waits", Unit::Nanoseconds, "waited", "waits", "delay", "contentions"},
@@ -32,11 +32,13 @@ inline constexpr std::array<KindTraits, 9> kind_traits{{
     {"events", "Stack counts", Unit::Count, "count", "", "events", ""},
     {"heap", "Heap", Unit::Size, "bytes", "objects", "inuse_space", "inuse_objects"},
     {"leaks", "Surviving allocations", Unit::Size, "alive", "objects", "inuse_space", "inuse_objects"},
+    {"waits", "Waits", Unit::Nanoseconds, "waited", "waiting", "waited", "waiting"},
 }};
 
 // In the order of FrameKind, Heap and Unit.
-inline constexpr std::array<std::string_view, 9> frame_kind_names{
-    "application", "framework", "dynamic", "stub", "runtime", "native", "kernel", "type", "marker"};
+inline constexpr std::array<std::string_view, 10> frame_kind_names{
+    "application", "framework", "dynamic", "stub",   "runtime",
+    "native",      "kernel",    "type",    "marker", "endpoint"};
 inline constexpr std::array<std::string_view, 3> heap_names{"normal", "large", "pinned"};
 inline constexpr std::array<std::string_view, 3> unit_names{"bytes", "nanoseconds", "count"};
 

@@ -20,7 +20,7 @@ Leak describe_leak(const Profile& profile, StackId stack) {
     } else if (frame.kind == FrameKind::Type) {
       leak.type = frame_label(frame);
     } else if (leak.made_at.empty() || (!is_own && frame.kind == FrameKind::Application)) {
-      leak.made_at = frame_label(frame);
+      leak.made_at = method_label(frame);
       is_own = frame.kind == FrameKind::Application;
     }
   }

@@ -52,6 +52,7 @@ Profile merge_processes(std::vector<Profile> parts) {
   ProfileInfo& info = whole.info = parts.front().info;
   info.runtime = joined(parts, &ProfileInfo::runtime);
   info.route = joined(parts, &ProfileInfo::route);
+  info.why_physical = joined(parts, &ProfileInfo::why_physical);
   info.notes = merged_notes(parts);
   info.quality = {};
   info.cost_ns = 0;

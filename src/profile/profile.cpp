@@ -48,6 +48,10 @@ bool Profile::is_estimate() const {
 }
 
 std::string frame_label(const Frame& frame) {
+  return frame.is_inferred ? method_label(frame) + inferred_mark : method_label(frame);
+}
+
+std::string method_label(const Frame& frame) {
   if (frame.line != 0) {
     // A PDB made on Windows has backslashes in its paths.
     const std::string file = frame.file.substr(frame.file.find_last_of("/\\") + 1);

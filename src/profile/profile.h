@@ -13,7 +13,7 @@ namespace clrprobe {
 
 // The unit of Amount::value: bytes for Alloc, Heap and Leaks; nanoseconds for Locks, OffCpu and Cpu; else a
 // count.
-enum class ProfileKind : uint8_t { Alloc, Exceptions, Locks, Cpu, OffCpu, Calls, Events, Heap, Leaks };
+enum class ProfileKind : uint8_t { Alloc, Exceptions, Locks, Cpu, OffCpu, Calls, Events, Heap, Leaks, Waits };
 
 // How complete a recording is. Every report states it.
 struct Quality {
@@ -31,9 +31,10 @@ struct ProfileInfo {
   ProfileKind kind = ProfileKind::Alloc;
   uint32_t pid = 0;
   std::string command;
-  std::string program;  // "Shop"
-  std::string runtime;  // ".NET 8.0.15, server GC"
-  std::string route;    // How the samples were taken.
+  std::string program;       // "Shop"
+  std::string runtime;       // ".NET 8.0.15, server GC"
+  std::string route;         // How the samples were taken.
+  std::string why_physical;  // If logical stacks were wanted, and could not be had.
   uint64_t start_unix_ns = 0;
   uint64_t duration_ns = 0;
   std::string sample_type;  // Only in another tool's file: its own name for the value, "inuse_space".
@@ -47,6 +48,12 @@ struct ProfileInfo {
       figures;                     // What else was measured; docs/formats.md has the names.
   std::vector<std::string> notes;  // Caveats that belong in the report.
 };
+
+// 0 if it was not measured.
+inline double figure_of(const ProfileInfo& info, std::string_view name) {
+  const auto found = info.figures.find(name);
+  return found == info.figures.end() ? 0 : found->second;
+}
 
 using Samples = std::unordered_map<SampleKey, Amount, SampleKeyHash>;
 
@@ -77,6 +84,9 @@ class Profile : public StackTable {
 };
 
 // Printable, with the line if there is one: "Shop.Cart.Add (Cart.cs:12)", "Shop.Cart.Add (IL_001a)".
+std::string method_label(const Frame& frame);
+inline constexpr const char* inferred_mark = " [inferred]";
+// The same, and marked if it is inferred.
 std::string frame_label(const Frame& frame);
 
 // Printable: "4312 .NET TP Worker".

@@ -9,9 +9,9 @@
 
 namespace clrprobe {
 
-enum class Grouping : uint8_t { Type, Method, Stack, Thread, Process };
-inline constexpr std::array<std::string_view, 5> grouping_names{"type", "method", "stack", "thread",
-                                                                "process"};
+enum class Grouping : uint8_t { Type, Method, Stack, Thread, Process, Endpoint };
+inline constexpr std::array<std::string_view, 6> grouping_names{"type",   "method",  "stack",
+                                                                "thread", "process", "endpoint"};
 
 inline std::string_view name_of(Grouping grouping) {
   return grouping_names.at(static_cast<size_t>(grouping));
@@ -29,8 +29,8 @@ struct Row {
   double inclusive_value = 0;  // Of a method: with all that it calls.
 };
 
-// A profile's samples added up by type, method, stack, thread or process. Frames with equal labels count as
-// one.
+// A profile's samples added up by type, method, stack, thread, process or endpoint. Frames with equal labels
+// count as one.
 class Summary {
  public:
   // The profile must outlive the summary and gain no frames meanwhile.
@@ -54,7 +54,9 @@ class Summary {
   const Profile& profile_;
   std::vector<std::string> labels_;
   std::vector<FrameId> first_with_label_;
+  std::vector<FrameId> first_with_method_;  // Inferred or not.
   std::vector<std::optional<LabelsId>> first_with_process_;
+  std::vector<LabelsId> first_with_endpoint_;  // Empty if there is no endpoint.
 };
 
 }  // namespace clrprobe

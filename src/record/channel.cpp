@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <cstring>
 #include <stdexcept>
 #include <utility>
+#include "profile/views.h"
 #include "runtime/withheld.h"
 
 namespace clrprobe {
@@ -49,15 +51,29 @@ Uprobes& Channel::uprobes(const ElfModule& module, std::span<const FetchSite> si
 void Channel::open(bool is_open) {
   volatile TargetState& state = slot().state();
   state.open_channels = (state.open_channels & ~(uint64_t{1} << id_)) | uint64_t{is_open} << id_;
+  if (logical()) state.logical_channels = state.logical_channels | uint64_t{1} << id_;
   if (is_open) return;
   for (Uprobes& probes : uprobes_) probes.detach();
 }
 
 void Channel::deliver(const SampleRecord& header, Sample& sample) {
-  parts_.stacks.finish_walk(header, sample);
+  parts_.stacks.finish_walk(header, sample, logical());
   static const bool is_blind = is_withheld("samples");
   if (const uint32_t number = number_of_probe(header.probe); number < probes_.size() && !is_blind)
     probes_[number].on_sample(sample);
+}
+
+Sample Channel::walk_sleeper(const ThreadState& thread) const {
+  Sample sample{.time_ns = thread.time_ns,
+                .tid = thread.tid,
+                .thread_name = {thread.name, strnlen(thread.name, sizeof thread.name)},
+                .walk_end = WALK_LEFT_TO_READER};
+  parts_.stacks.finish_walk({.time_ns = thread.time_ns,
+                             .walk_end = WALK_LEFT_TO_READER,
+                             .position = thread.position,
+                             .stack_top = thread.stack_top},
+                            sample, logical());
+  return sample;
 }
 
 // The kernel takes a probe out when the thread that it was tied to exits.
@@ -81,6 +97,10 @@ void Channel::describe_interval(ProfileInfo& info) {
   const uint64_t losses = lost_samples();
   info.route = route_;
   info.figures = std::exchange(figures_, {});
+  if (wants_logical_stacks_) info.why_physical = parts_.stacks.why_physical();
+  const ReachCounts reaches = std::exchange(reaches_, {});
+  for (size_t i = 0; i < reaches.size() && logical(); ++i)
+    info.figures[reach_figures[i]] = static_cast<double>(reaches[i]);
   info.cost_ns = cost_ns_;
   info.is_total_counted = is_total_counted_;
   info.quality = std::exchange(quality_, {});

@@ -22,7 +22,8 @@ class Channel {
     ProcessStacks& stacks;
   };
 
-  Channel(const Parts& parts, ChannelId id) : parts_(parts), id_(id) {}
+  Channel(const Parts& parts, const Kind& kind)
+      : parts_(parts), id_(kind.channel), wants_logical_stacks_(kind.wants_logical_stacks) {}
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
   ~Channel();
@@ -49,7 +50,17 @@ class Channel {
   ThreadId thread_of(const Sample& sample) const { return parts_.stacks.thread_of(sample); }
   // Each call counts as one sample in the interval's quality.
   StackId stack_of(const Sample& sample, StackView view) {
-    return parts_.stacks.namer().stack_of(sample, view, quality_);
+    return parts_.stacks.namer().stack_of(sample, view, quality_, logical(), reaches_);
+  }
+  // Null unless the recording has logical stacks.
+  LogicalStacks* logical() const { return wants_logical_stacks_ ? parts_.stacks.logical() : nullptr; }
+  // Of a thread that sleeps. It is true only if the thread is seen to have slept on.
+  Sample walk_sleeper(const ThreadState& thread) const;
+  std::span<const WalkPosition> walked_positions() const { return parts_.stacks.walked_positions(); }
+  // It counts as no sample.
+  StackId physical_stack_of(const Sample& sample, StackView view) {
+    Quality uncounted;
+    return parts_.stacks.namer().stack_of(sample, view, uncounted, nullptr, reaches_);
   }
 
   void add(const SampleKey& key, const Amount& amount) { samples_[key] += amount; }
@@ -82,12 +93,14 @@ class Channel {
 
   Parts parts_;
   ChannelId id_;
+  bool wants_logical_stacks_;
   std::deque<Probe> probes_;
   std::list<Uprobes> uprobes_;
 
   uint64_t start_ns_ = 0;
   Samples samples_;
   Quality quality_;
+  ReachCounts reaches_{};
   uint64_t reported_losses_ = 0;
   std::string route_;
   decltype(ProfileInfo::figures) figures_;

@@ -50,6 +50,8 @@ class Recorder {
   // At an interval's end: the first, then the waiting samples are delivered, then the second.
   virtual void prepare_interval() {}
   virtual void complete_interval() {}
+  // After that, of one that records two things at once.
+  virtual std::optional<std::pair<ProfileKind, Samples>> take_second_profile() { return std::nullopt; }
   // Between two intervals, when the table has begun afresh: ids mean nothing unless they are copied.
   virtual void copy_ids(KeyCopier& /*copy*/) {}
 
@@ -74,6 +76,9 @@ struct Kind {
   size_t ring_bytes = 8 << 20;
   uint32_t plans_per_target = 1;
   bool needs_runtime = true;
+  bool wants_logical_stacks = false;
+  // It stops by itself after this many, and its profile is of the time until then.
+  uint64_t max_samples = std::numeric_limits<uint64_t>::max();
   std::function<std::unique_ptr<Recorder>(Channel&)> make_recorder;
 };
 

@@ -4,6 +4,7 @@
 #include "profile/leak_rows.h"
 #include "report/numbers.h"
 #include "report/text/table.h"
+#include "report/wait_findings.h"
 
 namespace clrprobe {
 namespace {
@@ -44,6 +45,7 @@ std::vector<Findings> leak_findings(const Profile& profile, size_t rows) {
 
 std::vector<Findings> findings_of(const Profile& profile, size_t rows) {
   if (profile.info.kind == ProfileKind::Heap) return holder_findings(profile, rows);
+  if (profile.info.kind == ProfileKind::Waits) return wait_findings(profile, rows);
   return profile.info.kind == ProfileKind::Leaks ? leak_findings(profile, rows) : std::vector<Findings>();
 }
 

@@ -7,7 +7,7 @@
 
 namespace clrprobe {
 
-// A table that leads the report of `heap` or `leaks`, in the same words as text and on the page.
+// A table that leads the report of `heap`, `leaks` or `waits`, in the same words as text and on the page.
 struct Findings {
   struct Row {
     std::vector<std::string> cells;    // Figures, and last what they are of.

@@ -12,6 +12,8 @@ struct Format {
   std::vector<std::string_view> endings;  // The usual one first.
   void (*write)(const Profile&, const TableOptions&, Sink&);
   void (*write_comparison)(const Comparison&, const TableOptions&, Sink&) = nullptr;
+  Stacks usual_stacks = Stacks::Physical;
+  bool keeps_both_views = false;
 };
 
 const std::vector<Format>& all_formats();

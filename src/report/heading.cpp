@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "profile/merge.h"
+#include "profile/views.h"
 #include "report/memory_facts.h"
 #include "report/numbers.h"
 
@@ -54,6 +55,21 @@ std::string describe_quality(const Quality& quality) {
                      format_count(quality.unnamed_frames), format_count(quality.frames));
 }
 
+std::string describe_logical_stacks(const ProfileInfo& info) {
+  if (!has_logical_stacks(info)) return info.why_physical.empty() ? "" : "physical: " + info.why_physical;
+  std::array<double, reach_figures.size()> counts{};
+  for (size_t i = 0; i < counts.size(); ++i) counts[i] = figure_of(info, reach_figures[i]);
+  const auto [endpoint, rooted, unawaited, broken] = counts;
+  const double all = endpoint + rooted + unawaited + broken;
+  if (all == 0) return "";
+  std::string text = fmt::format("{} of the logical stacks are whole", format_share(endpoint + rooted, all));
+  if (endpoint > 0) text += fmt::format(", and {} reach an endpoint", format_share(endpoint, all));
+  if (unawaited > 0)
+    text += fmt::format("; {} end at a task that nothing awaits", format_share(unawaited, all));
+  if (broken > 0) text += fmt::format("; {} break", format_share(broken, all));
+  return info.why_physical.empty() ? text : text + "; some processes have none: " + info.why_physical;
+}
+
 std::string_view without_program_folder(std::string_view command) {
   return command.substr(command.substr(0, command.find(' ')).rfind('/') + 1);
 }
@@ -78,20 +94,33 @@ void add_compared_recording(Heading& heading, const char* name, const ProfileInf
 
 }  // namespace
 
-Heading heading_of(const Profile& profile) {
-  const ProfileInfo& info = profile.info;
-  Heading heading{subject_of(info)};
+Heading heading_of(const ProfileInfo& info, const std::string& subject) {
+  Heading heading{subject};
   if (!info.command.empty()) heading.title += " of " + printable(without_program_folder(info.command));
   if (info.pid != 0) heading.title += fmt::format(" (PID {})", info.pid);
-  if (const size_t processes = count_processes(profile); processes > 1)
-    add_fact(heading, "Processes", format_count(processes));
   add_fact(heading, "Runtime", info.runtime);
   add_fact(heading, "Route", info.route);
   add_fact(heading, "Recorded", describe_time(info));
+  return heading;
+}
+
+Heading heading_of(const Profile& profile) {
+  const ProfileInfo& info = profile.info;
+  Heading heading = heading_of(info, subject_of(info));
+  if (const size_t processes = count_processes(profile); processes > 1)
+    heading.facts.insert(heading.facts.begin(), {"Processes", format_count(processes)});
+  if (info.kind == ProfileKind::Waits) {
+    add_fact(heading, "Looks",
+             fmt::format("{} at the threads, {} at the heap", format_count(figure_of(info, "looks")),
+                         format_count(figure_of(info, "heap_looks"))));
+    for (const std::string& note : info.notes) add_fact(heading, "Note", note, true);
+    return heading;
+  }
   add_fact(heading, info.figures.contains("references") ? "Reachable" : "Total", describe_total(profile));
   for (const Fact& fact : memory_facts(info)) add_fact(heading, fact.name.c_str(), fact.text);
   add_fact(heading, "Heaps", describe_special_heaps(profile));
   add_fact(heading, "Samples", describe_quality(info.quality), info.quality.lost_samples > 0);
+  add_fact(heading, "Stacks", describe_logical_stacks(info));
   if (info.cost_ns > 0 && info.duration_ns > 0) {
     add_fact(heading, "Cost",
              fmt::format("about {} of the target's time, which is {} of one core",

@@ -20,6 +20,8 @@ struct Heading {
 };
 
 Heading heading_of(const Profile& profile);
+// Only the title, the runtime and the time.
+Heading heading_of(const ProfileInfo& info, const std::string& subject);
 Heading heading_of(const Comparison& comparison);
 
 // A rate, or a plain value where the recordings' durations are unknown.

@@ -12,8 +12,9 @@ namespace clrprobe {
 
 // What the tables of the text and JSON reports hold.
 struct TableOptions {
-  std::optional<Grouping> by;  // Only this table.
-  std::optional<size_t> top;   // Rows in each table; 0 is all.
+  std::optional<Grouping> by;        // Only this table.
+  std::optional<size_t> top;         // Rows in each table; 0 is all.
+  Stacks stacks = Stacks::Physical;  // Which view comes first, in a format that keeps both.
 };
 
 void write_text(const Profile& profile, const TableOptions& tables, Sink& out);
@@ -21,9 +22,9 @@ void write_text(const Profile& profile, const TableOptions& tables, Sink& out);
 void write_text_table(const Profile& profile, const TableOptions& tables, Sink& out);
 void write_json(const Profile& profile, const TableOptions& tables, Sink& out);
 void write_folded(const Profile& profile, Sink& out);
-void write_html(const Profile& profile, Sink& out);
+void write_html(const Profile& profile, Sink& out, Stacks first = Stacks::Logical);
 void write_svg(const Profile& profile, Sink& out);
-void write_pprof(const Profile& profile, Sink& out);
+void write_pprof(const Profile& profile, Sink& out, Stacks shown = Stacks::Physical);
 void write_speedscope(const Profile& profile, Sink& out);
 
 void write_text(const Comparison& comparison, const TableOptions& tables, Sink& out);

@@ -25,6 +25,7 @@ CachedCode CodeCache::witnessed(uint64_t frame) {
   const CodeWitnesses::Record* record = walker_.witnesses().find(witness_of(frame));
   CachedCode code = record && record->code.contains(frame) ? intern(record->code.at(frame)) : replaced();
   code.transient = false;
+  code.can_be_freed = true;
   return code;
 }
 

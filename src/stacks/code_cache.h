@@ -17,6 +17,8 @@ struct CachedCode {
   bool transient = false;
   bool is_helper = false;  // Managed code that does the runtime's job of allocating or throwing.
   uint64_t method = 0;
+  bool can_be_freed = false;
+  uint16_t depth = 0;  // In a stack: its place among the sample's frames.
 };
 
 // Remembers names by frame. One that only a perf map can name is looked up again for every batch of samples,

@@ -12,21 +12,54 @@ constexpr size_t max_threads = 2000;
 }  // namespace
 
 ProcessStacks::ProcessStacks(const Target& target, uint32_t target_id, WalkTables& walk_tables)
-    : reuse_(target),
+    : target_(target),
+      target_id_(target_id),
+      reuse_(target),
       walker_(target, target_id, walk_tables, reuse_),
       code_(target.symbolizer(), walker_, table_),
       namer_(code_, table_),
       types_(target.symbolizer(), reuse_, table_),
       witness_round_(walk_tables.witnesses.round()) {}
 
-void ProcessStacks::finish_walk(const SampleRecord& record, Sample& sample) {
+void ProcessStacks::add_logical_stacks(std::span<AsyncSet> sets) {
+  why_physical_ = LogicalStacks::obstacle(target_).value_or("");
+  if (why_physical_.empty())
+    walker_.mark_anchors(logical_.emplace(target_, target_id_, sets, code_, table_).code());
+}
+
+// BPF guessed its way to the anchor, which counts only if the true walk comes by the same frame.
+void ProcessStacks::confirm_anchor(Sample& sample) {
+  if (!sample.chain || sample.chain->frame_index != NO_FIELD) return;
+  const auto positions = walker_.positions();
+  const auto found = std::ranges::find_if(positions, [&](const WalkPosition& position) {
+    return position.frame == sample.chain->frame && position.frame_pointer == sample.chain->frame_pointer;
+  });
+  if (found == positions.end()) return;
+  chain_ = *sample.chain;
+  chain_.frame_index = frames_.size() - (positions.end() - found);
+  sample.chain = &chain_;
+}
+
+// A collection may move the objects under the reading.
+void ProcessStacks::read_chain_of_sleeper(const SampleRecord& record, Sample& sample) {
+  constexpr int attempts = 3;
+  for (int attempt = 0; attempt < attempts && logical_ && !sample.chain; ++attempt) {
+    const auto collections = target_.collections_so_far();
+    chain_ = logical_->reader().of_stack(walker_.positions(), record.stack_top);
+    if (target_.collections_so_far() == collections) sample.chain = &chain_;
+  }
+}
+
+void ProcessStacks::finish_walk(const SampleRecord& record, Sample& sample, bool wants_chain) {
   if (sample.walk_end == WALK_NEEDS_RULE) {
     frames_.assign(sample.frames.begin(), sample.frames.end());
     sample.walk_end = walker_.finish(record, frames_);
     sample.frames = frames_;
+    confirm_anchor(sample);
   } else if (sample.walk_end == WALK_LEFT_TO_READER) {
     sample.walk_end = walker_.walk_in(record, frames_);
     sample.frames = frames_;
+    if (wants_chain) read_chain_of_sleeper(record, sample);
     sample.walked_ns = monotonic_ns();
   }
   if (const uint32_t round = walker_.witnesses().round(); std::exchange(witness_round_, round) != round) {
@@ -51,6 +84,7 @@ bool ProcessStacks::is_over_bound() const {
 StackTable ProcessStacks::start_afresh() {
   code_.clear();
   namer_.clear();
+  if (logical_) logical_->clear();
   types_.clear();
   return std::exchange(table_, StackTable());
 }

@@ -12,8 +12,14 @@ class ProcessStacks {
  public:
   ProcessStacks(const Target& target, uint32_t target_id, WalkTables& walk_tables);
 
-  // Finishes the sample's walk if BPF could not. Its frames then last until the next call.
-  void finish_walk(const SampleRecord& record, Sample& sample);
+  // Before the first sample. Afterwards there is either logical() or why_physical().
+  void add_logical_stacks(std::span<AsyncSet> sets);
+  LogicalStacks* logical() { return logical_ ? &*logical_ : nullptr; }
+  const std::string& why_physical() const { return why_physical_; }
+
+  // Finishes the sample's walk if BPF could not. Its frames and chain then last until the next call.
+  void finish_walk(const SampleRecord& record, Sample& sample, bool wants_chain);
+  std::span<const WalkPosition> walked_positions() const { return walker_.positions(); }
 
   StackTable& table() { return table_; }
   CodeCache& code() { return code_; }
@@ -27,13 +33,21 @@ class ProcessStacks {
   StackTable start_afresh();
 
  private:
+  void confirm_anchor(Sample& sample);
+  void read_chain_of_sleeper(const SampleRecord& record, Sample& sample);
+
+  const Target& target_;
+  uint32_t target_id_;
   StackTable table_;
   ReuseWatch reuse_;
   StackWalker walker_;
   CodeCache code_;
   StackNamer namer_;
   TypeCache types_;
+  std::optional<LogicalStacks> logical_;
+  std::string why_physical_;
   std::vector<uint64_t> frames_;
+  Chain chain_{};
   uint32_t witness_round_;
 };
 

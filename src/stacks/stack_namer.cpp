@@ -9,10 +9,16 @@ constexpr size_t max_known_stacks = 100'000;
 // About 100 MB. Past it a new stack keeps only its leaf, and counts as cut.
 constexpr size_t max_stack_nodes = 4'000'000;
 
-uint64_t hash_of(const Sample& sample, StackView view) {
+uint64_t hash_of(const Sample& sample, StackView view, bool is_logical) {
   const std::string_view bytes(reinterpret_cast<const char*>(sample.frames.data()),
                                sample.frames.size_bytes());
-  return std::hash<std::string_view>()(bytes) + uint64_t{sample.walk_end} * 4 + static_cast<uint64_t>(view);
+  uint64_t hash = std::hash<std::string_view>()(bytes) + uint64_t{sample.walk_end} * 8 +
+                  static_cast<uint64_t>(view) * 2 + is_logical;
+  if (const Chain* chain = sample.chain) {
+    for (const uint64_t part : {chain->hash, chain->passed_frame, 0ULL + chain->frame_index})
+      hash = hash_with_frame(hash, part);
+  }
+  return hash;
 }
 
 // A catch, filter or finally block runs on top of the frames that threw. To a programmer they are gone, and
@@ -69,11 +75,12 @@ void StackNamer::merge_unnamed_runtime_frames(std::vector<CachedCode>& frames) {
   frames.erase(repeats, frames.end());
 }
 
-StackNamer::NamedStack StackNamer::name(const Sample& sample, StackView view) {
+StackNamer::NamedStack StackNamer::name(const Sample& sample, StackView view, LogicalStacks* logical) {
   NamedStack named;
   std::vector<CachedCode> frames;
-  for (const uint64_t address : sample.frames) {
-    const CachedCode code = code_.at(address, sample.time_ns);
+  for (const uint64_t& address : sample.frames) {
+    CachedCode code = code_.at(address, sample.time_ns);
+    code.depth = &address - sample.frames.data();
     if (code.transient) named.transient.emplace_back(address, code.frame);
     named.generated_frames += code.generated;
     named.unnamed_frames += code.generated && !code.named;
@@ -90,15 +97,28 @@ StackNamer::NamedStack StackNamer::name(const Sample& sample, StackView view) {
   const bool is_full = table_.stack_count() >= max_stack_nodes;
   if (is_full) frames.resize(std::min<size_t>(frames.size(), 1));
   named.is_cut = is_full || sample.walk_end == WALK_TOO_DEEP;
-  if (named.is_cut) {
-    named.stack = table_.push_marker(empty_stack, "[cut]");
-  } else if (sample.walk_end != WALK_AT_ROOT) {
-    named.stack = table_.push_marker(empty_stack, "[incomplete]");
-  } else if (frames.empty()) {
-    named.stack = table_.push_marker(empty_stack, "[runtime]");
+  const char* marker = named.is_cut                      ? "[cut]"
+                       : sample.walk_end != WALK_AT_ROOT ? "[incomplete]"
+                       : frames.empty()                  ? "[runtime]"
+                                                         : nullptr;
+  BothViews views;
+  if (logical && !is_full) {
+    views = logical->weave(sample, frames);
+  } else {
+    for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) views.frames.push_back(frame->frame);
   }
-  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame)
-    named.stack = table_.push(named.stack, frame->frame);
+  named.reach = views.reach;
+  named.is_final = views.is_final;
+  // A logical stack with a root of its own does not need the rest of the thread's.
+  const bool has_own_root =
+      !views.frames.empty() && table_.frame(views.frames.front()).only_in == Stacks::Logical;
+  if (marker)
+    named.stack = table_.push(
+        empty_stack,
+        table_.intern(Frame{.name = marker,
+                            .kind = FrameKind::Marker,
+                            .only_in = has_own_root ? std::optional(Stacks::Physical) : std::nullopt}));
+  for (const FrameId frame : views.frames) named.stack = table_.push(named.stack, frame);
   return named;
 }
 
@@ -108,13 +128,15 @@ bool StackNamer::still_holds(const NamedStack& named, uint64_t time_ns) {
   });
 }
 
-StackId StackNamer::stack_of(const Sample& sample, StackView view, Quality& quality) {
+StackId StackNamer::stack_of(const Sample& sample, StackView view, Quality& quality, LogicalStacks* logical,
+                             ReachCounts& reaches) {
   if (known_.size() == max_known_stacks) known_.clear();
-  const auto [entry, is_new] = known_.try_emplace(hash_of(sample, view));
+  const auto [entry, is_new] = known_.try_emplace(hash_of(sample, view, logical));
   NamedStack& named = entry->second;
-  if (is_new || !still_holds(named, sample.time_ns)) named = name(sample, view);
+  if (is_new || !named.is_final || !still_holds(named, sample.time_ns)) named = name(sample, view, logical);
 
   ++quality.samples;
+  if (logical) ++reaches[static_cast<size_t>(named.reach)];
   quality.cut_stacks += named.is_cut;
   quality.broken_stacks += sample.walk_end == WALK_BROKEN;
   quality.frames += named.generated_frames;

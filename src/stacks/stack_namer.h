@@ -5,6 +5,7 @@
 
 #include "kernel/probe.h"
 #include "stacks/code_cache.h"
+#include "stacks/logical/logical_stacks.h"
 
 namespace clrprobe {
 
@@ -20,13 +21,18 @@ enum class StackView : uint8_t {
   Time,
 };
 
+// Samples by the Reach of their logical stacks.
+using ReachCounts = std::array<uint64_t, 4>;
+
 // Turns a sample's addresses into a stack of the table.
 class StackNamer {
  public:
   StackNamer(CodeCache& code, StackTable& table) : code_(code), table_(table) {}
 
-  // Counts as one sample in `quality`.
-  StackId stack_of(const Sample& sample, StackView view, Quality& quality);
+  // Counts as one sample in `quality`. With `logical` it has the frames of both views, and counts in
+  // `reaches`.
+  StackId stack_of(const Sample& sample, StackView view, Quality& quality, LogicalStacks* logical,
+                   ReachCounts& reaches);
   // For a new table.
   void clear() { known_.clear(); }
 
@@ -36,11 +42,13 @@ class StackNamer {
     uint16_t generated_frames = 0;
     uint16_t unnamed_frames = 0;
     bool is_cut = false;
+    bool is_final = true;
+    Reach reach = Reach::Root;
     // The addresses whose code may change, and the frames that they had.
     std::vector<std::pair<uint64_t, FrameId>> transient;
   };
 
-  NamedStack name(const Sample& sample, StackView view);
+  NamedStack name(const Sample& sample, StackView view, LogicalStacks* logical);
   bool still_holds(const NamedStack& named, uint64_t time_ns);
   void merge_unnamed_runtime_frames(std::vector<CachedCode>& frames);
 

@@ -55,7 +55,9 @@ WalkEnd StackWalker::finish(const SampleRecord& sample, std::vector<uint64_t>& f
 
 WalkEnd StackWalker::walk(const SampleRecord& sample, std::span<const StackPageRecord> pages,
                           std::vector<uint64_t>& frames) {
+  positions_.clear();
   for (WalkPosition position = sample.position;; frames.push_back(position.frame)) {
+    positions_.push_back(position);
     const auto rule = learn(sample, frames, sample.stack_top - position.stack_pointer);
     if (!rule) return WALK_BROKEN;
     if (rule->kind == RULE_ROOT) return WALK_AT_ROOT;
@@ -163,8 +165,10 @@ std::optional<Rule> StackWalker::find_rule(std::span<const uint64_t> frames, uin
   auto found = symbolizer_.rule_at(code_address_of(frames.back()));
   if (!found) found = guess(frames, bytes_to_top);
   if (!found || found->saved_frame_pointer < 0 || found->saved_return_address <= 0) return std::nullopt;
+  const bool has_anchor = async_ && async_->anchor_at(code_address_of(frames.back()).inside_instruction());
   return Rule{found->cfa_offset, static_cast<uint32_t>(found->saved_frame_pointer),
-              static_cast<uint32_t>(found->saved_return_address), static_cast<uint32_t>(found->kind)};
+              static_cast<uint32_t>(found->saved_return_address), static_cast<uint16_t>(found->kind),
+              has_anchor};
 }
 
 // For code without unwind information.

@@ -7,6 +7,7 @@
 
 #include "kernel/bpf_object.h"
 #include "stacks/code_witnesses.h"
+#include "stacks/logical/async_code.h"
 #include "stacks/reuse.h"
 #include "stacks/rule_table.h"
 
@@ -40,6 +41,10 @@ class StackWalker {
   WalkEnd finish(const SampleRecord& sample, std::vector<uint64_t>& frames);
   // The whole walk of a blocked thread, from the stack as it is now.
   WalkEnd walk_in(const SampleRecord& sample, std::vector<uint64_t>& frames);
+  // Of the frames that the last of those two walked.
+  std::span<const WalkPosition> positions() const { return positions_; }
+  // From now on, rules say where a chain may begin.
+  void mark_anchors(AsyncCode& code) { async_ = &code; }
   // For code that may have been replaced.
   void forget(uint64_t frame) { tables_.rules.remove(target_id_, frame); }
   const CodeWitnesses& witnesses() const { return tables_.witnesses; }
@@ -62,6 +67,8 @@ class StackWalker {
   WalkTables& tables_;
   ReuseWatch& reuse_;
   uint32_t late_samples_ = 0;
+  AsyncCode* async_ = nullptr;
+  std::vector<WalkPosition> positions_;
 };
 
 }  // namespace clrprobe

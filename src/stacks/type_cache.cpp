@@ -43,6 +43,7 @@ CachedType TypeCache::at(uint64_t handle, const Sample& sample) {
 StackId TypeCache::push(StackId allocator, const CachedType& type) {
   for (StackId at = allocator; type.is_continuation && at != empty_stack; at = table_.caller(at)) {
     const Frame& frame = table_.frame(table_.leaf(at));
+    if (!frame.is_in(Stacks::Physical)) continue;
     if (frame.kind == FrameKind::Marker) break;
     if (!is_managed(frame.kind) || is_runtime_helper(frame)) continue;
     return table_.push(allocator, table_.intern(Frame{frame.name + ".{continuation}", FrameKind::Type}));

@@ -146,26 +146,31 @@ std::optional<NamedMethod> name_method(ManagedState& state, uint64_t method_desc
       result.name_sources.insert(method->dynamic_name_address + offset);
     return result;
   }
-  const auto type = read_type(state.runtime, method->type);
-  const auto metadata = type ? metadata_holding(state, *type, method->rid) : nullptr;
+  auto result = name_method(state, *method);
+  if (result) result->name_sources.insert(method_desc);
+  return result;
+}
+
+std::optional<NamedMethod> name_method(ManagedState& state, const MethodShape& method) {
+  const auto type = read_type(state.runtime, method.type);
+  const auto metadata = type ? metadata_holding(state, *type, method.rid) : nullptr;
   if (!metadata) return std::nullopt;
 
   const std::string& assembly = metadata->assembly_name();
   NamedMethod result{
-      {.kind = kind_of_assembly(assembly), .module = assembly}, false, metadata, type->module, method->rid};
+      {.kind = kind_of_assembly(assembly), .module = assembly}, false, metadata, type->module, method.rid};
   TypeNamer namer(state);
   const auto type_name = namer.raw_name_of(*type, *metadata);
-  const auto name = metadata->method_name(type->rid, method->rid);
+  const auto name = metadata->method_name(type->rid, method.rid);
   result.named = type_name && name;
   if (type_name && name) {
     const auto arguments =
-        namer.names_of(method->arguments, [&] { return metadata->method_parameters(method->rid); });
+        namer.names_of(method.arguments, [&] { return metadata->method_parameters(method.rid); });
     result.frame.name = csharp_method_name(*type_name, *name, arguments);
   } else {
-    result.frame.name = fmt::format("{}!0x06{:06x}", assembly, method->rid);
+    result.frame.name = fmt::format("{}!0x06{:06x}", assembly, method.rid);
   }
   result.name_sources = namer.module_ids();
-  result.name_sources.insert(method_desc);
   return result;
 }
 

@@ -9,6 +9,7 @@
 #include <set>
 #include "base/frame.h"
 #include "runtime/naming/managed_state.h"
+#include "runtime/naming/type_system.h"
 #include "symbols/resolved_code.h"
 
 namespace clrprobe {
@@ -23,6 +24,8 @@ struct NamedMethod {
 };
 
 std::optional<NamedMethod> name_method(ManagedState& state, uint64_t method_desc);
+// By its type and row alone.
+std::optional<NamedMethod> name_method(ManagedState& state, const MethodShape& method);
 std::optional<ResolvedType> name_type(ManagedState& state, uint64_t type_handle);
 
 FrameKind kind_of_assembly(std::string_view assembly_name);

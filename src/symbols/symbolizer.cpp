@@ -163,15 +163,19 @@ struct Symbolizer::Sources {
       frame.il_offset = static_cast<int32_t>(*il_offset & INT32_MAX);
       return;
     }
+    add_line_at(frame, method, *il_offset);
+  }
+
+  void add_line_at(Frame& frame, const NamedMethod& method, uint32_t il_offset) {
     const auto path = [&] {
       const Mapping* mapping = native.mapping_at(method.metadata->tables().address());
       return mapping ? mapping->path : "";
     };
-    if (const auto line = lines->line_at(*method.metadata, path, method.rid, *il_offset)) {
+    if (const auto line = lines->line_at(*method.metadata, path, method.rid, il_offset)) {
       frame.file = line->file;
       frame.line = line->line;
     } else {
-      frame.il_offset = static_cast<int32_t>(*il_offset & INT32_MAX);
+      frame.il_offset = static_cast<int32_t>(il_offset & INT32_MAX);
     }
   }
 
@@ -324,7 +328,9 @@ std::vector<CompiledBody> Symbolizer::freeable_bodies() {
   std::vector<CompiledBody> bodies;
   if (!sources_->managed) return bodies;
   sources_->memory.begin_listing();
-  std::vector<CodeBody> found = sources_->managed->code.freeable_bodies(max_count);
+  std::vector<CodeBody> found = sources_->managed->code.methods(max_count, [](const CodeRange& range) {
+    return range.collectible && range.kind == CodeRange::Kind::JitHeap;
+  });
   // Dynamic methods are the quickest to name, and the likeliest to run.
   std::stable_partition(found.begin(), found.end(), [this](const CodeBody& body) {
     return read_method(sources_->managed->runtime, body.method)
@@ -344,6 +350,27 @@ std::vector<CompiledBody> Symbolizer::freeable_bodies() {
 std::vector<uint64_t> Symbolizer::body_starts() {
   sources_->memory.begin_listing();
   return sources_->managed ? sources_->managed->code.starts() : std::vector<uint64_t>();
+}
+
+ManagedState* Symbolizer::structures() {
+  sources_->memory.begin_lookup();
+  return sources_->managed.get();
+}
+
+ManagedState* Symbolizer::structures_for_listing() {
+  sources_->memory.begin_listing();
+  return sources_->managed.get();
+}
+
+Frame Symbolizer::frame_at(const NamedMethod& method, std::optional<uint32_t> il_offset) {
+  Frame frame = method.frame;
+  if (il_offset && has_lines() && method.named && method.metadata)
+    sources_->add_line_at(frame, method, *il_offset);
+  return frame;
+}
+
+bool Symbolizer::has_lines() const {
+  return sources_->lines.has_value();
 }
 
 std::vector<std::string> Symbolizer::take_warnings() {

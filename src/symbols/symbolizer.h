@@ -11,7 +11,9 @@
 
 namespace clrprobe {
 
+class ManagedState;
 class Process;
+struct NamedMethod;
 class Runtime;
 
 struct SymbolizerOptions {
@@ -59,6 +61,14 @@ class Symbolizer {
 
   // Where those bodies start, among blocks of stubs; quick enough to ask often.
   std::vector<uint64_t> body_starts();
+
+  // For further questions of the runtime's structures; null if they cannot be read. Each call allows the
+  // reads of one look-up, or of a walk of all code.
+  ManagedState* structures();
+  ManagedState* structures_for_listing();
+  // With the line of that place in its IL, if lines were asked for.
+  Frame frame_at(const NamedMethod& method, std::optional<uint32_t> il_offset);
+  bool has_lines() const;
 
   // For the report's notes: what stands in the way of names, and what did since the last call.
   std::vector<std::string> take_warnings();

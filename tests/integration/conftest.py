@@ -78,8 +78,8 @@ def start_single_file(request, start):
 
 @pytest.fixture
 def start_shop(cleanup):
-    def start_service(runtime=LATEST, *, gc=None, env=None):
-        command = [runtime.dotnet, apps.shop_dll(), "--urls", "http://127.0.0.1:0"]
+    def start_service(runtime=LATEST, *, gc=None, env=None, fault="None"):
+        command = [runtime.dotnet, apps.shop_dll(), "--urls", "http://127.0.0.1:0", "--fault", fault]
         shop = cleanup.enter_context(Shop(command, env=clean_environment(env, gc), cwd=apps.shop_dll().parent))
         shop.wait_until_ready()
         return shop

@@ -3,11 +3,13 @@
 namespace clrprobe {
 
 // Each is defined in the file of its name.
+Command overview_command();
 Command alloc_command();
 Command heap_command();
 Command leaks_command();
 Command exceptions_command();
 Command locks_command();
+Command waits_command();
 Command cpu_command();
 Command offcpu_command();
 Command annotate_command();
@@ -25,10 +27,11 @@ Command manual_command();
 
 const std::vector<Command>& all_commands() {
   static const std::vector<Command> commands = {
-      alloc_command(),  heap_command(),   leaks_command(),      exceptions_command(), locks_command(),
-      cpu_command(),    offcpu_command(), annotate_command(),   calls_command(),      gc_command(),
-      events_command(), trace_command(),  stackcount_command(), ps_command(),         doctor_command(),
-      top_command(),    report_command(), diff_command(),       manual_command(),
+      overview_command(), alloc_command(),  heap_command(),   leaks_command(),  exceptions_command(),
+      locks_command(),    waits_command(),  cpu_command(),    offcpu_command(), annotate_command(),
+      calls_command(),    gc_command(),     events_command(), trace_command(),  stackcount_command(),
+      ps_command(),       doctor_command(), top_command(),    report_command(), diff_command(),
+      manual_command(),
   };
   return commands;
 }

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "cli/commands/report.h"
 #include "cli/options/output_options.h"
+#include "profile/views.h"
 #include "report/heading.h"
 
 namespace clrprobe {
@@ -14,15 +15,19 @@ struct DiffOptions {
   OutputOptions output;
 };
 
-Comparison compare_files(const DiffOptions& options, const Filter& filter) {
+Comparison compare_files(const DiffOptions& options, const Filter& filter, Stacks view) {
   Profile before = options.input.read(options.before_path);
   // A folded file does not say what it measures, so it is taken for what the other file does.
   Profile after = options.input.read(options.after_path, before.info.kind);
   if (before.info.kind != after.info.kind && options.before_path != "-") {
     before = options.input.read(options.before_path, after.info.kind);
   }
-  if (filter.changes_nothing()) return {before, after};
-  Comparison comparison(filter.apply(before), filter.apply(after));
+  if (!has_logical_stacks(before.info) || !has_logical_stacks(after.info)) view = Stacks::Physical;
+  for (Profile* profile : {&before, &after}) {
+    if (!filter.changes_nothing()) *profile = filter.apply(*profile, view);
+    if (has_two_views(*profile)) *profile = view_of(*profile, view);
+  }
+  Comparison comparison(before, after);
   if (comparison.both().samples().empty()) {
     throw Error(fmt::format("no stack is left in either file after {}", filter.describe()),
                 "check the pattern and its letter case against a report without it",
@@ -41,7 +46,7 @@ ExitStatus run_diff(const DiffOptions& options) {
                 ExitStatus::Usage);
   }
   Outputs outputs(options.output);
-  const Comparison comparison = compare_files(options, outputs.filter());
+  const Comparison comparison = compare_files(options, outputs.filter(), outputs.common_stacks());
   outputs.write(comparison);
   const Change total = comparison.total();
   if (!options.fail_above_percent ||

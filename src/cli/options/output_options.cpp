@@ -6,10 +6,12 @@
 #include <climits>
 #include <ctime>
 
+#include <map>
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "profile/kinds.h"
+#include "profile/views.h"
 
 namespace clrprobe {
 namespace {
@@ -66,6 +68,9 @@ void add_output_options(Options& options, OutputOptions& values) {
   options.choice("--by", {grouping_names.begin(), grouping_names.end()}, values.by,
                  "Show only this table in a text or JSON report");
   options.integer("--top", "N", values.top, 0, INT32_MAX, "Rows in each table; 0 for all");
+  options.choice(
+      "--stacks", {stacks_names.begin(), stacks_names.end()}, values.stacks,
+      "Show the methods that await, or the threads' own stacks (default: logical in text, HTML and SVG)");
   add_filter_options(options, values.filter);
   options.flag("--threads", values.filter.threads, "Start each stack with its thread");
   options.flag("--processes", values.filter.processes, "Start each stack with its process");
@@ -74,6 +79,7 @@ void add_output_options(Options& options, OutputOptions& values) {
 Outputs::Outputs(const OutputOptions& options, bool repeated)
     : filter_(options.filter),
       tables_{enum_named<Grouping>(grouping_names, options.by), options.top},
+      stacks_(enum_named<Stacks>(stacks_names, options.stacks)),
       repeated_(repeated) {
   if (options.paths.empty()) add_destination("-", options);
   for (const std::string& path : options.paths) add_destination(path, options);
@@ -134,16 +140,55 @@ void Outputs::write_each(uint64_t start_unix_ns,
   if (failure) throw Error(*failure);
 }
 
+void Outputs::require_formats(const std::vector<std::string_view>& names) const {
+  for (const Destination& destination : destinations_) {
+    if (std::ranges::count(names, destination.format->name) > 0) continue;
+    throw Error(fmt::format("this report cannot be written as {}", destination.format->name),
+                fmt::format("choose one of: {}", fmt::join(names, ", ")), ExitStatus::Usage);
+  }
+}
+
+bool Outputs::wants_logical_stacks() const {
+  // A pattern may be meant for an endpoint.
+  return tables_.by == Grouping::Endpoint || filter_.describe().find('/') != std::string::npos ||
+         std::ranges::any_of(destinations_, [this](const Destination& each) {
+           return each.format->keeps_both_views || stacks_for(*each.format) == Stacks::Logical;
+         });
+}
+
+Stacks Outputs::common_stacks() const {
+  const auto is_logical = [this](const Destination& each) {
+    return stacks_for(*each.format) == Stacks::Logical;
+  };
+  return std::ranges::all_of(destinations_, is_logical) ? Stacks::Logical : Stacks::Physical;
+}
+
 void Outputs::write(const Profile& profile) {
-  std::optional<Profile> filtered;
-  if (!filter_.changes_nothing()) filtered = filter_.apply(profile);
-  if (filtered && filtered->samples().empty() && !profile.samples().empty() && !repeated_) {
+  if (stacks_ == Stacks::Logical && !has_logical_stacks(profile.info))
+    notify("these stacks are physical: " +
+           (profile.info.why_physical.empty() ? "the recording has no others" : profile.info.why_physical));
+  const bool has_views = has_two_views(profile);
+  std::map<Stacks, Profile> filtered;
+  const auto filtered_for = [&](Stacks view) -> const Profile& {
+    if (filter_.changes_nothing()) return profile;
+    if (!has_views) view = Stacks::Physical;
+    return filtered.contains(view) ? filtered[view] : filtered[view] = filter_.apply(profile, view);
+  };
+  const auto is_emptied = [&](const Destination& each) {
+    return filtered_for(stacks_for(*each.format)).samples().empty();
+  };
+  if (!profile.samples().empty() && !repeated_ && std::ranges::all_of(destinations_, is_emptied)) {
     throw Error(fmt::format("no stack is left after {}", filter_.describe()),
                 "check the pattern and its letter case against a report without it",
                 ExitStatus::NothingRecorded);
   }
   write_each(profile.info.start_unix_ns, [&](const Format& format, Sink& out) {
-    format.write(filtered ? *filtered : profile, tables_, out);
+    TableOptions tables = tables_;
+    tables.stacks = stacks_for(format);
+    const Profile& chosen = filtered_for(tables.stacks);
+    if (!has_views) return format.write(chosen, tables, out);
+    format.write(view_of(chosen, format.keeps_both_views ? std::nullopt : std::optional(tables.stacks)),
+                 tables, out);
   });
 }
 

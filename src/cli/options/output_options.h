@@ -17,11 +17,12 @@ struct OutputOptions {
   std::vector<std::string> paths;
   std::string format;
   std::string by;
+  std::string stacks;
   std::optional<int64_t> top;
   FilterOptions filter;
 };
 
-// -o, --format, --by, --top, --threads and all of add_filter_options.
+// -o, --format, --by, --top, --stacks, --threads and all of add_filter_options.
 void add_output_options(Options& options, OutputOptions& values);
 // -o and --format alone.
 void add_destination_options(Options& options, OutputOptions& values);
@@ -43,6 +44,12 @@ class Outputs {
   void write_each(uint64_t start_unix_ns, const std::function<void(const Format&, Sink&)>& write_report);
 
   const Filter& filter() const { return filter_; }
+  // Throws a usage error if an output has another.
+  void require_formats(const std::vector<std::string_view>& names) const;
+  // Whether any output shows them, keeps them, or needs their endpoints.
+  bool wants_logical_stacks() const;
+  // The one view that suits all outputs.
+  Stacks common_stacks() const;
 
  private:
   struct Destination {
@@ -57,8 +64,11 @@ class Outputs {
 
   void add_destination(const std::string& path, const OutputOptions& options);
 
+  Stacks stacks_for(const Format& format) const { return stacks_.value_or(format.usual_stacks); }
+
   Filter filter_;
   TableOptions tables_;
+  std::optional<Stacks> stacks_;
   bool repeated_;
   std::vector<Destination> destinations_;
 };

@@ -10,7 +10,9 @@ namespace clrprobe {
 
 static void add_duration_option(Options& options, RecordingOptions& values) {
   options.number("-d,--duration", "SECONDS", values.duration_seconds, 0.001, 1e9,
-                 "Stop after this long (default: at Ctrl-C or the target's exit)");
+                 fmt::format("Stop after this long (default: {})",
+                             values.duration_seconds ? fmt::to_string(*values.duration_seconds)
+                                                     : "at Ctrl-C or the target's exit"));
 }
 
 void add_target_options(Options& options, RecordingOptions& values) {
@@ -19,7 +21,9 @@ void add_target_options(Options& options, RecordingOptions& values) {
   add_duration_option(options, values);
 }
 
-void add_single_target_options(Options& options, RecordingOptions& values) {
+void add_single_target_options(Options& options, RecordingOptions& values,
+                               std::optional<double> usual_seconds) {
+  values.duration_seconds = usual_seconds;
   options.process_ids(values.pids, false, "The process to trace; or start one with -- COMMAND");
   add_duration_option(options, values);
 }

@@ -25,8 +25,9 @@ struct RecordingOptions {
 
 // -p, which may repeat, --children and -d.
 void add_target_options(Options& options, RecordingOptions& values);
-// -p and -d.
-void add_single_target_options(Options& options, RecordingOptions& values);
+// -p and -d, which may have a default.
+void add_single_target_options(Options& options, RecordingOptions& values,
+                               std::optional<double> usual_seconds = {});
 // --children.
 void add_children_option(Options& options, RecordingOptions& values);
 // --native, --lines, --pdb-path, --perf-map and --debug-file.

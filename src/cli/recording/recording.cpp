@@ -49,20 +49,21 @@ RecordingOptions checked(RecordingOptions options, const std::vector<std::string
   return options;
 }
 
-EngineOptions engine_options_for(const RecordingOptions& options, const Kind& kind) {
+EngineOptions engine_options_for(const RecordingOptions& options, const std::vector<Kind>& kinds) {
   const auto roots = static_cast<uint32_t>(std::max<size_t>(options.pids.size(), 1));
-  return {.kinds = {kind},
+  return {.kinds = kinds,
           .max_targets = roots + (options.children ? max_live_descendants : 0),
           .finds_descendants = !options.pids_are_found};
 }
 
 }  // namespace
 
-Recording::Recording(RecordingOptions options, const std::vector<std::string>& program, const Kind& kind)
+Recording::Recording(RecordingOptions options, const std::vector<std::string>& program,
+                     const std::vector<Kind>& kinds)
     : options_(checked(std::move(options), program)),
       signals_(!program.empty()),
-      engine_(engine_options_for(options_, kind)),
-      roster_(options_, engine_, kind.needs_runtime) {
+      engine_(engine_options_for(options_, kinds)),
+      roster_(options_, engine_, std::ranges::any_of(kinds, &Kind::needs_runtime)) {
   if (!program.empty()) launch(program);
   for (const pid_t pid : child_ ? std::vector{child_->pid()} : options_.pids) {
     roster_.add_root(pid, child_.has_value());
@@ -139,9 +140,11 @@ bool Recording::survives_failed_write(const std::function<void()>& finish_writin
 
 void Recording::show_status() const {
   const Quality progress = engine_.progress();
-  const std::string line = fmt::format("\r\x1b[K{:.0f} s, {} samples, {} lost; Ctrl-C ends it",
-                                       static_cast<double>(monotonic_ns() - start_ns_) / ns_per_second,
-                                       format_count(progress.samples), format_count(progress.lost_samples));
+  const std::string line =
+      fmt::format("\r\x1b[K{:.0f}{} s, {} samples, {} lost; Ctrl-C ends it",
+                  static_cast<double>(monotonic_ns() - start_ns_) / ns_per_second,
+                  options_.duration_seconds ? fmt::format(" of {:.0f}", *options_.duration_seconds) : "",
+                  format_count(progress.samples), format_count(progress.lost_samples));
   std::fputs(line.c_str(), stderr);
 }
 
@@ -184,15 +187,27 @@ void Recording::run(const ReportTerms& terms) {
     terms.write(last->profile);
 }
 
+std::vector<Recorded> Recording::run_all() {
+  const bool shows_status = isatty(STDERR_FILENO);
+  while (advance(monotonic_ns() + status_period_ns)) {
+    if (shows_status) show_status();
+  }
+  if (shows_status) std::fputs("\r\x1b[Kreading the heap", stderr);
+  stop();
+  if (shows_status) std::fputs("\r\x1b[K", stderr);
+  return engine_.take_interval();
+}
+
 ExitStatus Recording::conclude() const {
   const ExitStatus status = roster_.conclude(has_result_ || has_failed_write_);
   return has_failed_write_ ? ExitStatus::Failure : status;
 }
 
 ExitStatus record_profile(const RecordingOptions& options, OutputOptions output,
-                          const std::vector<std::string>& program, const Kind& kind) {
+                          const std::vector<std::string>& program, Kind kind) {
   output.filter.processes |= options.pids.size() > 1;
   Outputs outputs(output, options.interval_seconds.has_value());
+  kind.wants_logical_stacks |= outputs.wants_logical_stacks() && !options.native;
   Recording recording(options, program, kind);
   recording.run({.write = [&](const Profile& profile) { outputs.write(profile); }});
   return recording.conclude();

@@ -26,12 +26,18 @@ struct ReportTerms {
 class Recording {
  public:
   // `program` is what followed "--". Returns once a process is being recorded, or children are waited for.
-  Recording(RecordingOptions options, const std::vector<std::string>& program, const Kind& kind);
+  Recording(RecordingOptions options, const std::vector<std::string>& program, const Kind& kind)
+      : Recording(std::move(options), program, std::vector{kind}) {}
+  Recording(RecordingOptions options, const std::vector<std::string>& program,
+            const std::vector<Kind>& kinds);
 
   // Records to the end, and writes each interval.
   void run(const ReportTerms& terms);
   // Then: throws the reason if there was no result, or if the only target failed.
   ExitStatus conclude() const;
+  // In place of those two, for several kinds of one process: what each has recorded, and why any could not.
+  std::vector<Recorded> run_all();
+  const std::vector<Error>& failures() const { return roster_.failures(); }
 
   // The parts of run(). The first returns by the deadline, or when a descriptor is readable, and says whether
   // the recording goes on.
@@ -62,6 +68,6 @@ class Recording {
 
 // All of a command that records one kind and reports it in the usual formats.
 ExitStatus record_profile(const RecordingOptions& options, OutputOptions output,
-                          const std::vector<std::string>& program, const Kind& kind);
+                          const std::vector<std::string>& program, Kind kind);
 
 }  // namespace clrprobe

@@ -76,6 +76,7 @@ void Roster::on_failure(const EngineEvent& event, const Error& error) {
        (launched_ == event.pid && !event.has_started && error_of([&] { const Process look(event.pid); }))))
     return;
   last_failure_ = error;
+  if (failures_.size() < max_process_notes) failures_.push_back(error);
   has_named_failure_ |= is_named(event.pid);
   if (is_single()) return;
   const std::string text =

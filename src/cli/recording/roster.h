@@ -28,6 +28,8 @@ class Roster {
   void warn(const std::vector<std::string>& warnings);
   // Of the processes that were missed, wholly or in part, since the last call.
   std::vector<std::string> take_notes();
+  // The first few.
+  const std::vector<Error>& failures() const { return failures_; }
 
   // If no process could be recorded.
   [[noreturn]] void refuse() const;
@@ -58,6 +60,7 @@ class Roster {
   bool has_started_ = false;
   bool has_named_failure_ = false;
   std::optional<Error> last_failure_;
+  std::vector<Error> failures_;
   std::optional<Error> why_empty_;
   std::optional<pid_t> last_gone_;
   std::optional<pid_t> launched_;

@@ -42,6 +42,7 @@ BpfOptions bpf_options_for(const EngineOptions& engine) {
   for (const Kind& kind : engine.kinds) {
     bpf.programs.insert(bpf.programs.end(), kind.programs.begin(), kind.programs.end());
     bpf.max_plans += kind.plans_per_target * engine.max_targets;
+    bpf.has_chains |= kind.wants_logical_stacks;
     if (engine.ring_bytes == 0) bpf.ring_bytes = std::max(bpf.ring_bytes, kind.ring_bytes);
     if (kind.channel == CHANNEL_OFF_CPU || kind.channel == CHANNEL_LOCKS)
       bpf.max_waiting_threads = max_waits_per_channel;

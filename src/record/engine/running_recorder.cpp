@@ -19,7 +19,7 @@ std::optional<Error> error_of(const std::function<void()>& action) {
 }
 
 RunningRecorder::RunningRecorder(const Channel::Parts& parts, const Kind& kind)
-    : kind_(kind.profile), channel_(parts, kind.channel) {
+    : kind_(kind.profile), samples_left_(kind.max_samples), channel_(parts, kind) {
   guarded([&] {
     if (kind.needs_runtime && !parts.target.has_runtime()) Runtime::refuse(parts.target.process());
     recorder_ = kind.make_recorder(channel_);
@@ -51,12 +51,14 @@ void RunningRecorder::start() {
 
 void RunningRecorder::deliver(const SampleRecord& header, Sample sample) {
   wake_soon();
+  samples_left_ -= samples_left_ > 0;
   if (has_interval()) guarded([&] { channel_.deliver(header, sample); });
 }
 
 uint64_t RunningRecorder::tend(uint64_t now_ns) {
   // One that is nearly due shares this wake-up.
   constexpr uint64_t early_ns = drain_period_ns / 2;
+  if (is_running() && samples_left_ == 0) stop();
   if (is_running() && (now_ns >= due_ns_ || now_ns + early_ns >= latest_ns_)) {
     guarded([&] { due_ns_ = recorder_->on_wake_up(now_ns); });
     latest_ns_ = now_ns + recorder_->patience_ns();
@@ -99,7 +101,7 @@ void RunningRecorder::prepare_interval() {
   if (is_running()) guarded([this] { recorder_->prepare_interval(); });
 }
 
-Recorded RunningRecorder::complete_interval(ProfileInfo info) {
+void RunningRecorder::complete_interval(ProfileInfo info, std::vector<Recorded>& all) {
   guarded([this] { recorder_->complete_interval(); });
   const uint64_t end_ns = stop_ns_ ? stop_ns_ : monotonic_ns();
   info.kind = kind_;
@@ -107,13 +109,20 @@ Recorded RunningRecorder::complete_interval(ProfileInfo info) {
   info.start_unix_ns = std::exchange(start_unix_ns_, start_unix_ns_ + info.duration_ns);
   channel_.describe_interval(info);
 
-  Recorded recorded{.has_result = recorder_->has_result(channel_.samples())};
+  Recorded recorded{.has_result = recorder_->has_result(channel_.samples()), .channel = channel()};
   recorded.profile.info = std::move(info);
   recorded.profile.samples() = std::exchange(channel_.samples(), {});
   has_had_result_ |= recorded.has_result;
   has_given_last_ = stop_ns_ != 0;
   wake_soon();
-  return recorded;
+  if (auto second = recorder_->take_second_profile()) {
+    Profile& profile =
+        all.emplace_back(Recorded{.has_result = recorded.has_result, .channel = channel()}).profile;
+    profile.info = recorded.profile.info;
+    profile.info.is_total_counted = false;
+    std::tie(profile.info.kind, profile.samples()) = *std::move(second);
+  }
+  all.push_back(std::move(recorded));
 }
 
 void RunningRecorder::copy_ids(KeyCopier& copy) {

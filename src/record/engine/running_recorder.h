@@ -15,6 +15,7 @@ struct Recorded {
   Profile profile;
   bool has_result = false;
   std::vector<std::string> warnings;  // Of missing names; they are among the notes too.
+  ChannelId channel = CHANNEL_EVENTS;
 };
 
 // Drives a recorder through its life. An error stops it, and is kept here instead of being thrown.
@@ -40,7 +41,7 @@ class RunningRecorder {
   void run_epilogue();
   void prepare_interval();
   // Leaves the samples with the ids of the process's table.
-  Recorded complete_interval(ProfileInfo info);
+  void complete_interval(ProfileInfo info, std::vector<Recorded>& all);
   void copy_ids(KeyCopier& copy);
 
   Quality progress() const;
@@ -53,6 +54,7 @@ class RunningRecorder {
   void update_own_count();
 
   ProfileKind kind_;
+  uint64_t samples_left_;
   Channel channel_;
   std::unique_ptr<Recorder> recorder_;
   std::optional<Error> failure_;

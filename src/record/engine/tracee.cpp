@@ -15,6 +15,8 @@ Tracee::Tracee(std::unique_ptr<Target> target, Machinery& machinery, std::span<c
            .command = process.command_line(),
            .program = process.program_name(),
            .runtime = target_->has_runtime() ? target_->runtime().description() : ""};
+  if (std::ranges::any_of(kinds, &Kind::wants_logical_stacks))
+    stacks_.add_logical_stacks(machinery.bpf.async_sets());
   for (const Kind& kind : kinds)
     recorders_.emplace_back(Channel::Parts{machinery, *target_, slot_, stacks_}, kind);
   for (RunningRecorder& recorder : recorders_) recorder.start();
@@ -36,7 +38,11 @@ void Tracee::deliver(const SampleRecord& header, Bytes record) {
   const size_t word_count = header.value_count + header.data_words + header.frame_count;
   const auto recorder = std::ranges::find(recorders_, static_cast<ChannelId>(channel_of_probe(header.probe)),
                                           &RunningRecorder::channel);
-  if (record.size() != sizeof header + 8 * word_count || recorder == recorders_.end()) return;
+  const size_t chain_bytes = size_t{8} * header.chain_words;
+  if (record.size() != sizeof header + 8 * word_count + chain_bytes || chain_bytes > sizeof chain_ ||
+      recorder == recorders_.end())
+    return;
+  std::memcpy(&chain_, record.last(chain_bytes).data(), chain_bytes);
 
   const std::span words(reinterpret_cast<const uint64_t*>(record.data() + sizeof header), word_count);
   recorder->deliver(
@@ -50,7 +56,8 @@ void Tracee::deliver(const SampleRecord& header, Bytes record) {
        .values = words.first(header.value_count),
        .data = record.subspan(sizeof header + size_t{8} * header.value_count, size_t{8} * header.data_words),
        .frames = words.last(header.frame_count),
-       .walk_end = static_cast<WalkEnd>(header.walk_end)});
+       .walk_end = static_cast<WalkEnd>(header.walk_end),
+       .chain = chain_bytes > 0 ? &chain_ : nullptr});
 }
 
 uint64_t Tracee::tend(uint64_t now_ns, bool is_caught_up) {
@@ -71,7 +78,7 @@ uint64_t Tracee::tend(uint64_t now_ns, bool is_caught_up) {
 std::vector<Recorded> Tracee::complete_interval() {
   std::vector<Recorded> all;
   for (RunningRecorder& recorder : recorders_) {
-    if (recorder.has_interval()) all.push_back(recorder.complete_interval(info_));
+    if (recorder.has_interval()) recorder.complete_interval(info_, all);
   }
   const bool starts_afresh = stacks_.is_over_bound();
   warnings();

@@ -37,6 +37,7 @@ class Tracee {
   ProfileInfo info_;
   std::list<RunningRecorder> recorders_;
   std::vector<std::string> warnings_;
+  Chain chain_{};  // Of the sample at hand, which holds only the hops that it has.
   uint64_t next_watch_ns_ = 0;
   bool is_gone_ = false;
 };

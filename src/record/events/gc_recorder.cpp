@@ -77,7 +77,10 @@ void GcRecorder::on_collection(const Sample& sample) {
 }
 
 void GcRecorder::add_collection(GcPause& pause, const Collection& collection, bool is_induced) {
-  if (requester_ && is_induced) pause.requester = channel_.table().names_from_leaf(*requester_);
+  if (requester_ && is_induced) {
+    pause.requester = channel_.table().names_from_leaf(*requester_);
+    channel_.add({*requester_}, {1, 1});
+  }
   requester_.reset();
   last_number_ = collection.number;
   pause.collections.push_back(collection);

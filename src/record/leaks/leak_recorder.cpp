@@ -7,6 +7,7 @@
 #include "heap/snapshot.h"
 #include "profile/holders.h"
 #include "profile/markers.h"
+#include "record/engine/running_recorder.h"
 #include "record/leaks/memory_growth.h"
 #include "sampling/survival.h"
 
@@ -44,9 +45,12 @@ struct FollowingSites {
 // Samples allocations as `alloc` does, and follows each sampled object to the end of the recording.
 class LeakRecorder : public AllocRecorder {
  public:
-  LeakRecorder(Channel& channel, const AllocOptions& options)
+  // Beside allocations, survivors are a second profile, and the heap is read only if they are many.
+  LeakRecorder(Channel& channel, const AllocOptions& options, bool is_beside_allocations = false)
       : LeakRecorder(channel, options,
-                     FollowingSites(channel.target().runtime(), GcHeap(channel.target().runtime()))) {}
+                     FollowingSites(channel.target().runtime(), GcHeap(channel.target().runtime()))) {
+    is_beside_allocations_ = is_beside_allocations;
+  }
 
   void start() override {
     growth_.start();
@@ -70,9 +74,10 @@ class LeakRecorder : public AllocRecorder {
   // A collection tells only of the generations that it condemns. A snapshot tells of all, and of their
   // holders.
   void run_epilogue() override {
-    if (growth_.report(channel_) > 0)
+    if (growth_.report(channel_) > 0 && !is_beside_allocations_)
       channel_.note("native memory grew too; `clrprobe leaks --malloc` shows who allocated it");
     survivors_ = read_table();
+    if (is_beside_allocations_ && !has_many_survivors()) survivors_.clear();
     if (survivors_.empty()) return;
     try {
       snapshot_ =
@@ -94,13 +99,18 @@ class LeakRecorder : public AllocRecorder {
 
   void complete_interval() override {
     AllocRecorder::complete_interval();
-    channel_.set_total_counted(false);
-    for (const auto& [key, amount] : std::exchange(channel_.samples(), {})) {
+    Samples allocations = std::exchange(channel_.samples(), {});
+    for (const auto& [key, amount] : allocations) {
       if (!stacks_.contains(key.stack)) continue;
       stacks_[key.stack].estimate += amount;
       all_.estimate += amount;
     }
     add_rows(living_objects());
+    if (is_beside_allocations_) {
+      second_ = std::exchange(channel_.samples(), std::move(allocations));
+    } else {
+      channel_.set_total_counted(false);
+    }
     channel_.set_figure("collections", static_cast<double>(control_.collections));
     channel_.set_figure("added_pause_ns", static_cast<double>(control_.scanning_ns));
     if (100 * strays_ > survivors_.size() + 100 || 100 * control_.confused > control_.ids_so_far) {
@@ -108,6 +118,11 @@ class LeakRecorder : public AllocRecorder {
           "{} objects were lost track of, and count as dead; report it with the output of `clrprobe doctor`",
           strays_ + control_.confused));
     }
+  }
+
+  std::optional<std::pair<ProfileKind, Samples>> take_second_profile() override {
+    if (!is_beside_allocations_) return std::nullopt;
+    return std::pair(ProfileKind::Leaks, std::exchange(second_, {}));
   }
 
   // That nothing survives is an answer too.
@@ -162,6 +177,14 @@ class LeakRecorder : public AllocRecorder {
     for (SampleSums* sums : {&stacks_[key.stack], &all_})
       sums->add_sample(static_cast<double>(hit.weight), static_cast<double>(hit.size));
     samples_[hit.survivor_id] = {key, static_cast<double>(hit.size), sample.time_ns};
+  }
+
+  bool has_many_survivors() const {
+    constexpr double least_bytes_per_second = 50e3;
+    double bytes = 0;
+    for (const Survivor& survivor : survivors_) bytes += static_cast<double>(survivor.weight);
+    return bytes * ns_per_second >=
+           least_bytes_per_second * static_cast<double>(stop_ns_ - channel_.start_ns());
   }
 
   std::vector<Survivor> read_table() const {
@@ -246,6 +269,8 @@ class LeakRecorder : public AllocRecorder {
   std::vector<Survivor> survivors_;  // At the end.
   Snapshot snapshot_;
   uint64_t strays_ = 0;
+  bool is_beside_allocations_ = false;
+  Samples second_;
 };
 
 }  // namespace
@@ -258,6 +283,19 @@ Kind leaks_kind(AllocOptions options) {
   kind.ring_bytes = 32 << 20;
   kind.programs = {"on_thread_end", "on_tick", "on_refill", "on_refilled", "on_weak_scan"};
   kind.make_recorder = recorder_maker<LeakRecorder>(options);
+  return kind;
+}
+
+Kind alloc_and_leaks_kind(AllocOptions options) {
+  Kind kind = leaks_kind(options);
+  kind.profile = ProfileKind::Alloc;
+  kind.make_recorder = [options](Channel& channel) mutable -> std::unique_ptr<Recorder> {
+    const auto obstacle = error_of([&] { check_leaks(channel.target().runtime()); });
+    options.follows_objects = !obstacle;
+    if (!obstacle) return std::make_unique<LeakRecorder>(channel, options, true);
+    channel.add_caveat(fmt::format("managed leaks were not looked for: {}", obstacle->what()));
+    return std::make_unique<AllocRecorder>(channel, options);
+  };
   return kind;
 }
 

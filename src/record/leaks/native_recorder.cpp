@@ -123,6 +123,7 @@ class NativeRecorder : public Recorder {
     }
     channel_.set_cost(static_cast<uint64_t>(cost_so_far_ns()));
     if (next_spell_ns_ != 0) {
+      channel_.set_figure("spells", static_cast<double>(spells_.size()));
       // The probes slow such a program so much that their spells say little of the gaps.
       if (unexplained > 0)
         channel_.add({channel_.table().push(

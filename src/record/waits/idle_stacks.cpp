@@ -35,6 +35,7 @@ bool is_idle_stack(const StackTable& table, StackId stack) {
   bool has_runtime_code = false;
   for (const FrameId id : table.frames_from_root(stack)) {
     const Frame& frame = table.frame(id);
+    if (!frame.is_in(Stacks::Physical)) continue;
     if (shows_work(frame)) return false;
     has_managed_code |= is_managed(frame.kind);
     has_runtime_code |= frame.kind == FrameKind::Runtime || frame.module.ends_with("System.Native.so");

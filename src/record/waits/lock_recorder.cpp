@@ -15,7 +15,7 @@ constexpr std::string_view lock_slow_path = "System.Threading.Lock.TryEnterSlow"
 bool is_part_of_locking(const Frame& frame) {
   constexpr std::array prefixes = {"System.Threading.Lock.", "System.Threading.Monitor.",
                                    "System.Threading.Condition.", "System.Threading.ObjectHeader."};
-  return frame.kind == FrameKind::Stub ||
+  return (frame.kind == FrameKind::Stub && !frame.only_in) ||
          std::ranges::any_of(prefixes, [&](const char* prefix) { return frame.name.starts_with(prefix); });
 }
 

@@ -65,7 +65,8 @@ void WaitLedger::begin_wait(const Sample& sample) {
   constexpr size_t max_hashes = 100'000;
   if (stacks_by_hash_.size() < max_hashes) {
     const uint64_t hash =
-        std::accumulate(sample.frames.begin(), sample.frames.end(), uint64_t{0}, hash_with_frame);
+        std::accumulate(sample.frames.begin(), sample.frames.end(), uint64_t{0}, hash_with_frame) ^
+        (sample.chain ? sample.chain->hash : 0);
     stacks_by_hash_[hash] = cause ? std::optional(cause->stack) : std::nullopt;
   }
   if (!cause) return;

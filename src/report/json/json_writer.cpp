@@ -5,7 +5,10 @@
 #include "profile/holders.h"
 #include "profile/leak_rows.h"
 #include "profile/merge.h"
+#include "profile/views.h"
+#include "profile/wait_rows.h"
 #include "report/escape.h"
+#include "report/json/json.h"
 #include "report/numbers.h"
 #include "report/writers.h"
 
@@ -26,6 +29,7 @@ void write_json_frames(const Profile& profile, Sink& out) {
     if (!frame.module.empty()) out.print(",\"module\":{}", json_string(frame.module));
     if (frame.line != 0) out.print(R"(,"file":{},"line":{})", json_string(frame.file), frame.line);
     if (frame.il_offset >= 0) out.print(",\"il_offset\":{}", frame.il_offset);
+    if (frame.is_inferred) out.write(",\"inferred\":true");
     out.write("}");
   }
   out.write("]");
@@ -44,7 +48,7 @@ void write_json_row_name(const Profile& profile, const Summary& summary, Groupin
     out.print(R"("pid":{},"name":{})", parse_unsigned(process.substr(0, space)).value_or(0),
               json_string(trim(process.substr(space))));
   } else {
-    out.print("\"name\":{}", json_string(summary.label(id)));
+    out.print("\"name\":{}", json_string(summary.row_label(grouping, id)));
   }
 }
 
@@ -107,6 +111,27 @@ void write_json_memory_rows(const Profile& profile, const TableOptions& tables, 
   }
 }
 
+void write_json_waits(const Profile& profile, Sink& out) {
+  const PoolHealth pool = PoolHealth::of(profile.info);
+  Json waits = Json::array();
+  for (const WaitRow& row : wait_rows_of(profile)) {
+    waits.push_back({{"waiter", row.is_await ? await_waiter : thread_waiter},
+                     {"waits_for", row.call},
+                     {"where", row.place.method},
+                     {"endpoint", row.place.endpoint},
+                     {"now", std::lround(row.now)},
+                     {"average", std::round(100 * row.average) / 100},
+                     {"longest_ms", std::lround(row.longest_ns / ns_per_ms)},
+                     {"held_by", row.holder}});
+  }
+  Json deadlocked = Json::array();
+  for (const auto& [tid, holder, place] : deadlocks_of(profile))
+    deadlocked.push_back(
+        {{"tid", tid}, {"holder", holder}, {"where", place.method}, {"endpoint", place.endpoint}});
+  out.print(",\n\"is_starved\":{},\n\"waits\":{},\n\"deadlocked\":{}", pool.is_starved(), json_text(waits),
+            json_text(deadlocked));
+}
+
 }  // namespace
 
 void write_json_info(const Profile& profile, Sink& out) {
@@ -141,8 +166,11 @@ void write_json(const Profile& profile, const TableOptions& tables, Sink& out) {
   write_json_info(profile, out);
   write_json_memory_rows(profile, tables, out);
   const Summary summary(profile);
+  if (profile.info.kind == ProfileKind::Waits && !tables.by) write_json_waits(profile, out);
   if (tables.by ? tables.by == Grouping::Process : count_processes(profile) > 1)
     write_json_rows(profile, summary, Grouping::Process, tables.top.value_or(0), out);
+  if (tables.by ? tables.by == Grouping::Endpoint : has_endpoints(profile))
+    write_json_rows(profile, summary, Grouping::Endpoint, tables.top.value_or(0), out);
   for (const Grouping grouping : {Grouping::Type, Grouping::Method, Grouping::Thread, Grouping::Stack}) {
     if (tables.by.value_or(grouping) != grouping) continue;
     write_json_rows(profile, summary, grouping, tables.top.value_or(0), out);
@@ -157,8 +185,8 @@ void write_json(const Comparison& comparison, const TableOptions& tables, Sink& 
   out.print(R"({{"schema":1,"kind":"{}","unit":"{}","per_second":{},"total":{{{}}})", kind.name,
             name_of(kind.unit), comparison.is_per_second(), json_change(comparison.total()));
   const Summary summary(both);
-  for (const Grouping grouping : {Grouping::Type, Grouping::Method, Grouping::Stack}) {
-    if (tables.by.value_or(grouping) != grouping) continue;
+  for (const Grouping grouping : {Grouping::Endpoint, Grouping::Type, Grouping::Method, Grouping::Stack}) {
+    if (tables.by ? tables.by != grouping : grouping == Grouping::Endpoint && !has_endpoints(both)) continue;
     std::vector<Change> changes = comparison.changes(grouping);
     if (const size_t top = tables.top.value_or(0); top != 0 && changes.size() > top) changes.resize(top);
     out.print(",\n\"{}s\":[", name_of(grouping));

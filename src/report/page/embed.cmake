@@ -12,6 +12,7 @@ endfunction()
 
 embed_page_files(page_html head.html page.html)
 embed_page_files(listing_html head.html listing.html)
+embed_page_files(overview_html head.html overview.html)
 embed_page_files(page_style page.css)
 embed_page_files(page_script numbers.js model.js flame_graph.js table.js page.js)
 file(CONFIGURE OUTPUT ${GENERATED_DIR}/page_files.h CONTENT "#pragma once\n@PAGE_CONSTANTS@" @ONLY)

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "page_files.h"
+#include "profile/views.h"
 #include "report/escape.h"
 #include "report/findings.h"
 #include "report/heading.h"
@@ -22,7 +23,7 @@ void write_page_list(Sink& out, std::string_view name, size_t first, size_t end,
 }
 
 // page/model.js reads this.
-void write_page_data(const Profile& profile, const Comparison* comparison, Sink& out) {
+void write_page_data(const Profile& profile, const Comparison* comparison, Stacks first, Sink& out) {
   const KindTraits& kind = traits_of(profile.info.kind);
   out.print(
       R"({{"unit":"{}","valueHeading":"{}","countHeading":"{}","kindsGuessed":{},"isDiff":{},"perSecond":{})",
@@ -30,10 +31,12 @@ void write_page_data(const Profile& profile, const Comparison* comparison, Sink&
       comparison != nullptr, comparison != nullptr && comparison->is_per_second());
   out.print(R"(,"isEstimate":{},"isTotalCounted":{})", profile.is_estimate(), profile.info.is_total_counted);
   out.print(R"(,"isSnapshot":{})", profile.info.kind == ProfileKind::Heap);
+  out.print(R"(,"stacks":"{}")", stacks_names.at(static_cast<size_t>(first)));
   write_page_list(out, "frames", 0, profile.frame_count(), [&](FrameId id) {
     const Frame& frame = profile.frame(id);
-    return fmt::format("[{},\"{}\",{}]", json_string(frame_label(frame)), name_of(frame.kind),
-                       json_string(frame.module));
+    return fmt::format(R"([{},"{}",{},"{}"])", json_string(frame_label(frame)), name_of(frame.kind),
+                       json_string(frame.module),
+                       frame.only_in ? stacks_names.at(static_cast<size_t>(*frame.only_in)) : "");
   });
   write_page_list(out, "threads", 0, profile.thread_count(),
                   [&](ThreadId id) { return json_string(thread_label(profile.thread(id))); });
@@ -66,13 +69,16 @@ void write_page_findings(const Findings& findings, Sink& out) {
   out.write("</tbody></table></section>\n");
 }
 
-void write_page(const Profile& profile, const Comparison* comparison, const Heading& heading, Sink& out) {
+void write_page(const Profile& profile, const Comparison* comparison, const Heading& heading, Stacks first,
+                Sink& out) {
   fill_page(page_html, heading, out, [&](std::string_view slot) {
-    if (slot == "data") write_page_data(profile, comparison, out);
+    if (slot == "data") write_page_data(profile, comparison, first, out);
     if (slot != "findings") return;
     constexpr size_t rows = 50;
-    for (const Findings& each : comparison ? findings_of(*comparison, rows) : findings_of(profile, rows))
-      write_page_findings(each, out);
+    const auto all = comparison               ? findings_of(*comparison, rows)
+                     : has_two_views(profile) ? findings_of(view_of(profile, first), rows)
+                                              : findings_of(profile, rows);
+    for (const Findings& each : all) write_page_findings(each, out);
   });
 }
 
@@ -99,12 +105,12 @@ void fill_page(std::string_view page, const Heading& heading, Sink& out,
   out.write(rest);
 }
 
-void write_html(const Profile& profile, Sink& out) {
-  write_page(profile, nullptr, heading_of(profile), out);
+void write_html(const Profile& profile, Sink& out, Stacks first) {
+  write_page(profile, nullptr, heading_of(profile), first, out);
 }
 
 void write_html(const Comparison& comparison, Sink& out) {
-  write_page(comparison.both(), &comparison, heading_of(comparison), out);
+  write_page(comparison.both(), &comparison, heading_of(comparison), Stacks::Logical, out);
 }
 
 }  // namespace clrprobe

@@ -5,7 +5,8 @@ const PINNED_HEAP = 2;
 // In a comparison, each recording is one thread.
 const BEFORE_THREAD = 1;
 const MANAGED_KINDS = new Set(["application", "framework", "dynamic"]);
-const OWN_KINDS = new Set(["application", "marker", "type"]);
+const OWN_KINDS = new Set(["application", "marker", "type", "endpoint"]);
+const INFERRED_MARK = / \[inferred\]$/;
 
 class Sum {
   value = 0;
@@ -62,11 +63,15 @@ class Recording {
     };
     this.frameIds = data.frames.map(intern);
     this.frameworkMarker = intern(["[framework]", "marker", ""]);
+    this.hasTwoViews = data.frames.some(([, , , onlyIn]) => onlyIn);
+    // A method has one row, whether it was inlined or not.
+    this.methodIds = this.frames.slice().map(({ name, kind, module }) => intern([name.replace(INFERRED_MARK, ""), kind, module]));
   }
 
-  // Each sample has its frame ids from the root, and the type and the method that it is charged to.
-  samples(ownCodeOnly) {
+  // Each sample has its frame ids from the root, and the endpoint, type and method that it is charged to.
+  samples(ownCodeOnly, stacks) {
     const { callerDistances, leaves } = this.data;
+    const isInView = this.data.frames.map(([, , , onlyIn]) => !onlyIn || onlyIn === stacks);
     const kinds = this.frames.map((frame) => frame.kind);
     const kept = kinds.map((kind) => !ownCodeOnly || OWN_KINDS.has(kind));
     // All stacks share one buffer, with room for a marker each: 50,000 small typed arrays are slow to make.
@@ -76,19 +81,24 @@ class Recording {
     const buffer = new (this.frames.length < 65536 ? Uint16Array : Uint32Array)(start);
     return this.data.samples.map(([node, thread, heap, value, count, variance, errors]) => {
       const end = start;
-      const depth = depths[node];
+      let hasFolded = false;
+      let endpoint;
       for (; node !== 0; node -= callerDistances[node - 1]) {
         const frame = this.frameIds[leaves[node - 1]];
+        if (kinds[frame] === "endpoint") endpoint = frame;
+        if (!isInView[leaves[node - 1]]) continue;
         if (kept[frame]) buffer[--start] = frame;
+        else hasFolded = true;
       }
-      if (end - start < depth && !buffer.subarray(start, end).some((frame) => kinds[frame] === "application")) {
+      if (hasFolded && !buffer.subarray(start, end).some((frame) => kinds[frame] === "application")) {
         buffer[--start] = this.frameworkMarker;
+        if (start + 1 < end && buffer[start + 1] === endpoint) buffer.set([endpoint, this.frameworkMarker], start);
       }
       const stack = buffer.subarray(start, end);
       const type = kinds[stack.at(-1)] === "type" ? stack.at(-1) : undefined;
       const managed = this.data.kindsGuessed ? undefined : stack.findLast((frame) => MANAGED_KINDS.has(kinds[frame]));
-      const method = managed ?? stack.at(type === undefined ? -1 : -2);
-      return { stack, type, method, thread, heap, value, count, variance, errors };
+      const method = this.methodIds[managed ?? stack.at(type === undefined ? -1 : -2)];
+      return { stack, endpoint, type, method, thread, heap, value, count, variance, errors };
     });
   }
 
@@ -99,7 +109,7 @@ class Recording {
     return new Set(this.frames.filter((frame) => isUsed[frame.id]).map((frame) => frame.kind));
   }
 
-  // One row for each type or method. A method's row also has its value with its callees.
+  // One row for each endpoint, type or method. A method's row also has its value with its callees.
   rows(samples, grouping) {
     const rows = new Map();
     const rowOf = (id) => {
@@ -112,8 +122,9 @@ class Recording {
       const countedFor = new Int32Array(this.frames.length).fill(-1);
       samples.forEach(({ stack, value }, index) => {
         for (let i = 0; i < stack.length; i++) {
-          if (countedFor[stack[i]] !== index) inclusive[stack[i]] += value;
-          countedFor[stack[i]] = index;
+          const method = this.methodIds[stack[i]];
+          if (countedFor[method] !== index) inclusive[method] += value;
+          countedFor[method] = index;
         }
       });
       for (const [id, row] of rows) row.inclusive = inclusive[id];

@@ -3,15 +3,16 @@
 const $ = (id) => document.getElementById(id);
 const data = JSON.parse($("data").textContent);
 const recording = new Recording(data);
-const state = { type: undefined, method: undefined, thread: undefined, inverted: false, ownCodeOnly: false };
+const GROUPINGS = ["endpoint", "type", "method"];
+const NO_FILTERS = { endpoint: undefined, type: undefined, method: undefined, thread: undefined };
+const state = { ...NO_FILTERS, inverted: false, ownCodeOnly: false, stacks: data.stacks };
 // Going back to a view costs nothing: the last few are kept.
-const samplesOf = remembering(2, (ownCodeOnly) => recording.samples(ownCodeOnly));
-const rowsFor = remembering(8, (ownCodeOnly, grouping, filters) => recording.rows(samplesWith(ownCodeOnly, filters), grouping));
-const treeFor = remembering(4, (ownCodeOnly, inverted, filters) =>
-  TreeNode.root(recording.frames, samplesWith(ownCodeOnly, filters), inverted));
-const samples = samplesOf(false);
+const samplesOf = remembering(2, ({ ownCodeOnly, stacks }) => recording.samples(ownCodeOnly, stacks));
+const rowsFor = remembering(12, (view, grouping, filters) => recording.rows(samplesWith(view, filters), grouping));
+const treeFor = remembering(4, (view, inverted, filters) => TreeNode.root(recording.frames, samplesWith(view, filters), inverted));
+const samples = samplesOf({ ownCodeOnly: false, stacks: data.stacks });
 const total = sumOf(samples);
-const rowsOf = { type: [], method: [] };
+const rowsOf = {};
 let nextMatches;
 
 const amount = (value) => formatValue(value, data.unit) + (data.perSecond ? "/s" : "");
@@ -37,6 +38,7 @@ function columnsOf(grouping) {
   const [inclusiveHeading, inclusiveTitle] = data.isSnapshot
     ? ["retained", "What the holder points at, together with all that only those objects keep alive"]
     : ["w/callees", "The method's share together with all that it calls"];
+  const isBrief = grouping === "endpoint";
   const columns = data.isDiff
     ? [
       column("before", (row) => row.before, amount),
@@ -51,7 +53,7 @@ function columnsOf(grouping) {
       column("share", (row) => row.value, share, { className: "share" }),
       grouping === "method" && column(inclusiveHeading, (row) => row.inclusive, share,
         { className: "quiet", title: inclusiveTitle }),
-      hasCounts && column(data.countHeading, (row) => Math.round(row.count), (count) => formatValue(count, "count")),
+      hasCounts && !isBrief && column(data.countHeading, (row) => Math.round(row.count), (count) => formatValue(count, "count")),
     ];
   return columns.filter(Boolean);
 }
@@ -87,7 +89,7 @@ function onPoint(node, event) {
 
 const graph = new FlameGraph($("graph"), paint, onPoint);
 const tables = {};
-for (const grouping of ["type", "method"]) {
+for (const grouping of GROUPINGS) {
   const choose = (id) => update({ [grouping]: state[grouping] === id ? undefined : id });
   const sortHeading = data.isDiff ? "change" : data.valueHeading;
   const nameHeading = data.isSnapshot && grouping === "method" ? "holder" : grouping;
@@ -95,24 +97,26 @@ for (const grouping of ["type", "method"]) {
   $(`${grouping}s`).parentElement.hidden = samples.every((sample) => sample[grouping] === undefined);
 }
 
-function samplesWith(ownCodeOnly, filters) {
+function samplesWith(view, filters) {
   const active = Object.entries(filters).filter(([, id]) => id !== undefined);
-  return samplesOf(ownCodeOnly).filter((sample) => active.every(([filter, id]) => sample[filter] === id));
+  return samplesOf(view).filter((sample) => active.every(([filter, id]) => sample[filter] === id));
 }
 
 function update(changes) {
-  if ("ownCodeOnly" in changes) state.method = undefined;
-  const { ownCodeOnly, inverted, thread, type, method } = Object.assign(state, changes);
+  if ("ownCodeOnly" in changes || "stacks" in changes) state.method = undefined;
+  const { ownCodeOnly, stacks, inverted, thread, endpoint, type, method } = Object.assign(state, changes);
+  const view = { ownCodeOnly, stacks };
+  $("physical").setAttribute("aria-pressed", stacks === "physical");
   $("invert").setAttribute("aria-pressed", state.inverted);
   $("fold").setAttribute("aria-pressed", state.ownCodeOnly);
   $("thread").value = state.thread ?? "";
-  $("filters").replaceChildren(...["type", "method"].filter((filter) => state[filter] !== undefined).map((filter) =>
+  $("filters").replaceChildren(...GROUPINGS.filter((filter) => state[filter] !== undefined).map((filter) =>
     make("button", { title: "Remove this filter", onclick: () => update({ [filter]: undefined }) },
       `✕ ${recording.frames[state[filter]].name}`)));
-  // Each table follows the other's choice: the methods that allocate a type, the types that a method allocates.
-  rowsOf.type = rowsFor(ownCodeOnly, "type", { thread, method });
-  rowsOf.method = rowsFor(ownCodeOnly, "method", { thread, type });
-  graph.show(treeFor(ownCodeOnly, inverted, { thread, type, method }));
+  // Each table follows the others' choices: the methods that allocate a type, the types that a method allocates.
+  const filters = { thread, endpoint, type, method };
+  for (const grouping of GROUPINGS) rowsOf[grouping] = rowsFor(view, grouping, { ...filters, [grouping]: undefined });
+  graph.show(treeFor(view, inverted, filters));
   search();
 }
 
@@ -140,7 +144,7 @@ function search() {
   graph.matches = matches;
   nextMatches = undefined;
   graph.draw();
-  for (const grouping of ["type", "method"]) {
+  for (const grouping of GROUPINGS) {
     // A search for a method's name should not empty the table of types.
     const matching = rowsOf[grouping].filter((row) => matches?.[row.frame.id]);
     tables[grouping].show(matching.length > 0 ? matching : rowsOf[grouping], state[grouping]);
@@ -157,7 +161,7 @@ function goToNextMatch() {
 
 function reset() {
   $("search").value = "";
-  update({ type: undefined, method: undefined, thread: undefined });
+  update(NO_FILTERS);
 }
 
 function stepBack() {
@@ -194,6 +198,7 @@ function setUpLegend() {
   for (const name of data.isDiff ? ["grew", "shrank"] : [...kinds].sort()) $("legend").append(swatch(name), name);
   if (data.isDiff) $("legend").append(" · width is before plus after");
   $("fold").hidden = !kinds.has("application");
+  $("physical").hidden = !recording.hasTwoViews;
 }
 
 function setUpKeys() {
@@ -202,6 +207,7 @@ function setUpKeys() {
     "?": ($("show-keys").onclick = () => $("keys").showModal()),
     i: ($("invert").onclick = () => update({ inverted: !state.inverted })),
     f: ($("fold").onclick = () => update({ ownCodeOnly: !state.ownCodeOnly })),
+    p: ($("physical").onclick = () => update({ stacks: state.stacks === "logical" ? "physical" : "logical" })),
     b: ($("toggle-tables").onclick = toggleTables),
     t: ($("theme").onclick = toggleTheme),
     0: ($("reset").onclick = reset),

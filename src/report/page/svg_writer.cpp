@@ -18,7 +18,7 @@ constexpr double svg_character_width = 6.65;
 
 // In the order of FrameKind; page.css has the same for the light theme.
 constexpr std::array svg_kind_colours{"#f7b267", "#a9c9ea", "#d3b5ee", "#cfd4b4", "#9fd8cb",
-                                      "#c9ccd3", "#f1a7a7", "#a8dc92", "#e4e4e7"};
+                                      "#c9ccd3", "#f1a7a7", "#a8dc92", "#e4e4e7", "#f5dd7a"};
 
 struct Box {
   StackId stack;  // The empty stack is the box of the whole profile.

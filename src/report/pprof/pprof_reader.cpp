@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "profile/kinds.h"
+#include "report/pprof/other_view.h"
 #include "report/pprof/schema.h"
 #include "report/readers.h"
 
@@ -129,6 +130,8 @@ class Reader {
   }
 
   void read_comment(std::string_view comment) {
+    if (comment.starts_with(frame_comment_prefix))
+      return other_view_.add_frame(comment.substr(frame_comment_prefix.size()));
     const size_t equals = comment.find('=');
     if (!comment.starts_with(comment_prefix) || equals == std::string::npos) return;
     const std::string_view key = comment.substr(0, equals).substr(comment_prefix.size());
@@ -144,6 +147,8 @@ class Reader {
     if (key == "program") info.program = value;
     if (key == "runtime") info.runtime = value;
     if (key == "route") info.route = value;
+    if (key == "stacks" && value == "logical") shown_ = Stacks::Logical;
+    if (key == "why_physical") info.why_physical = value;
     if (key == "frame_kinds") info.frame_kinds_guessed = true;
     if (key == "note") info.notes.emplace_back(value);
     if (key == "cost_ns") info.cost_ns = parse_unsigned(value).value_or(0);
@@ -250,6 +255,8 @@ class Reader {
     frame.module = mapping.substr(0, bracket);
     const std::string_view kind = mapping.substr(bracket + 2, mapping.size() - bracket - 3);
     frame.kind = enum_named<FrameKind>(frame_kind_names, kind).value_or(FrameKind::Native);
+    frame.is_inferred = frame.name.ends_with(inferred_mark);
+    if (frame.is_inferred) frame.name.resize(frame.name.rfind(inferred_mark));
     frame.il_offset = static_cast<int32_t>(address - 1);
     return frame;
   }
@@ -288,7 +295,7 @@ class Reader {
       thread.name = value;
     } else if (name == thread_id_label) {
       thread.tid = parse_unsigned(value).value_or(label[LabelField::Number]);
-    } else if (!is_ours_) {
+    } else if (!is_ours_ || name == other_view_label) {
       return;
     } else if (name == heap_label) {
       key.heap = enum_named<Heap>(heap_names, value).value_or(Heap::Normal);
@@ -308,6 +315,23 @@ class Reader {
       spend(4 * sizeof(Labels::value_type));
       others.emplace(name, value);
     }
+  }
+
+  // From the root.
+  std::vector<FrameId> read_stack(const std::vector<uint64_t>& locations,
+                                  const std::vector<std::string_view>& labels) {
+    std::vector<FrameId> stack;
+    for (auto location = locations.rbegin(); location != locations.rend(); ++location) {
+      const std::vector<FrameId>& frames = frames_at(*location);
+      spend(frames.size() * sizeof(FrameId));
+      stack.insert(stack.end(), frames.rbegin(), frames.rend());
+    }
+    for (const std::string_view entry : labels) {
+      const Numbers<LabelField> label(entry);
+      if (is_ours_ && text(label[LabelField::Key]) == other_view_label)
+        return other_view_.weave(profile_, stack, shown_, text(label[LabelField::Text])).value_or(stack);
+    }
+    return stack;
   }
 
   void read_sample(std::string_view entry) {
@@ -338,13 +362,8 @@ class Reader {
     if (amount.value == 0 && amount.count == 0) return;
 
     SampleKey key;
-    for (auto location = locations.rbegin(); location != locations.rend(); ++location) {
-      const std::vector<FrameId>& frames = frames_at(*location);
-      spend(frames.size() * sizeof(FrameId));
-      for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-        key.stack = push_within_limit(profile_, key.stack, *frame);
-      }
-    }
+    for (const FrameId frame : read_stack(locations, labels))
+      key.stack = push_within_limit(profile_, key.stack, frame);
     Thread thread;
     Labels others;
     for (const std::string_view label : labels) read_label(label, key, thread, others, amount);
@@ -372,6 +391,8 @@ class Reader {
   size_t count_column_ = 0;  // Past the last column if there is none.
   double value_scale_ = 1;
   std::string_view stated_kind_;
+  Stacks shown_ = Stacks::Physical;
+  OtherViewReader other_view_;
   bool is_ours_ = false;
   bool reads_deviations_ = false;
 };

@@ -3,8 +3,10 @@
 #include <map>
 
 #include "base/text.h"
+#include "profile/views.h"
 #include "report/files/gzip.h"
 #include "report/numbers.h"
+#include "report/pprof/other_view.h"
 #include "report/pprof/schema.h"
 #include "report/writers.h"
 
@@ -17,8 +19,12 @@ using protozero::pbf_builder;
 // A protobuf message is just its fields one after another, in any order, so each goes out as it is made.
 class Writer {
  public:
-  Writer(const Profile& profile, Sink& out)
-      : profile_(profile), kind_(traits_of(profile.info.kind)), out_(out) {
+  Writer(const Profile& profile, Stacks shown, Sink& out)
+      : profile_(profile),
+        kind_(traits_of(profile.info.kind)),
+        shown_(shown),
+        out_(out),
+        frame_ids_(profile.frame_count()) {
     string_id("");
   }
 
@@ -34,7 +40,8 @@ class Writer {
     // pprof shows the first mapping as the program's name.
     mapping_id(profile_.info.command.substr(0, profile_.info.command.find(' ')));
     for (FrameId id = 0; id < profile_.frame_count(); ++id) {
-      if (profile_.frame(id).kind != FrameKind::Type) write_location(id);
+      const Frame& frame = profile_.frame(id);
+      if (frame.kind != FrameKind::Type) frame.is_in(shown_) ? write_location(id) : write_frame_comment(id);
     }
     for (const auto* sample : profile_.ordered_samples()) write_sample(sample->first, sample->second);
   }
@@ -93,6 +100,8 @@ class Writer {
     if (!info.program.empty()) comment("program", info.program);
     comment("runtime", info.runtime);
     comment("route", info.route);
+    if (shown_ == Stacks::Logical && has_logical_stacks(info)) comment("stacks", "logical");
+    if (!info.why_physical.empty()) comment("why_physical", info.why_physical);
     if (info.frame_kinds_guessed) comment("frame_kinds", "guessed");
     for (const auto& [name, value] : info.figures)
       comment(std::string(figure_prefix) + name, fmt::format("{:.0f}", value));
@@ -101,6 +110,12 @@ class Writer {
     if (info.decimals > 0) comment("decimals", info.decimals);
     for (const auto& [name, field] : quality_fields) comment(name, info.quality.*field);
     for (const std::string& note : info.notes) comment("note", note);
+  }
+
+  void write_frame_comment(FrameId id) {
+    const std::string description = describe_frame(profile_.frame(id));
+    frame_ids_[id] = frame_id_of(description);
+    write_number(ProfileField::Comment, string_id(std::string(frame_comment_prefix) + description));
   }
 
   uint64_t mapping_id(const std::string& name) {
@@ -119,7 +134,8 @@ class Writer {
   }
 
   uint64_t function_id(const Frame& frame) {
-    const std::pair key(string_id(frame.name), string_id(frame.file));
+    const std::pair key(string_id(frame.is_inferred ? frame.name + inferred_mark : frame.name),
+                        string_id(frame.file));
     const auto [it, is_new] = functions_.try_emplace(key, functions_.size() + 1);
     // No system name: if it equalled the name, pprof would take List<T> for C++ and drop the <T>.
     if (is_new) {
@@ -152,6 +168,7 @@ class Writer {
     std::vector<uint64_t> locations;
     for (StackId stack = key.stack; stack != empty_stack; stack = profile_.caller(stack)) {
       const Frame& frame = profile_.frame(profile_.leaf(stack));
+      if (!frame.is_in(shown_)) continue;
       if (frame.kind != FrameKind::Type) {
         locations.push_back(profile_.leaf(stack) + 1);
       } else if (stack == key.stack) {
@@ -168,6 +185,8 @@ class Writer {
     if (!thread.name.empty()) label(thread_name_label, thread.name);
     if (thread.tid != 0) label(thread_id_label, std::to_string(thread.tid));
     if (key.heap != Heap::Normal) label(heap_label, name_of(key.heap));
+    if (const std::string other = other_view_of(profile_, key.stack, shown_, frame_ids_); !other.empty())
+      label(other_view_label, other);
     for (const auto& [name, value] : profile_.labels(key.labels)) label(name, value);
     if (const uint64_t deviation = std::llround(std::sqrt(amount.variance + amount.variance_of_draws()));
         deviation > 0) {
@@ -183,7 +202,9 @@ class Writer {
 
   const Profile& profile_;
   const KindTraits& kind_;
+  Stacks shown_;
   Sink& out_;
+  std::vector<std::string> frame_ids_;  // Of those of the other view.
   std::unordered_map<std::string, uint64_t> strings_;
   std::unordered_map<std::string, uint64_t> mappings_;
   std::map<std::pair<uint64_t, uint64_t>, uint64_t> functions_;
@@ -194,9 +215,9 @@ class Writer {
 }  // namespace
 }  // namespace pprof
 
-void write_pprof(const Profile& profile, Sink& out) {
+void write_pprof(const Profile& profile, Sink& out, Stacks shown) {
   GzipSink compressed(out);
-  pprof::Writer(profile, compressed).write();
+  pprof::Writer(profile, shown, compressed).write();
   compressed.finish();
 }
 

@@ -180,6 +180,8 @@ void write_text_table(const Profile& profile, const TableOptions& tables, Sink& 
   if (tables.by) return report.write_section(*tables.by);
   if (count_processes(profile) > 1) report.write_section(Grouping::Process);
   write_findings(findings_of(profile, report.row_limit(Grouping::Type)), out);
+  if (profile.info.kind == ProfileKind::Waits) return;
+  report.write_section(Grouping::Endpoint);
   if (profile.info.kind == ProfileKind::Leaks) return;
   if (profile.info.kind == ProfileKind::Heap) return report.write_section(Grouping::Type);
   for (const Grouping grouping : {Grouping::Type, Grouping::Method, Grouping::Stack})

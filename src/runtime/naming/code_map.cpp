@@ -39,16 +39,20 @@ std::optional<CodeBody> CodeMap::body_in(const CodeRange& range, uint64_t addres
   return std::nullopt;
 }
 
-std::vector<CodeBody> CodeMap::freeable_bodies(size_t max_count) const {
+std::vector<CodeBody> CodeMap::methods(size_t max_count, bool (*is_wanted)(const CodeRange&)) {
   std::vector<CodeBody> bodies;
-  for (const CodeRange& range : list_code_ranges(runtime_, ranges_root_)) {
-    if (range.kind != CodeRange::Kind::JitHeap || !range.collectible) continue;
+  for (const CodeRange& range : ranges()) {
+    if (bodies.size() >= max_count) break;
+    if (!is_wanted(range) || range.kind == CodeRange::Kind::Stubs) continue;
+    if (range.kind == CodeRange::Kind::Precompiled) {
+      precompiled_.add_methods(range, bodies);
+      continue;
+    }
     for (const uint64_t start : JitHeap(runtime_, range).block_starts(max_count - bodies.size())) {
       const uint64_t header = runtime_.pointer(start - 8);
       if (header <= runtime_.layout.last_stub_kind) continue;
       bodies.push_back({.method = runtime_.pointer(header, runtime_.layout.header_method), .start = start});
     }
-    if (bodies.size() >= max_count) break;
   }
   return bodies;
 }

@@ -22,9 +22,10 @@ class CodeMap {
   std::optional<CodeBody> body_at(uint64_t address);
   // Where bodies and blocks of stubs start: at most about half a million.
   std::vector<uint64_t> starts();
-  // Those that can be freed, with only `start` and `method`.
-  std::vector<CodeBody> freeable_bodies(size_t max_count) const;
-  bool has_ranges() const { return !list_code_ranges(runtime_, ranges_root_).empty(); }
+  // Those of methods in the ranges that are wanted, with only `start` and `method`.
+  std::vector<CodeBody> methods(size_t max_count, bool (*is_wanted)(const CodeRange&));
+  std::vector<CodeRange> ranges() const { return list_code_ranges(runtime_, ranges_root_); }
+  bool has_ranges() const { return !ranges().empty(); }
 
  private:
   std::optional<CodeBody> body_in(const CodeRange& range, uint64_t address);

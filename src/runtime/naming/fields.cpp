@@ -80,21 +80,33 @@ std::optional<uint32_t> instance_field_offset(ManagedState& state, uint64_t tabl
   return std::nullopt;
 }
 
+// A Module's table of its types is known by String's place in it.
+uint64_t find_core_type(ManagedState& state, std::string_view name_space, std::string_view name) {
+  const RuntimeMemory& runtime = state.runtime;
+  const auto metadata = state.modules.metadata_of(state.core_library);
+  const uint32_t rid = metadata ? metadata->find_type(name_space, name) : 0;
+  const uint32_t string_rid = read_type(runtime, state.string_table).value_or(TypeShape()).rid;
+  for (const uint64_t types :
+       runtime.array<uint64_t>(state.core_library, rid == 0 ? 0 : RuntimeMemory::module_words)) {
+    if (runtime.pointer(types, 8 * string_rid) != state.string_table) continue;
+    const uint64_t table = runtime.pointer(types, 8 * rid);
+    if (read_type(runtime, table).value_or(TypeShape()).rid == rid) return table;
+  }
+  return 0;
+}
+
 std::optional<uint64_t> find_core_static(ManagedState& state, std::string_view name_space,
                                          std::string_view type, std::string_view field) {
   constexpr uint64_t needs_class_constructor = 1;
   const RuntimeMemory& runtime = state.runtime;
   const RuntimeLayout& layout = runtime.layout;
-  const auto metadata = state.modules.metadata_of(state.core_library);
-  const uint32_t rid = metadata ? metadata->find_type(name_space, type) : 0;
-  const uint64_t table = runtime.pointer(
-      runtime.pointer(state.core_library, layout.module_types + layout.lookup_map_data), 8 * rid);
+  const uint64_t table = find_core_type(state, name_space, type);
   const DeclaredFields declared = declared_fields(state, table);
   const uint64_t statics =
       runtime.pointer(runtime.pointer(table, layout.type_auxiliary) - layout.statics_info_size,
                       layout.statics_of_numbers) &
       ~needs_class_constructor;
-  if (declared.type_rid != rid || statics == 0) return std::nullopt;
+  if (statics == 0) return std::nullopt;
   for (const Field& each : declared.fields) {
     if (each.storage == Field::Storage::Static && declared.name_of(each) == field)
       return statics + each.offset;

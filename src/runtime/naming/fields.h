@@ -40,6 +40,9 @@ DeclaredFields declared_fields(ManagedState& state, uint64_t table);
 // From the start of an object of that type or of one derived from it.
 std::optional<uint32_t> instance_field_offset(ManagedState& state, uint64_t table, std::string_view name);
 
+// The MethodTable of a type of the core library; 0 until it is loaded. A nested type has no namespace.
+uint64_t find_core_type(ManagedState& state, std::string_view name_space, std::string_view name);
+
 // The address of a static number of a class of the core library, on .NET 9 and later. Nothing until the class
 // has been loaded and given its storage.
 std::optional<uint64_t> find_core_static(ManagedState& state, std::string_view name_space,

@@ -86,12 +86,20 @@ std::vector<uint8_t> read_bounds(const Region& info) {
   return info.bytes(header.align_to_byte() + skipped, size);
 }
 
-}  // namespace
+// IL offsets are stored plus 3, after these three.
+enum : uint32_t { Epilogue, Prologue, Unmapped, FirstOffset };
 
-std::optional<uint32_t> il_offset_at(const RuntimeLayout& layout, const CodeBody& body, uint64_t address) {
-  // IL offsets are stored plus 3, after these three.
-  enum : uint32_t { Epilogue, Prologue, Unmapped, FirstOffset };
-  if (layout.bounds == RuntimeLayout::Bounds::Unknown) return std::nullopt;
+struct Boundary {
+  uint64_t address = 0;
+  uint32_t stored = 0;
+  bool begins_statement = false;
+};
+
+// Up to the first that lies past `last_address`. None if the table is damaged.
+std::vector<Boundary> read_boundaries(const RuntimeLayout& layout, const CodeBody& body,
+                                      uint64_t last_address) {
+  constexpr uint32_t stack_is_empty = 2;
+  if (layout.bounds == RuntimeLayout::Bounds::Unknown) return {};
   const bool has_extras = layout.debug_info_has_flags && !body.precompiled;
   const bool in_chunks = layout.bounds == RuntimeLayout::Bounds::Chunks;
   BoundsBits table(
@@ -101,23 +109,49 @@ std::optional<uint32_t> il_offset_at(const RuntimeLayout& layout, const CodeBody
   uint32_t count = table.number();
   const uint32_t delta_bits = packed ? table.number() + 1 : 0;
   const uint32_t offset_bits = packed ? table.number() + 1 : 0;
-  if (delta_bits > 32 || offset_bits > 32) return std::nullopt;
+  if (delta_bits > 32 || offset_bits > 32) return {};
   if (packed) table.align_to_byte();
 
-  std::optional<uint32_t> found;
-  for (uint64_t entry_address = body.start; count > 0 && table.ok(); --count) {
-    if (packed) table.bits(in_chunks ? 3 : 2);  // Why the entry was made.
-    const uint32_t delta = packed ? table.bits(delta_bits) : table.number();
+  std::vector<Boundary> boundaries;
+  for (uint64_t address = body.start; count > 0 && table.ok(); --count) {
+    uint32_t reasons = packed ? table.bits(in_chunks ? 3 : 2) : 0;
+    address += packed ? table.bits(delta_bits) : table.number();
     const uint32_t stored = packed ? table.bits(offset_bits) : table.number();
-    if (!packed) table.number();
-    entry_address += delta;
-    if (entry_address > address) break;
-    // An epilogue stays with the statement before it. A funclet's prologue belongs to none.
-    if (stored >= FirstOffset) found = stored - FirstOffset;
-    if (stored == Prologue && entry_address == body.start) found = 0;
-    if (delta > 0 && (stored == Prologue || stored == Unmapped)) found.reset();
+    if (!packed) reasons = table.number();
+    if (address > last_address) break;
+    boundaries.push_back({address, stored, (reasons & stack_is_empty) != 0});
   }
-  return table.ok() ? found : std::nullopt;
+  if (!table.ok()) boundaries.clear();
+  return boundaries;
+}
+
+}  // namespace
+
+std::optional<uint32_t> il_offset_at(const RuntimeLayout& layout, const CodeBody& body, uint64_t address) {
+  std::optional<uint32_t> found;
+  uint64_t previous = body.start;
+  for (const Boundary& boundary : read_boundaries(layout, body, address)) {
+    // An epilogue stays with the statement before it. A funclet's prologue belongs to none.
+    if (boundary.stored >= FirstOffset) found = boundary.stored - FirstOffset;
+    if (boundary.stored == Prologue && boundary.address == body.start) found = 0;
+    if (boundary.address > previous && (boundary.stored == Prologue || boundary.stored == Unmapped))
+      found.reset();
+    previous = boundary.address;
+  }
+  return found;
+}
+
+IlSpan il_statement_at(const RuntimeLayout& layout, const CodeBody& body, uint64_t address) {
+  IlSpan span;
+  const auto found = il_offset_at(layout, body, address);
+  if (!found) return span;
+  for (const Boundary& boundary : read_boundaries(layout, body, UINT64_MAX)) {
+    if (!boundary.begins_statement || boundary.stored < FirstOffset) continue;
+    const uint32_t offset = boundary.stored - FirstOffset;
+    if (offset <= *found) span.begin = std::max(span.begin, offset);
+    if (offset > *found) span.end = std::min(span.end, offset);
+  }
+  return span;
 }
 
 }  // namespace clrprobe

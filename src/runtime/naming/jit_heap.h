@@ -17,6 +17,7 @@ class JitHeap {
 
   std::optional<CodeBody> body_at(uint64_t address) const;
   std::vector<uint64_t> block_starts(size_t max_count) const;
+  uint64_t used_end() const { return used_end_; }
 
  private:
   std::optional<uint64_t> block_start(uint64_t address) const;

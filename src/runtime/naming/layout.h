@@ -78,6 +78,7 @@ struct RuntimeLayout {
   bool type_module_is_loader_module = false;
   uint32_t type_desc_element = 0x10;
   uint64_t continuation_type_variable = 0;  // Holds the parent of the types that runtime-async makes up.
+  uint32_t resume_info_address = 8;         // Where a suspended method will go on, for debuggers.
 
   // From .NET 6. vm/class.h: EEClass.
   uint32_t class_type = 0x10;
@@ -91,6 +92,8 @@ struct RuntimeLayout {
   uint32_t store_first_thread = absent;
   uint32_t thread_link = absent;
   uint32_t thread_locals = absent;
+  uint32_t thread_managed_id = absent;
+  uint32_t thread_system_id = absent;
   bool thread_links_are_inner = true;  // They lead to the next one's link, and not to its start.
   uint32_t statics_info_size = 24;
   uint32_t statics_of_numbers = 8;
@@ -101,8 +104,7 @@ struct RuntimeLayout {
   uint32_t assembly_importer = 0x18;   // hint
   uint32_t importer_metadata = 0x5b8;  // hint
   uint32_t module_base = 0xe0;
-  uint32_t module_types = 0x1a0;
-  uint32_t lookup_map_data = 8;
+
   uint32_t module_emitted = 0x348;  // hint
   bool emitted_metadata_is_inline = true;
   uint32_t module_ngen_layout = absent;

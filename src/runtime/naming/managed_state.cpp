@@ -64,11 +64,20 @@ std::unique_ptr<ManagedState> ManagedState::open(const Memory& memory, const Run
   return state;
 }
 
+std::unique_ptr<ManagedState> ManagedState::require(const Runtime& runtime) {
+  std::string failure;
+  auto state = open(runtime.process(), RuntimeAnchors::of(runtime), failure);
+  if (state) return state;
+  throw Error(fmt::format("cannot read the types of .NET {}: {}", runtime.version().text(), failure),
+              fmt::format("report it with the output of `clrprobe doctor -p {}`", runtime.process().pid()));
+}
+
 bool ManagedState::passes_self_test(uint64_t string_type) {
   const auto type = read_type(runtime, string_type);
   if (!type || type->kind != TypeShape::Kind::Defined || type->component_size != sizeof(char16_t))
     return false;
   core_library = type->module;
+  string_table = string_type;
   modules.calibrate(core_library);
   return is_system_type(string_type, "String") &&
          is_system_type(runtime.pointer(string_type, runtime.layout.type_parent), "Object");

@@ -38,6 +38,8 @@ class ManagedState {
   }
   static std::unique_ptr<ManagedState> open(const Memory& memory, const RuntimeAnchors& anchors,
                                             const RuntimeLayout& expected, std::string& failure);
+  // The same, of the process itself. Throws the reason.
+  static std::unique_ptr<ManagedState> require(const Runtime& runtime);
   ManagedState(const RuntimeMemory& memory, uint64_t ranges_root, std::vector<uint64_t> variables)
       : runtime(memory), code(runtime, ranges_root), modules(runtime), tiers(runtime, std::move(variables)) {}
   ManagedState(const ManagedState&) = delete;
@@ -48,6 +50,7 @@ class ManagedState {
   ManagedModules modules;
   Tiers tiers;
   uint64_t core_library = 0;  // Its Module.
+  uint64_t string_table = 0;
 
  private:
   bool is_system_type(uint64_t type_handle, const std::string& name);

@@ -124,6 +124,13 @@ std::optional<CodeBody> PrecompiledCode::body_at(const CodeRange& range, uint64_
   return body;
 }
 
+void PrecompiledCode::add_methods(const CodeRange& range, std::vector<CodeBody>& bodies) {
+  if (!image_of(range)) return;
+  const EntryPointMap map = map_of(range);
+  for (const uint64_t start : map.entry_points())
+    bodies.push_back({.method = map.method_at(start), .start = start});
+}
+
 std::vector<uint64_t> PrecompiledCode::entry_points(const CodeRange& range) {
   return image_of(range) ? map_of(range).entry_points() : std::vector<uint64_t>();
 }

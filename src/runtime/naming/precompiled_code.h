@@ -21,6 +21,8 @@ class PrecompiledCode {
   std::optional<CodeBody> body_at(const CodeRange& range, uint64_t address);
   // Of the methods that the runtime has prepared to run.
   std::vector<uint64_t> entry_points(const CodeRange& range);
+  // See CodeMap::methods().
+  void add_methods(const CodeRange& range, std::vector<CodeBody>& bodies);
 
  private:
   // Module -> ReadyToRunInfo -> the composite image's ReadyToRunInfo -> buckets.

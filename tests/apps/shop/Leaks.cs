@@ -19,7 +19,7 @@ sealed class CartSession
     [MethodImpl(MethodImplOptions.NoInlining)]
     public CartSession()
     {
-        state = new byte[16 * 1024];
+        state = new byte[16 * 1024]; // fault: ManagedLeak
         PriceFeed.Changed += OnPriceChanged;
     }
 
@@ -36,7 +36,7 @@ static class Thumbnail
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static unsafe int Render(Product product)
     {
-        var pixels = new Span<int>((void*)Marshal.AllocHGlobal(Pixels * sizeof(int)), Pixels);
+        var pixels = new Span<int>((void*)Marshal.AllocHGlobal(Pixels * sizeof(int)), Pixels); // fault: NativeLeak
         pixels.Fill(product.Id);
         return pixels.Length;
     }

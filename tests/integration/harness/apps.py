@@ -74,3 +74,22 @@ def scenarios_dll() -> Path:
 def shop_dll() -> Path:
     return compile_assembly("Shop", (APPS / "shop").glob("*.cs"), reference="shop",
                             framework=("Microsoft.AspNetCore.App", "8.0.0"))
+
+
+@functools.cache
+def awaits_dll(build: str = "release") -> Path:
+    """The scenarios of async code, for .NET 8 and later. The build is release, debug or runtime-async."""
+    options = {"release": [], "debug": ["-optimize-"], "runtime-async": ["-features:runtime-async=on"]}[build]
+    sources = [*(APPS / "scenarios" / "host").glob("*.cs"), *(APPS / "awaits").glob("*.cs")]
+    return compile_assembly(f"Awaits-{build}", sources, *options,
+                            reference="newest" if build == "runtime-async" else "shop")
+
+
+@functools.cache
+def endpoints_dll() -> Path:
+    libraries = sorted((DEPS / "reference" / "grpc").glob("*.dll"))
+    assembly = compile_assembly("Endpoints", (APPS / "endpoints").glob("*.cs"), *(f"-r:{path}" for path in libraries),
+                                reference="shop", framework=("Microsoft.AspNetCore.App", "8.0.0"))
+    for library in libraries:
+        shutil.copy(library, assembly.parent)
+    return assembly

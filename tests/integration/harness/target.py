@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Iterable, Iterator, Mapping
@@ -68,6 +69,10 @@ class Target(Child):
         while children := Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split():
             self.pid = int(children[-1])
 
+    def is_asleep(self) -> bool:
+        """No thread of it is running."""
+        return all("(sleeping)" in path.read_text() for path in Path(f"/proc/{self.pid}/task").glob("*/status"))
+
     def exit(self) -> int:
         self.stdin.close()
         return self.wait_for_exit()
@@ -93,6 +98,11 @@ class Shop(Target):
     @property
     def url(self) -> str:
         return str(self.ready["url"])
+
+    def warm_up(self) -> None:
+        """Its first requests take far longer than any later one."""
+        for path in ("/products/7", "/shop/recommendations"):
+            urllib.request.build_opener(urllib.request.ProxyHandler({})).open(self.url + path).close()
 
     def load(self, seconds: int = 1, connections: int = 8, leaks: bool = False) -> int:
         """Sends a mix of requests, all of which must succeed, and gives their number."""
