@@ -9,9 +9,9 @@
 // Where a chain has got to.
 struct ChainCursor {
   __u64 object;
-  __u64 resume_at;  // The slot to go on from when a detour ends.
-  __u64 list;       // A running dispatcher has taken its task's list of continuations; this is what is left.
-  __u64 frame;      // These three are for Chain.
+  __u64 after_detour;  // The object to go on with when this one is null.
+  __u64 list;   // A running dispatcher has taken its task's list of continuations; this is what is left.
+  __u64 frame;  // These three are for Chain.
   __u64 frame_pointer;
   __u16 frame_index;
   __u16 kind;  // Of the anchor.
@@ -19,9 +19,12 @@ struct ChainCursor {
   __u16 is_awaited;
 };
 
+enum { OBJECT_WORDS = 16 };
+
 struct ChainWalk {
   __u64 source;  // For the two functions below.
   struct ChainCursor cursor;
+  __u64 words[OBJECT_WORDS];  // The start of the object at hand: a read costs far more than its bytes.
   struct Chain chain;
 };
 
@@ -60,7 +63,7 @@ static inline int begin_at_anchor(const struct ChainWalk* walk, const struct Anc
   cursor->frame = position->frame;
   cursor->frame_pointer = position->frame_pointer;
   cursor->kind = anchor->kind;
-  cursor->resume_at = cursor->is_in_list = cursor->is_awaited = 0;
+  cursor->after_detour = cursor->is_in_list = cursor->is_awaited = 0;
   return object != 0;
 }
 
@@ -109,37 +112,41 @@ static inline int read_route(struct ChainWalk* walk, __u64 text) {
   return CHAIN_AT_ROUTE;
 }
 
+// The word that holds the field. The start of an object cannot be read whole at the end of a mapping.
+static inline __u64 word_of_object(const struct ChainWalk* walk, __u64 object, __u64 offset) {
+  if (offset >= sizeof walk->words || !walk->words[0]) return word_for_chain(walk, object + offset / 8 * 8);
+  KEEP_IN_REGISTER(offset);
+  return walk->words[offset / 8 % OBJECT_WORDS];
+}
+
 static inline void pass_continuation(struct ChainWalk* walk, struct Hop* hop) {
   struct ChainCursor* cursor = &walk->cursor;
   struct HopRule rule = {0, 0, 0, 0};
-  hop->key = word_for_chain(walk, hop->object + 8ULL * CONTINUATION_RESUME_INFO_WORD);
+  hop->key = word_of_object(walk, hop->object, 8ULL * CONTINUATION_RESUME_INFO_WORD);
   hop->detour = NO_FIELD;
   // Only that of the request loop has a rule, which leads out of the list.
-  if (find_hop_rule(walk, hop->key, &rule)) cursor->resume_at = cursor->is_in_list = 0;
+  if (find_hop_rule(walk, hop->key, &rule)) cursor->after_detour = cursor->is_in_list = 0;
   hop->next = rule.next;
-  cursor->object = word_for_chain(walk, hop->object + (rule.next ? rule.next : 8 * CONTINUATION_NEXT_WORD));
+  cursor->object = word_of_object(walk, hop->object, rule.next ? rule.next : 8 * CONTINUATION_NEXT_WORD);
 }
 
 static inline int pass_object(struct ChainWalk* walk, struct Hop* hop) {
   enum { MARK_BITS = 7 };
   struct ChainCursor* cursor = &walk->cursor;
   struct HopRule rule = {0, 0, 0, 0};
-  hop->key = word_for_chain(walk, hop->object) & ~(__u64)MARK_BITS;
+  hop->key = word_of_object(walk, hop->object, 0) & ~(__u64)MARK_BITS;
   if (!find_inherited_rule(walk, hop->key, &rule)) return CHAIN_AT_UNKNOWN_TYPE;
   hop->next = rule.next;
   hop->detour = rule.detour;
-  if (rule.state) read_for_chain(walk, hop->object + rule.state, &hop->state, sizeof hop->state);
+  if (rule.state) hop->state = (__s32)(word_of_object(walk, hop->object, rule.state) >> rule.state % 8 * 8);
+  if (rule.next) cursor->after_detour = word_of_object(walk, hop->object, rule.next);
   cursor->object = 0;
   if (rule.detour) {
     const int is_running = cursor->kind == ANCHOR_DISPATCHER && walk->chain.hop_count == 1;
-    cursor->object = is_running ? cursor->list : word_for_chain(walk, hop->object + rule.detour);
-    cursor->resume_at = hop->object + rule.next;
+    cursor->object = is_running ? cursor->list : word_of_object(walk, hop->object, rule.detour);
     cursor->is_in_list = rule.flags & HOP_DETOUR_IS_LIST;
-  } else if (rule.next) {
-    cursor->resume_at = hop->object + rule.next;
   }
-  return rule.flags & HOP_NEXT_IS_ROUTE ? read_route(walk, word_for_chain(walk, cursor->resume_at))
-                                        : CHAIN_GOES_ON;
+  return rule.flags & HOP_NEXT_IS_ROUTE ? read_route(walk, cursor->after_detour) : CHAIN_GOES_ON;
 }
 
 // Adds one object to the chain, and returns a ChainEnd.
@@ -147,8 +154,8 @@ static inline int take_hop(struct ChainWalk* walk) {
   struct ChainCursor* cursor = &walk->cursor;
   struct Chain* chain = &walk->chain;
   if (!cursor->object) {
-    cursor->object = cursor->resume_at ? word_for_chain(walk, cursor->resume_at) : 0;
-    cursor->resume_at = cursor->is_in_list = 0;
+    cursor->object = cursor->after_detour;
+    cursor->after_detour = cursor->is_in_list = 0;
     if (!cursor->object) return CHAIN_AT_NULL;
     cursor->is_awaited = 1;
   }
@@ -157,6 +164,7 @@ static inline int take_hop(struct ChainWalk* walk) {
   chain->hop_count++;
   struct Hop* hop = &chain->hops[index];
   hop->object = cursor->object;
+  read_for_chain(walk, hop->object, walk->words, sizeof walk->words);
   hop->state = STATE_NOT_READ;
   hop->next = hop->detour = 0;
   int end = CHAIN_GOES_ON;

@@ -65,6 +65,3 @@ struct task_struct {
 static __always_inline __u64 thread_pointer(void) {
   return THREAD_POINTER_OF(bpf_get_current_task_btf());
 }
-
-// Keeps the compiler from checking one copy of a value and using another, which the verifier would reject.
-#define KEEP_IN_REGISTER(value) asm volatile("" : "+r"(value))

@@ -6,6 +6,9 @@
 
 #include "arch/stack_layout.h"
 
+// Keeps the compiler from checking one copy of a value and using another, which the verifier would reject.
+#define KEEP_IN_REGISTER(value) asm volatile("" : "+r"(value))
+
 #ifdef __cplusplus
 #define ASSERT_SIZE(type, size) static_assert(sizeof(struct type) == (size))
 #else

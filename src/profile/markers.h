@@ -9,6 +9,14 @@ inline constexpr const char* several_roots_marker = "[several roots]";
 inline constexpr const char* unexamined_marker = "[not yet examined]";
 inline constexpr const char* untraced_marker = "[not traced]";
 
+// Why a logical stack ends.
+inline constexpr const char* unawaited_marker = "[not awaited]";
+inline constexpr const char* blocked_awaiter_marker = "[awaited by a blocked thread]";
+inline constexpr const char* callback_awaiter_marker = "[awaited by a callback]";
+inline constexpr const char* collectible_awaiter_marker = "[awaited by collectible code]";
+inline constexpr const char* completed_task_marker = "[task has completed]";
+inline constexpr const char* unread_awaiters_marker = "[awaiters not read]";
+
 inline constexpr const char* holder_label = "held_by";
 inline constexpr const char* age_label = "age_ms";
 

@@ -1,8 +1,34 @@
 #include "profile/views.h"
 
 #include <algorithm>
+#include "profile/markers.h"
 
 namespace clrprobe {
+
+// As an index of reach_figures.
+static size_t reach_of(const StackTable& table, StackId stack) {
+  constexpr std::array<std::string_view, 7> breaks = {callback_awaiter_marker,
+                                                      collectible_awaiter_marker,
+                                                      completed_task_marker,
+                                                      unread_awaiters_marker,
+                                                      "[cut]",
+                                                      "[incomplete]",
+                                                      "[unseen]"};
+  for (; stack != empty_stack; stack = table.caller(stack)) {
+    const Frame& frame = table.frame(table.leaf(stack));
+    if (frame.kind == FrameKind::Endpoint) return 0;
+    if (frame.kind != FrameKind::Marker || !frame.is_in(Stacks::Logical)) continue;
+    if (frame.name == unawaited_marker) return 2;
+    if (std::ranges::count(breaks, frame.name) > 0) return 3;
+  }
+  return 1;
+}
+
+void measure_reach(const StackTable& table, const Samples& samples, ProfileInfo& info) {
+  std::array<double, reach_figures.size()> values{};
+  for (const auto& [key, amount] : samples) values[reach_of(table, key.stack)] += amount.value;
+  for (size_t i = 0; i < values.size(); ++i) info.figures[reach_figures[i]] = std::round(values[i]);
+}
 
 bool has_two_views(const Profile& profile) {
   for (FrameId id = 0; id < profile.frame_count(); ++id) {

@@ -9,10 +9,11 @@ namespace clrprobe {
 inline constexpr std::array<std::string_view, 2> stacks_names{"physical", "logical"};
 // "GET /orders/{id}"
 inline constexpr const char* endpoint_label = "endpoint";
-// The samples whose logical stacks reach an endpoint, reach another root, end at a task that nothing awaits,
+// The values whose logical stacks reach an endpoint, reach another root, end at a task that nothing awaits,
 // or break.
-inline constexpr std::array reach_figures{"endpoint_samples", "rooted_samples", "unawaited_samples",
-                                          "broken_chain_samples"};
+inline constexpr std::array reach_figures{"endpoint_value", "rooted_value", "unawaited_value",
+                                          "broken_value"};
+void measure_reach(const StackTable& table, const Samples& samples, ProfileInfo& info);
 
 inline bool has_logical_stacks(const ProfileInfo& info) {
   return info.figures.contains(reach_figures[0]);

@@ -5,7 +5,6 @@
 #include <cstring>
 #include <stdexcept>
 #include <utility>
-#include "profile/views.h"
 #include "runtime/withheld.h"
 
 namespace clrprobe {
@@ -98,9 +97,7 @@ void Channel::describe_interval(ProfileInfo& info) {
   info.route = route_;
   info.figures = std::exchange(figures_, {});
   if (wants_logical_stacks_) info.why_physical = parts_.stacks.why_physical();
-  const ReachCounts reaches = std::exchange(reaches_, {});
-  for (size_t i = 0; i < reaches.size() && logical(); ++i)
-    info.figures[reach_figures[i]] = static_cast<double>(reaches[i]);
+
   info.cost_ns = cost_ns_;
   info.is_total_counted = is_total_counted_;
   info.quality = std::exchange(quality_, {});

@@ -50,7 +50,7 @@ class Channel {
   ThreadId thread_of(const Sample& sample) const { return parts_.stacks.thread_of(sample); }
   // Each call counts as one sample in the interval's quality.
   StackId stack_of(const Sample& sample, StackView view) {
-    return parts_.stacks.namer().stack_of(sample, view, quality_, logical(), reaches_);
+    return parts_.stacks.namer().stack_of(sample, view, quality_, logical());
   }
   // Null unless the recording has logical stacks.
   LogicalStacks* logical() const { return wants_logical_stacks_ ? parts_.stacks.logical() : nullptr; }
@@ -60,7 +60,7 @@ class Channel {
   // It counts as no sample.
   StackId physical_stack_of(const Sample& sample, StackView view) {
     Quality uncounted;
-    return parts_.stacks.namer().stack_of(sample, view, uncounted, nullptr, reaches_);
+    return parts_.stacks.namer().stack_of(sample, view, uncounted, nullptr);
   }
 
   void add(const SampleKey& key, const Amount& amount) { samples_[key] += amount; }
@@ -100,7 +100,7 @@ class Channel {
   uint64_t start_ns_ = 0;
   Samples samples_;
   Quality quality_;
-  ReachCounts reaches_{};
+
   uint64_t reported_losses_ = 0;
   std::string route_;
   decltype(ProfileInfo::figures) figures_;

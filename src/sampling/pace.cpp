@@ -11,7 +11,9 @@ constexpr double default_budget = 0.02;
 constexpr double default_savings_ns = 180e6;
 // Refills cost 13 times what ticks do. An unrecognised build gives up accuracy rather than the target's time.
 constexpr double part_without_tick = 0.17;
-constexpr double part_for_detail = 0.15;
+constexpr double usual_part_for_detail = 0.15;
+// A stated budget has small savings, and small rows need samples from its income.
+constexpr double part_for_detail_of_small_rows = 0.6;
 constexpr double part_for_staying = 0.1;
 
 // A stride is this part of the bytes within the horizon. That gives any share to within 1.5 points from the
@@ -50,7 +52,9 @@ Pace::Pace(const PaceTerms& terms, volatile AllocControl& control, uint32_t seed
       control_(control),
       random_(seed),
       budget_(terms.budget.value_or(default_budget)),
-      effort_(std::max(budget_ / default_budget, 1.0)) {
+      effort_(std::max(budget_ / default_budget, 1.0)),
+      part_for_detail_(terms.budget && terms.is_for_small_rows ? part_for_detail_of_small_rows
+                                                               : usual_part_for_detail) {
   if (terms.budget) lent_until_ns_ = std::clamp(terms.duration_seconds.value_or(8), 3.0, 8.0) * second_ns;
   const double savings_ns = terms.budget
                                 ? budget_ * lent_until_ns_ / 2
@@ -85,7 +89,7 @@ void Pace::keep_accounts(const PaceReading& reading, double elapsed_ns) {
   all_.add(income_ns - loss_ns);
   is_overdrawn_ |= all_.level < -default_savings_ns / 4;
   const bool is_auditing = refills_ == Refills::Auditing;
-  detail_.add(part_for_detail * income_ns - sampling_ns - (is_auditing ? terms_.refill_ns * refills : 0));
+  detail_.add(part_for_detail_ * income_ns - sampling_ns - (is_auditing ? terms_.refill_ns * refills : 0));
 
   spare_refills_.add(part_for_staying * budget_ * elapsed_ns / terms_.refill_ns +
                      refills_for_a_thread * (reading.ended_threads - last.ended_threads) -
@@ -107,7 +111,7 @@ void Pace::set_stride() {
   control_.stride_divisor = static_cast<uint64_t>(strides_in_horizon * effort_ / thrift_);
   // As the savings run out, the stride goes to where samples cost half of the income; audits get the rest.
   const double bytes_per_ns = std::max(recent_bytes_ / second_ns, gap_end_ns_ ? 0 : bytes_per_ns_ / 4);
-  const double affordable = bytes_per_ns * sample_ns_ / (part_for_detail * budget_ / 2);
+  const double affordable = bytes_per_ns * sample_ns_ / (part_for_detail_ * budget_ / 2);
   const double need = std::clamp(1 - 5 * detail_.level / detail_.limit, 0.0, 4.0);
   control_.least_stride = static_cast<uint64_t>(std::max(early, affordable * need));
   control_.origin = last_counts_.progress -

@@ -73,7 +73,8 @@ class Pace {
   volatile AllocControl& control_;
   Random random_;
   double budget_;
-  double effort_;             // 1 at the default budget.
+  double effort_;  // 1 at the default budget.
+  double part_for_detail_;
   double thrift_ = 1;         // A program that does one thing needs this many times fewer samples.
   double lent_until_ns_ = 0;  // Half of the budget up to then was given at the start.
   PaceOrders orders_;

@@ -107,7 +107,7 @@ StackNamer::NamedStack StackNamer::name(const Sample& sample, StackView view, Lo
   } else {
     for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) views.frames.push_back(frame->frame);
   }
-  named.reach = views.reach;
+
   named.is_final = views.is_final;
   // A logical stack with a root of its own does not need the rest of the thread's.
   const bool has_own_root =
@@ -128,15 +128,14 @@ bool StackNamer::still_holds(const NamedStack& named, uint64_t time_ns) {
   });
 }
 
-StackId StackNamer::stack_of(const Sample& sample, StackView view, Quality& quality, LogicalStacks* logical,
-                             ReachCounts& reaches) {
+StackId StackNamer::stack_of(const Sample& sample, StackView view, Quality& quality, LogicalStacks* logical) {
   if (known_.size() == max_known_stacks) known_.clear();
   const auto [entry, is_new] = known_.try_emplace(hash_of(sample, view, logical));
   NamedStack& named = entry->second;
   if (is_new || !named.is_final || !still_holds(named, sample.time_ns)) named = name(sample, view, logical);
 
   ++quality.samples;
-  if (logical) ++reaches[static_cast<size_t>(named.reach)];
+
   quality.cut_stacks += named.is_cut;
   quality.broken_stacks += sample.walk_end == WALK_BROKEN;
   quality.frames += named.generated_frames;

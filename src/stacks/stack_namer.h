@@ -21,18 +21,13 @@ enum class StackView : uint8_t {
   Time,
 };
 
-// Samples by the Reach of their logical stacks.
-using ReachCounts = std::array<uint64_t, 4>;
-
 // Turns a sample's addresses into a stack of the table.
 class StackNamer {
  public:
   StackNamer(CodeCache& code, StackTable& table) : code_(code), table_(table) {}
 
-  // Counts as one sample in `quality`. With `logical` it has the frames of both views, and counts in
-  // `reaches`.
-  StackId stack_of(const Sample& sample, StackView view, Quality& quality, LogicalStacks* logical,
-                   ReachCounts& reaches);
+  // Counts as one sample in `quality`. With `logical` it has the frames of both views.
+  StackId stack_of(const Sample& sample, StackView view, Quality& quality, LogicalStacks* logical);
   // For a new table.
   void clear() { known_.clear(); }
 
@@ -43,7 +38,7 @@ class StackNamer {
     uint16_t unnamed_frames = 0;
     bool is_cut = false;
     bool is_final = true;
-    Reach reach = Reach::Root;
+
     // The addresses whose code may change, and the frames that they had.
     std::vector<std::pair<uint64_t, FrameId>> transient;
   };

@@ -4,7 +4,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from . import accuracy, cost, footprint, memory, service
+from . import accuracy, cost, footprint, logical, memory, service
 from .settings import Settings
 
 PARTS = {
@@ -16,6 +16,8 @@ PARTS = {
     "accuracy": accuracy.run,
     "heap": memory.snapshots,
     "leaks": memory.leaks,
+    "logical": logical.stacks,
+    "overview": logical.overview,
 }
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description="Measures clrprobe beside its peers.")

@@ -9,26 +9,7 @@ import pytest
 
 from harness import CURRENT, LATEST, need, on_runtimes
 from harness.browser import start_chromium
-from harness.paths import APPS
-from harness.web import steady_load
-
-# Its finding, and its endpoint.
-FAULTS = {
-    "SyncOverAsync": ("pool_starved", "GET /shop/quote"),
-    "Semaphore": ("contended_semaphore", "POST /shop/reservations/{id}"),
-    "Deadlock": ("deadlock", "POST /shop/transfers/{from}"),
-    "Exceptions": ("exception_storm", "GET /shop/coupons/{code}"),
-    "ManagedLeak": ("managed_leak", "POST /shop/visits"),
-    "NativeLeak": ("native_leak", "GET /shop/previews/{id}"),
-    "HotLoop": ("hot_code", "GET /shop/recommendations"),
-    "LargeObjects": ("large_object_churn", "GET /shop/export"),
-    "Collect": ("induced_collections", "POST /shop/refresh"),
-}
-
-
-def place_of(fault):
-    return next(f"({path.name}:{number})" for path in (APPS / "shop").glob("*.cs")
-                for number, line in enumerate(path.read_text().splitlines(), 1) if line.endswith(f"// fault: {fault}"))
+from harness.web import FAULTS, place_of, steady_load
 
 
 def overview_of(clrprobe, shop, *options):

@@ -56,6 +56,21 @@ def test_alloc(record, options):
     assert arrays.through("System.Threading.Thread.StartCallback").percent_of(arrays) == pytest.approx(72, abs=20)
 
 
+def test_logical_stacks():
+    with contextlib.ExitStack() as cleanup:
+        awaits = cleanup.enter_context(Target([LATEST.dotnet, apps.awaits_dll(), "Awaits"], env=clean_environment()))
+        awaits.wait_until_ready()
+        recording = Clrprobe(cleanup).attach("exceptions", awaits, "--format", "folded", "--stacks", "logical")
+        awaits.go(rounds=10)
+        stacks = recording.stop().folded
+    assert stacks.through("Scenarios.Awaits.ByTask", "Scenarios.Awaits.Middle").total >= 5, stacks
+
+
+def test_overview(record):
+    report = record("overview", "--format", "json", "-d", 600)[0].json
+    assert report["vitals"]["throws_per_second"] > 0 and report["vitals"]["allocated_bytes_per_second"] > 0
+
+
 def test_heap(clrprobe, target):
     report = clrprobe.run("heap", "-p", target.pid, "--pause", "--top", 0).stdout
     assert "static System.AppContext.s_dataStore" in report

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 #include "base/resources.h"
+#include "profile/views.h"
 
 namespace clrprobe {
 
@@ -112,6 +113,7 @@ void RunningRecorder::complete_interval(ProfileInfo info, std::vector<Recorded>&
   Recorded recorded{.has_result = recorder_->has_result(channel_.samples()), .channel = channel()};
   recorded.profile.info = std::move(info);
   recorded.profile.samples() = std::exchange(channel_.samples(), {});
+  if (channel_.logical()) measure_reach(channel_.table(), recorded.profile.samples(), recorded.profile.info);
   has_had_result_ |= recorded.has_result;
   has_given_last_ = stop_ns_ != 0;
   wake_soon();
@@ -121,6 +123,7 @@ void RunningRecorder::complete_interval(ProfileInfo info, std::vector<Recorded>&
     profile.info = recorded.profile.info;
     profile.info.is_total_counted = false;
     std::tie(profile.info.kind, profile.samples()) = *std::move(second);
+    if (channel_.logical()) measure_reach(channel_.table(), profile.samples(), profile.info);
   }
   all.push_back(std::move(recorded));
 }

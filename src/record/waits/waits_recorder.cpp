@@ -37,7 +37,11 @@ class WaitsRecorder : public Recorder {
     }
   }
 
-  void start() override {}
+  // The first look learns the heap's types, which would hold up the other recorders later.
+  void start() override {
+    if (!is_alone_) look_at_small_heap();
+    next_awaits_ns_ = is_alone_ ? 0 : monotonic_ns() + await_look_period_ns;
+  }
   void stop() override {}
   bool has_epilogue() const override { return true; }
 

@@ -213,12 +213,12 @@ Found check_locks(const Overview& overview, const Profile& waits) {
   const auto row = largest_wait(waits, [](const WaitRow& each) {
     return each.call == lock_wait || each.call == "ReaderWriterLockSlim" ? each.average : 0;
   });
-  if (row && row->average >= least_lock_waiters && deadlocks_of(waits).empty())
+  if (row && row->average >= least_lock_waiters)
     return Problem{"contended_lock", "Contended lock: " + describe_wait(*row), row->place,
                    row->holder.empty() ? std::vector<std::string>() : std::vector{"held by " + row->holder},
                    "locks --lines -d 10"};
   // Waits that are shorter than a look show only to the probes.
-  const Profile* locks = row && row->average >= least_lock_waiters ? nullptr : overview.part(Part::Locks);
+  const Profile* locks = overview.part(Part::Locks);
   const auto rows = locks ? rows_by_place(*locks) : std::vector<PlaceRow>();
   const double waiters = rows.empty() ? 0 : per_second(*locks, rows.front().amount.value) / ns_per_second;
   if (waiters < least_lock_waiters) return {};

@@ -34,11 +34,10 @@ function columnsOf(grouping) {
   const column = (heading, key, format, more) => ({ heading, key, text: (row) => format(key(row), row), ...more });
   const share = (value) => formatShare(value, total.value);
   const margin = data.isEstimate && column("95% CI", (row) => row.margin, (value) => `±${amount(value)}`,
-    { className: "quiet", title: "The true value is within this of the estimate, 19 times out of 20" });
+    { className: "quiet", isMinor: !data.isDiff, title: "The true value is within this of the estimate, 19 times out of 20" });
   const [inclusiveHeading, inclusiveTitle] = data.isSnapshot
     ? ["retained", "What the holder points at, together with all that only those objects keep alive"]
     : ["w/callees", "The method's share together with all that it calls"];
-  const isBrief = grouping === "endpoint";
   const columns = data.isDiff
     ? [
       column("before", (row) => row.before, amount),
@@ -53,7 +52,8 @@ function columnsOf(grouping) {
       column("share", (row) => row.value, share, { className: "share" }),
       grouping === "method" && column(inclusiveHeading, (row) => row.inclusive, share,
         { className: "quiet", title: inclusiveTitle }),
-      hasCounts && !isBrief && column(data.countHeading, (row) => Math.round(row.count), (count) => formatValue(count, "count")),
+      hasCounts && column(data.countHeading, (row) => Math.round(row.count), (count) => formatValue(count, "count"),
+        { isMinor: true }),
     ];
   return columns.filter(Boolean);
 }

@@ -17,7 +17,7 @@ class RowTable {
   rows = [];
   chosen;
 
-  // A column is {heading, key(row), text(row), className, title}; `onChoose` hears a row's frame id.
+  // A column is {heading, key(row), text(row), className, title, isMinor}; `onChoose` hears a row's frame id.
   constructor(element, nameHeading, columns, sortHeading, onChoose) {
     this.element = element;
     this.onChoose = onChoose;
@@ -25,7 +25,7 @@ class RowTable {
     this.sortColumn = this.columns.find((column) => column.heading === sortHeading);
     this.descending = true;
     this.headings = this.columns.map((column) =>
-      make("th", { title: column.title ?? "" }, make("button", { onclick: () => this.#sortBy(column) }, column.heading)));
+      make("th", { title: column.title ?? "", className: column.isMinor ? "minor" : "" }, make("button", { onclick: () => this.#sortBy(column) }, column.heading)));
     this.body = make("tbody", { onkeydown: (event) => this.#onKey(event) });
     this.foot = make("tfoot");
     element.append(make("thead", {}, make("tr", {}, ...this.headings)), this.body, this.foot);
@@ -54,9 +54,10 @@ class RowTable {
       const title = `${formatShare(row[heap], row.value)} on the ${heap} object heap`;
       if (row[heap] > row.value * LEAST_BADGED_SHARE) name.append(make("span", { className: "badge", title }, label));
     }
-    const cells = this.columns.slice(1).map(({ text, className = "" }) => {
+    const cells = this.columns.slice(1).map(({ text, className = "", isMinor }) => {
       const content = text(row);
-      return make("td", { className, style: className === "share" ? `--share: ${content}` : "" }, content);
+      const style = className === "share" ? `--share: ${content}` : "";
+      return make("td", { className: className + (isMinor ? " minor" : ""), style }, content);
     });
     const line = make("tr", { tabIndex: index === 0 ? 0 : -1, onclick: () => this.onChoose(row.frame.id) },
       make("td", { title: row.frame.name }, name), ...cells);

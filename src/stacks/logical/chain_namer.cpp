@@ -7,9 +7,8 @@
 namespace clrprobe {
 namespace {
 
-Awaiters ending_in(Awaiters awaiters, const char* marker, Reach reach) {
+Awaiters ending_in(Awaiters awaiters, const char* marker) {
   awaiters.root = Frame{marker, FrameKind::Marker};
-  awaiters.reach = reach;
   return awaiters;
 }
 
@@ -87,7 +86,7 @@ Awaiters ChainNamer::name_request(const Chain& chain, size_t protocol, Awaiters 
   };
   if (!std::ranges::all_of(hops, [this](const Hop& hop) { return was_followed_rightly(hop); }))
     return not_read_past(std::move(awaiters));
-  if (hops.size() == 1) return ending_in(std::move(awaiters), "[no endpoint]", Reach::Root);
+  if (hops.size() == 1) return ending_in(std::move(awaiters), "[no endpoint]");
   const bool has_route =
       chain.end == CHAIN_AT_ROUTE && hops.size() == 3 && sort_at(2) == AsyncType::Sort::Pattern;
   if (sort_at(1) != AsyncType::Sort::Endpoint || (!has_route && chain.end == CHAIN_AT_ROUTE))
@@ -95,20 +94,19 @@ Awaiters ChainNamer::name_request(const Chain& chain, size_t protocol, Awaiters 
   awaiters.root = Frame{
       fmt::format("[{} {}]", http_method_name(hops[0].state), has_route ? route_of(chain) : "(no route)"),
       FrameKind::Endpoint};
-  awaiters.reach = Reach::Endpoint;
   return awaiters;
 }
 
 Awaiters ChainNamer::name_end(const Chain& chain, Awaiters awaiters) {
-  if (chain.end == CHAIN_TOO_LONG) return ending_in(std::move(awaiters), "[cut]", Reach::Broken);
-  if (chain.end == CHAIN_AT_NULL) return ending_in(std::move(awaiters), "[not awaited]", Reach::NotAwaited);
+  if (chain.end == CHAIN_TOO_LONG) return ending_in(std::move(awaiters), "[cut]");
+  if (chain.end == CHAIN_AT_NULL) return ending_in(std::move(awaiters), unawaited_marker);
   switch (async_.types().of(hops_of(chain).back().key).sort) {
     case AsyncType::Sort::BlockedThread:
-      return ending_in(std::move(awaiters), "[awaited by a blocked thread]", Reach::Root);
+      return ending_in(std::move(awaiters), blocked_awaiter_marker);
     case AsyncType::Sort::Sentinel:
-      return ending_in(std::move(awaiters), "[task has completed]", Reach::Broken);
+      return ending_in(std::move(awaiters), completed_task_marker);
     default:
-      return ending_in(std::move(awaiters), "[awaited by a callback]", Reach::Broken);
+      return ending_in(std::move(awaiters), callback_awaiter_marker);
   }
 }
 
@@ -134,7 +132,7 @@ Awaiters ChainNamer::name(const Chain& chain, const std::optional<AsyncMethod>& 
       const AsyncType type = async_.types().of(hops[i].key);
       if (type.sort == AsyncType::Sort::Protocol) return name_request(chain, i, std::move(awaiters));
       if (type.sort == AsyncType::Sort::Collectible)
-        return ending_in(std::move(awaiters), "[awaited by collectible code]", Reach::Broken);
+        return ending_in(std::move(awaiters), collectible_awaiter_marker);
       if (!was_followed_rightly(hops[i])) return not_read_past(std::move(awaiters));
       if (type.machine == 0 || std::exchange(is_own, false)) continue;
       frame = await_frame(type.machine, hops[i].state);

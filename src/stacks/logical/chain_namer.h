@@ -2,28 +2,24 @@
 
 #include <map>
 
+#include "profile/markers.h"
 #include "stacks/code_cache.h"
 #include "stacks/logical/chain_reader.h"
 #include "symbols/method_il.h"
 
 namespace clrprobe {
 
-// How far a logical stack reaches.
-enum class Reach : uint8_t { Endpoint, Root, NotAwaited, Broken };
-
 struct Awaiters {
   std::vector<FrameId> frames;  // From the innermost out.
   std::optional<Frame> root;    // The endpoint, or why the chain ends.
-  Reach reach = Reach::Broken;
+
   bool is_final =
       true;  // Otherwise BPF has yet to learn something, and the same chain must be looked at again.
 
   static Awaiters not_read() {
-    return {.root = Frame{"[awaiters not read]", FrameKind::Marker}, .is_final = false};
+    return {.root = Frame{unread_awaiters_marker, FrameKind::Marker}, .is_final = false};
   }
-  static Awaiters none() {
-    return {.root = Frame{"[not awaited]", FrameKind::Marker}, .reach = Reach::NotAwaited};
-  }
+  static Awaiters none() { return {.root = Frame{unawaited_marker, FrameKind::Marker}}; }
 };
 
 // Checks a chain hop by hop, turns it into frames, and teaches BPF what it lacked.

@@ -173,13 +173,13 @@ BothViews LogicalStacks::finish(std::vector<Strand> strands, const Awaiters& awa
   for (const FrameId frame : awaiters.frames)
     strands.push_back({frame, Stacks::Logical, {.is_machine = true}});
   hide_plumbing(strands);
-  if (awaiters.reach == Reach::Endpoint) hide_web_framework(strands);
+  if (awaiters.root && awaiters.root->kind == FrameKind::Endpoint) hide_web_framework(strands);
   const auto outermost = std::find_if(strands.rbegin(), strands.rend(), is_logical<Strand>);
   // The main thread blocks on an async Main, which is the root before its first await too.
-  const bool is_main = awaiters.reach == Reach::Root && outermost != strands.rend() &&
-                       table_.frame(outermost->frame).name.ends_with(".Main");
+  const bool is_main = awaiters.root && awaiters.root->name == blocked_awaiter_marker &&
+                       outermost != strands.rend() && table_.frame(outermost->frame).name.ends_with(".Main");
   if (awaiters.root && !is_main) strands.push_back({table_.intern(*awaiters.root), Stacks::Logical});
-  BothViews views{.reach = awaiters.reach, .is_final = awaiters.is_final};
+  BothViews views{.is_final = awaiters.is_final};
   for (auto strand = strands.rbegin(); strand != strands.rend(); ++strand) {
     if (strand->frame != UINT32_MAX) views.frames.push_back(variant_of(*strand));
   }
@@ -192,7 +192,7 @@ BothViews LogicalStacks::weave(const Sample& sample, const std::vector<CachedCod
       sample.chain && sample.chain->frame != 0
           ? std::ranges::find(frames, sample.chain->frame_index, &CachedCode::depth) - frames.begin()
           : frames.size();
-  Awaiters awaiters{.reach = sample.walk_end == WALK_AT_ROOT ? Reach::Root : Reach::Broken};
+  Awaiters awaiters;
   if (anchor < frames.size() && anchor <= cut) {
     cut = anchor;
     awaiters = chains_.name(*sample.chain, method_of(frames[anchor]));

@@ -10,7 +10,7 @@ namespace clrprobe {
 // The frames of both views of one stack, from the root.
 struct BothViews {
   std::vector<FrameId> frames;
-  Reach reach = Reach::Root;
+
   bool is_final = true;  // See Awaiters.
 };
 

@@ -19,9 +19,18 @@ def counting_hits() -> Iterator[None]:
         os.close(descriptor)
 
 
-def hits_of(pid: int) -> int:
-    hits = 0
+def _sum_of(pid: int, counter: str) -> int:
+    total = 0
     for descriptor in Path(f"/proc/{pid}/fdinfo").iterdir():
         with contextlib.suppress(OSError):
-            hits += sum(map(int, re.findall(r"^run_cnt:\s*(\d+)", descriptor.read_text(), re.M)))
-    return hits
+            total += sum(map(int, re.findall(rf"^{counter}:\s*(\d+)", descriptor.read_text(), re.M)))
+    return total
+
+
+def hits_of(pid: int) -> int:
+    return _sum_of(pid, "run_cnt")
+
+
+def nanoseconds_of(pid: int) -> int:
+    """For a benchmark."""
+    return _sum_of(pid, "run_time_ns")

@@ -31,6 +31,8 @@ COMMANDS: list[Command] = [
     ["locks"],
     ["cpu", "--frequency", "999"],
     ["offcpu"],
+    ["waits", "-d", "3600"],
+    ["overview", "-d", "3600"],
     ["annotate"],
     ["calls", "Scenarios.Churn.Check"],
     ["gc"],

@@ -19,6 +19,24 @@ ENDPOINT_TYPES = {
     "[POST /greet.Greeter/Greet]": "Rpc",
 }
 
+# For each of the sample service's faults: the overview's finding, and its endpoint.
+FAULTS = {
+    "SyncOverAsync": ("pool_starved", "GET /shop/quote"),
+    "Semaphore": ("contended_semaphore", "POST /shop/reservations/{id}"),
+    "Deadlock": ("deadlock", "POST /shop/transfers/{from}"),
+    "Exceptions": ("exception_storm", "GET /shop/coupons/{code}"),
+    "ManagedLeak": ("managed_leak", "POST /shop/visits"),
+    "NativeLeak": ("native_leak", "GET /shop/previews/{id}"),
+    "HotLoop": ("hot_code", "GET /shop/recommendations"),
+    "LargeObjects": ("large_object_churn", "GET /shop/export"),
+    "Collect": ("induced_collections", "POST /shop/refresh"),
+}
+
+
+def place_of(fault: str) -> str:
+    return next(f"({path.name}:{number})" for path in (APPS / "shop").glob("*.cs")
+                for number, line in enumerate(path.read_text().splitlines(), 1) if line.endswith(f"// fault: {fault}"))
+
 
 def call_every_endpoint(service: Shop, folder: Path, requests: int, is_http2: bool, item: str = "7") -> None:
     """All at once, that many times each. gRPC always speaks HTTP/2."""
