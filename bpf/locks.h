@@ -16,11 +16,9 @@ int on_lock_sleep(struct pt_regs* context) {
   const struct TargetState* target = target_of_hit(bpf_get_attach_cookie(context));
   const struct ProbePlan* plan = plan_of_hit(context);
   if (!target || !plan) return 0;
-  struct Fetcher fetcher;
-  begin_fetching(&fetcher, context);
   const struct Wait begun = {.since_ns = bpf_ktime_get_ns(),
-                             .stack_pointer = PT_REGS_SP(&fetcher.registers),
-                             .sleep = fetch(&fetcher, &plan->fetches[LOCK_SLEEP]),
+                             .stack_pointer = PT_REGS_SP(context),
+                             .sleep = fetch_once(context, &plan->fetches[LOCK_SLEEP]),
                              .tid = current_thread(),
                              .target = target->id,
                              .channel = CHANNEL_LOCKS,
@@ -39,8 +37,8 @@ int on_lock_sleep(struct pt_regs* context) {
   }
   struct Workspace* workspace = wait ? begin_wait_sample(target, wait) : 0;
   if (!workspace) return 0;
-  workspace->body[WAIT_CONTENTIONS] = fetch(&fetcher, &plan->fetches[LOCK_CONTENTIONS]);
-  add_stack_at(workspace, &fetcher.registers);
+  workspace->body[WAIT_CONTENTIONS] = fetch_once(context, &plan->fetches[LOCK_CONTENTIONS]);
+  add_stack_at(workspace, context);
   send_wait_begin(workspace, wait);
   return 0;
 }

@@ -46,12 +46,10 @@ int on_native_call(struct pt_regs* registers) {
   if (!plan) return 0;
   struct NativeControl* control = &target->native;
   count_native_hit(target, &control->entries);
-  struct Fetcher fetcher;
-  begin_fetching(&fetcher, registers);
-  const struct NativeBlockKey freed = {target->id, fetch(&fetcher, &plan->fetches[NATIVE_FREED])};
+  const struct NativeBlockKey freed = {target->id, fetch_once(registers, &plan->fetches[NATIVE_FREED])};
   if (freed.address) bpf_map_delete_elem(&native_blocks, &freed);
-  const __u64 size =
-      fetch(&fetcher, &plan->fetches[NATIVE_SIZE]) * fetch(&fetcher, &plan->fetches[NATIVE_COUNT]);
+  const __u64 size = fetch_once(registers, &plan->fetches[NATIVE_SIZE]) *
+                     fetch_once(registers, &plan->fetches[NATIVE_COUNT]);
   struct NativeCall* call = size ? bpf_task_storage_get(&native_calls, bpf_get_current_task_btf(), 0,
                                                         BPF_LOCAL_STORAGE_GET_F_CREATE)
                                  : 0;
@@ -60,7 +58,7 @@ int on_native_call(struct pt_regs* registers) {
     return 0;
 
   *call = (struct NativeCall){stack_pointer, control->spell, 0,
-                              fetch(&fetcher, &plan->fetches[NATIVE_RESULT_AT])};
+                              fetch_once(registers, &plan->fetches[NATIVE_RESULT_AT])};
   const __u64 stride = control->stride;
   __sync_fetch_and_add(&control->bytes, size < 16 * stride ? size : 16 * stride);
   if (size < stride && (bpf_get_prandom_u32() >> 8) * stride >= size << 24) return 0;
@@ -71,7 +69,7 @@ int on_native_call(struct pt_regs* registers) {
   add_value(workspace, call->id);
   add_value(workspace, size);
   add_value(workspace, size > stride ? size : stride);
-  add_stack_at(workspace, &fetcher.registers);
+  add_stack_at(workspace, registers);
   send_sample(workspace);
   __sync_fetch_and_add(&control->sampling_ns, bpf_ktime_get_ns() - start_ns);
   return 0;

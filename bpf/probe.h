@@ -48,6 +48,14 @@ static __always_inline __u64 fetch(struct Fetcher* fetcher, const struct FetchPl
   return fetcher->value;
 }
 
+// Its copy of the registers is gone when it returns. Linux 6.1 allows 512 bytes for all frames together, and
+// a stack's walk takes 224 of them.
+static __noinline __u64 fetch_once(const struct pt_regs* context, const struct FetchPlan* plan) {
+  struct Fetcher fetcher;
+  begin_fetching(&fetcher, context);
+  return fetch(&fetcher, plan);
+}
+
 SEC("uprobe")
 int on_probe(struct pt_regs* context) {
   const __u64 probe = bpf_get_attach_cookie(context);

@@ -155,6 +155,9 @@ bool StackWalker::was_there_at(const SampleRecord& sample, const ResolvedCode& c
   const bool is_calm = reuse_.is_calm_since(sample.time_ns);
   // A library can go at any moment.
   if (!code.generated) return is_calm;
+  // From .NET 11 IL stubs lie among the dynamic methods, and come with each newly compiled async method. They
+  // stay for good, and can have a forerunner only where dynamic methods come and go.
+  if (is_calm && code.frame.kind == FrameKind::Stub && code.method != 0) return true;
   const Moment now = reuse_.now();
   return ReuseWatch::rules_out_collection({sample.time_ns, sample.collections, sample.finalizer_naps}, now) ||
          (is_calm &&

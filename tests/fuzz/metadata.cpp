@@ -1,5 +1,6 @@
 #include "fuzz/fuzz.h"
 #include "metadata/assembly_metadata.h"
+#include "metadata/il.h"
 #include "metadata/pe_image.h"
 #include "metadata/portable_pdb.h"
 #include "symbols/csharp_names.h"
@@ -22,6 +23,9 @@ const FuzzedParser metadata_parser("metadata", [](Bytes input) {
       csharp_method_name(name, method, metadata->method_parameters(rid));
     }
     metadata->method_name(rid, rid);
+    name_member(metadata->tables(), method_token(rid));
+    for (const IlBody::Call& call : read_il(image->at(metadata->method_rva(rid).value_or(0))).calls)
+      name_member(metadata->tables(), call.token);
   }
 });
 

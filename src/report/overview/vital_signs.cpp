@@ -30,7 +30,7 @@ std::string describe_cpu(const Overview& overview) {
 }
 
 std::string describe_memory(const Overview& overview) {
-  const std::string text = with_trend(overview, &Vitals::resident_bytes) + " resident";
+  std::string text = with_trend(overview, &Vitals::resident_bytes) + " resident";
   if (overview.last.memory_limit_bytes == 0) return text;
   return fmt::format("{}; its cgroup uses {} of {}", text,
                      format_bytes(static_cast<double>(overview.last.group_bytes)),

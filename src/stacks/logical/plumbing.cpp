@@ -66,7 +66,7 @@ bool runs_task_inline(const Frame& frame) {
 }
 
 bool is_web_framework(const Frame& frame) {
-  return frame.module.starts_with("Microsoft.AspNetCore.") || frame.module == "Grpc.AspNetCore.Server";
+  return frame.module.starts_with("Microsoft.AspNetCore") || frame.module == "Grpc.AspNetCore.Server";
 }
 
 }  // namespace clrprobe

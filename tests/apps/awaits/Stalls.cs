@@ -95,6 +95,7 @@ namespace Scenarios
             ThreadPool.SetMaxThreads(3, 3);
             ThreadPool.SetMinThreads(3, 1);
             var started = new Barrier(4);
+            var blocking = new System.Collections.Concurrent.ConcurrentBag<Thread>();
             for (int i = 0; i < 3; i++)
             {
                 ThreadPool.QueueUserWorkItem(_ =>
@@ -103,11 +104,14 @@ namespace Scenarios
                     for (int local = 0; local < 10; local++)
                         Task.Run(() => { });
                     started.SignalAndWait();
+                    blocking.Add(Thread.CurrentThread);
                     OnSemaphore();
                 });
             }
             started.SignalAndWait();
             started.SignalAndWait();
+            // A worker that blocks hands its own queue on, and meanwhile the runtime counts those items twice.
+            SpinWait.SpinUntil(() => blocking.Count(each => each.ThreadState.HasFlag(ThreadState.WaitSleepJoin)) == 3);
             for (int i = 30; i < items; i++)
                 ThreadPool.QueueUserWorkItem(_ => { });
         }

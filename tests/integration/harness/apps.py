@@ -79,7 +79,7 @@ def shop_dll() -> Path:
 @functools.cache
 def awaits_dll(build: str = "release") -> Path:
     """The scenarios of async code, for .NET 8 and later. The build is release, debug or runtime-async."""
-    options = {"release": [], "debug": ["-optimize-"], "runtime-async": ["-features:runtime-async=on"]}[build]
+    options = {"debug": ["-optimize-"], "runtime-async": ["-features:runtime-async=on"]}.get(build, [])
     sources = [*(APPS / "scenarios" / "host").glob("*.cs"), *(APPS / "awaits").glob("*.cs")]
     return compile_assembly(f"Awaits-{build}", sources, *options,
                             reference="newest" if build == "runtime-async" else "shop")
