@@ -64,7 +64,7 @@ add_stage(metadata base ZLIB::ZLIB)
 
 add_stage(runtime process binary metadata)
 
-add_stage(symbols runtime)
+add_stage(symbols runtime nlohmann_json::nlohmann_json)
 
 add_stage(profile base)
 

@@ -10,7 +10,7 @@ python=/usr/bin/python3
 
 export DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1 DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1
 # First the SDK that scripts/setup may have had to fetch. Debian keeps bpftool and runc in /usr/sbin.
-export PATH="$deps/sdk/lib/dotnet:$PATH:/usr/sbin"
+export PATH="$deps/sdk/lib/dotnet:$PATH:/usr/sbin:$deps/geckodriver/bin"
 # Ubuntu's bpftool is a wrapper that fails unless the running kernel's own tools are installed. Any version will do.
 for tool in /usr/lib/linux-tools/*/bpftool; do
     [[ ! -x $tool ]] || PATH="${tool%/*}:$PATH"

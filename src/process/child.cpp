@@ -15,6 +15,7 @@
 #include "base/error.h"
 #include "base/resources.h"
 #include "base/sudo.h"
+#include "process/process.h"
 
 namespace clrprobe {
 namespace {
@@ -55,6 +56,8 @@ Child::Child(const std::vector<std::string>& arguments) {
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw system_error("cannot create a pipe", errno);
   const FileDescriptor failure_reader(ends[0]);
   FileDescriptor failure_writer(ends[1]);
+  // Were it ignored, as a parent may leave it, the kernel would throw the child's status away.
+  std::signal(SIGCHLD, SIG_DFL);
   pid_ = fork();
   if (pid_ == 0) {
     replace_process(arguments);
@@ -72,19 +75,32 @@ Child::Child(const std::vector<std::string>& arguments) {
 
 void Child::send(int signal) const {
   // Until it is reaped, the PID cannot be reused.
-  kill(pid_, signal);
+  if (!status_) kill(pid_, signal);
+}
+
+bool Child::is_ending() const {
+  try {
+    return status_ || Process(pid_).executable_path().empty();
+  } catch (const Error&) {
+    return true;
+  }
+}
+
+std::optional<int> Child::wait(int timeout_ms) {
+  constexpr int signal_base = 128;
+  pollfd exit_event{.fd = pidfd_.get(), .events = POLLIN};
+  if (int status = 0; !status_ && poll(&exit_event, 1, timeout_ms) > 0) {
+    waitpid(pid_, &status, 0);
+    status_ = WIFSIGNALED(status) ? signal_base + WTERMSIG(status) : WEXITSTATUS(status);
+  }
+  return status_;
 }
 
 Child::~Child() {
   constexpr int patience_ms = 5000;
   if (!asked_to_end_) send(SIGTERM);
   send(SIGCONT);
-  pollfd exit_event{.fd = pidfd_.get(), .events = POLLIN};
-  if (poll(&exit_event, 1, patience_ms) > 0) {
-    waitpid(pid_, nullptr, 0);
-  } else {
-    notify(fmt::format("process {} was asked to end and is still running", pid_));
-  }
+  if (!wait(patience_ms)) notify(fmt::format("process {} was asked to end and is still running", pid_));
 }
 
 }  // namespace clrprobe

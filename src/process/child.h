@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,11 +23,18 @@ class Child {
   void send(int signal) const;
   // For a signal that the user sent to end the program; the destructor then sends none of its own.
   void note_asked_to_end() { asked_to_end_ = true; }
+  bool was_asked_to_end() const { return asked_to_end_; }
+  // It has let go of its memory, or is gone.
+  bool is_ending() const;
+  // Its status as a shell gives it, 128 plus the number for a signal. Nothing if it still runs after that
+  // long.
+  std::optional<int> wait(int timeout_ms);
 
  private:
   pid_t pid_ = 0;
   FileDescriptor pidfd_;
   bool asked_to_end_ = false;
+  std::optional<int> status_;
 };
 
 }  // namespace clrprobe

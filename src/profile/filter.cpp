@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/error.h"
+#include "profile/ownership.h"
 
 namespace clrprobe {
 namespace {
@@ -33,20 +34,33 @@ std::string with_name_brackets_escaped(const std::string& pattern) {
   return result;
 }
 
+// "Cart.cs" or ":12".
+bool asks_for_line(const std::string& pattern) {
+  static const Regex place(R"(:\d|\.(cs|fs|vb|razor))", Regex::Syntax::Perl);
+  return place.is_found_in(pattern);
+}
+
+bool outlasts_folding(const Frame& frame) {
+  return frame.kind == FrameKind::Application || frame.is_own() || may_hold_own_code(frame);
+}
+
 // Leaves the application's methods, the markers and the type. In a view that then has no method,
-// "[framework]" stands for those that went.
+// a marker stands for those that went.
 void fold_framework_frames(const Profile& profile, std::vector<FrameId>& frames, Profile& result,
-                           StackId& stack) {
+                           StackId& stack, bool is_for_people) {
   const auto is_folded = [&](FrameId id) {
     const FrameKind kind = profile.frame(id).kind;
-    return kind != FrameKind::Application && kind != FrameKind::Marker && kind != FrameKind::Type &&
+    return !outlasts_folding(profile.frame(id)) && kind != FrameKind::Marker && kind != FrameKind::Type &&
            kind != FrameKind::Endpoint;
   };
+  const bool is_of_runtime =
+      is_for_people && !profile.info.frame_kinds_guessed &&
+      std::ranges::none_of(frames, [&](FrameId id) { return is_managed(profile.frame(id).kind); });
   const auto needs_marker = [&](Stacks view) {
     bool has_folded = false;
     for (const FrameId id : frames) {
       if (!profile.frame(id).is_in(view)) continue;
-      if (profile.frame(id).kind == FrameKind::Application) return false;
+      if (outlasts_folding(profile.frame(id))) return false;
       has_folded |= is_folded(id);
     }
     return has_folded;
@@ -62,7 +76,7 @@ void fold_framework_frames(const Profile& profile, std::vector<FrameId>& frames,
     stack = result.push(stack, result.intern(profile.frame(*endpoint)));
     frames.erase(endpoint);
   }
-  Frame marker{"[framework]", FrameKind::Marker};
+  Frame marker{is_of_runtime ? "[runtime]" : "[framework]", FrameKind::Marker};
   if (in_physical != in_logical) marker.only_in = in_physical ? Stacks::Physical : Stacks::Logical;
   stack = result.push(stack, result.intern(marker));
 }
@@ -96,20 +110,26 @@ std::string Filter::describe() const {
   return text;
 }
 
-uint8_t Filter::matches_of(const Frame& frame) const {
-  const std::string label = frame_label(frame);
+uint8_t Filter::matches_of(const Frame& frame, bool is_line_implied) const {
+  const std::string with_line = frame_label(frame);
+  // A pattern such as "Add$" must not depend on whether a PDB was at hand.
+  const std::string usual = is_line_implied && frame.line != 0
+                                ? method_name(frame) + (frame.is_inferred ? inferred_mark : "")
+                                : with_line;
   uint8_t matches = 0;
   for (const auto& [role, text, regex] : patterns_) {
+    const std::string& label = usual != with_line && asks_for_line(text) ? with_line : usual;
     if (label.find(text) != std::string::npos || regex.is_found_in(label)) matches |= role;
   }
   return matches;
 }
 
-Profile Filter::apply(const Profile& profile, Stacks view) const {
+Profile Filter::apply(const Profile& profile, Stacks view, bool is_for_people) const {
   std::vector<uint8_t> matches(profile.frame_count());
   for (FrameId id = 0; id < matches.size(); ++id) {
     const Frame& frame = profile.frame(id);
-    if (frame.is_in(view) || frame.kind == FrameKind::Endpoint) matches[id] = matches_of(frame);
+    if (frame.is_in(view) || frame.kind == FrameKind::Endpoint)
+      matches[id] = matches_of(frame, profile.info.are_lines_implied);
   }
   std::vector<Frame> process_roots;
   std::vector<uint8_t> process_matches;
@@ -150,7 +170,7 @@ Profile Filter::apply(const Profile& profile, Stacks view) const {
     StackId stack = empty_stack;
     if (options_.processes || has_process_root) stack = result.push(stack, result.intern(process_root));
     if (options_.threads) stack = result.push_marker(stack, fmt::format("[thread {}]", thread_label(thread)));
-    if (options_.fold_framework) fold_framework_frames(profile, frames, result, stack);
+    if (options_.fold_framework) fold_framework_frames(profile, frames, result, stack, is_for_people);
     for (const FrameId frame : frames) {
       if (!copies[frame]) copies[frame] = result.intern(profile.frame(frame));
       stack = result.push(stack, *copies[frame]);

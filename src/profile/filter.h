@@ -25,8 +25,9 @@ class Filter {
 
   bool changes_nothing() const;
   // A filter that drops samples adds a note on how much it kept.
-  // Patterns see the frames of that view, and the endpoint.
-  Profile apply(const Profile& profile, Stacks view = Stacks::Physical) const;
+  // Patterns see the frames of that view, and the endpoint. For people, a folded stack with no managed frame
+  // reads "[runtime]" and not "[framework]".
+  Profile apply(const Profile& profile, Stacks view = Stacks::Physical, bool is_for_people = false) const;
   // The options that drop samples, as they were typed.
   std::string describe() const;
 
@@ -37,7 +38,7 @@ class Filter {
     Regex regex;
   };
 
-  uint8_t matches_of(const Frame& frame) const;
+  uint8_t matches_of(const Frame& frame, bool is_line_implied = false) const;
 
   FilterOptions options_;
   std::vector<Pattern> patterns_;

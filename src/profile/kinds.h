@@ -53,6 +53,12 @@ inline std::string_view value_type_of(const ProfileInfo& info) {
 inline std::string_view name_of(FrameKind kind) {
   return frame_kind_names.at(static_cast<size_t>(kind));
 }
+// What a frame is coloured by: its kind, but with the user's code and packages apart.
+inline std::string_view sort_of(const Frame& frame) {
+  if (frame.is_own()) return name_of(FrameKind::Application);
+  return frame.kind == FrameKind::Application ? "package" : name_of(frame.kind);
+}
+
 inline std::string_view name_of(Heap heap) {
   return heap_names.at(static_cast<size_t>(heap));
 }

@@ -19,9 +19,9 @@ Leak describe_leak(const Profile& profile, StackId stack) {
       leak.is_examined = false;
     } else if (frame.kind == FrameKind::Type) {
       leak.type = frame_label(frame);
-    } else if (leak.made_at.empty() || (!is_own && frame.kind == FrameKind::Application)) {
+    } else if (leak.made_at.empty() || (!is_own && frame.is_own())) {
       leak.made_at = method_label(frame);
-      is_own = frame.kind == FrameKind::Application;
+      is_own = frame.is_own();
     }
   }
   return leak;

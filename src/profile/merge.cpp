@@ -66,6 +66,8 @@ Profile merge_processes(std::vector<Profile> parts) {
     info.cost_ns += part.info.cost_ns;
     for (const auto& [name, value] : part.info.figures) info.figures[name] += value;
     info.is_total_counted &= part.info.is_total_counted;
+    info.are_lines_implied |= part.info.are_lines_implied;
+    info.assemblies.insert(part.info.assemblies.begin(), part.info.assemblies.end());
     info.start_unix_ns = std::min(info.start_unix_ns, part.info.start_unix_ns);
     end_unix_ns = std::max(end_unix_ns, part.info.start_unix_ns + part.info.duration_ns);
 

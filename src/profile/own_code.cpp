@@ -21,7 +21,7 @@ Place place_of(const StackTable& table, StackId stack) {
     if (frame.kind == FrameKind::Endpoint && frame.name.size() > 2)
       place.endpoint = printable(frame.name.substr(1, frame.name.size() - 2));
     if (place.is_own || !frame.is_in(Stacks::Logical) || !is_managed(frame.kind)) continue;
-    place.is_own = frame.kind == FrameKind::Application;
+    place.is_own = frame.is_own();
     if (place.is_own || place.method.empty()) place.method = method_label(frame);
   }
   if (place.method.empty()) place.method = "[native code]";

@@ -9,8 +9,7 @@ namespace clrprobe {
 
 // Where in the user's code a stack is. All of it is printable.
 struct Place {
-  std::string
-      method;  // With its line: the innermost of the application's, or else the innermost managed one.
+  std::string method;    // With its line: the innermost of the user's, or else the innermost managed one.
   std::string endpoint;  // Empty outside a request.
   bool is_own = false;
 

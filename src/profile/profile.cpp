@@ -51,14 +51,29 @@ std::string frame_label(const Frame& frame) {
   return frame.is_inferred ? method_label(frame) + inferred_mark : method_label(frame);
 }
 
+std::string line_label(const Frame& frame) {
+  // A PDB made on Windows has backslashes in its paths.
+  if (frame.line != 0)
+    return printable(fmt::format("{}:{}", frame.file.substr(frame.file.find_last_of("/\\") + 1), frame.line));
+  return frame.il_offset >= 0 ? fmt::format("IL_{:04x}", frame.il_offset) : "";
+}
+
 std::string method_label(const Frame& frame) {
-  if (frame.line != 0) {
-    // A PDB made on Windows has backslashes in its paths.
-    const std::string file = frame.file.substr(frame.file.find_last_of("/\\") + 1);
-    return printable(fmt::format("{} ({}:{})", frame.name, file, frame.line));
-  }
-  if (frame.il_offset >= 0) return printable(fmt::format("{} (IL_{:04x})", frame.name, frame.il_offset));
+  const std::string line = line_label(frame);
+  if (!line.empty()) return fmt::format("{} ({})", printable(frame.name), line);
   return frame.name.empty() ? "[unknown]" : printable(frame.name);
+}
+
+std::string method_name(const Frame& frame) {
+  std::string_view name = frame.name;
+  if (name.ends_with(inferred_mark)) name = name.substr(0, name.rfind(inferred_mark));
+  if (const size_t start = name.rfind(" ("); start != std::string::npos && name.ends_with(')')) {
+    const std::string_view place = name.substr(start + 2, name.size() - start - 3);
+    const size_t colon = place.rfind(':');
+    if (place.starts_with("IL_") || (colon != std::string::npos && parse_unsigned(place.substr(colon + 1))))
+      name = name.substr(0, start);
+  }
+  return name.empty() ? "[unknown]" : printable(name);
 }
 
 std::string thread_label(const Thread& thread) {

@@ -42,7 +42,11 @@ struct ProfileInfo {
       false;             // From names alone: good for colours, too weak to pick a sample's method.
   int decimals = 0;      // How many digits after the point the values of a folded file have.
   uint64_t cost_ns = 0;  // What the recording took of the target's time, by estimate; 0 if that is not known.
-  bool is_total_counted = false;  // However uncertain the rows are, their sum is not.
+  bool is_total_counted = false;   // However uncertain the rows are, their sum is not.
+  bool are_lines_implied = false;  // Nobody asked for them, so formats that programs read leave them out.
+  std::optional<int> exit_status;  // If it covers a command from its start to its own exit.
+  Assemblies assemblies;           // Those whose origin was looked for.
+  std::vector<std::string> mine;   // The patterns of --mine.
   Quality quality;
   std::map<std::string, double, std::less<>>
       figures;                     // What else was measured; docs/formats.md has the names.
@@ -85,6 +89,10 @@ class Profile : public StackTable {
 
 // Printable, with the line if there is one: "Shop.Cart.Add (Cart.cs:12)", "Shop.Cart.Add (IL_001a)".
 std::string method_label(const Frame& frame);
+// The same without the line, even where another tool's name ends in one.
+std::string method_name(const Frame& frame);
+// "Cart.cs:12", "IL_001a", or empty.
+std::string line_label(const Frame& frame);
 inline constexpr const char* inferred_mark = " [inferred]";
 // The same, and marked if it is inferred.
 std::string frame_label(const Frame& frame);

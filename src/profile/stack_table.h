@@ -69,6 +69,8 @@ class StackTable {
   std::vector<StackId> copy_stacks(const StackTable& other,
                                    const std::function<FrameId(const Frame&)>& intern_frame);
 
+  void mark_own(FrameId id, bool is_own) { frames_[id].marked_own = is_own; }
+
   const Frame& frame(FrameId id) const { return frames_[id]; }
   const Thread& thread(ThreadId id) const { return threads_[id]; }
   const Labels& labels(LabelsId id) const { return labels_[id]; }

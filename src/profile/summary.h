@@ -9,9 +9,9 @@
 
 namespace clrprobe {
 
-enum class Grouping : uint8_t { Type, Method, Stack, Thread, Process, Endpoint };
-inline constexpr std::array<std::string_view, 6> grouping_names{"type",   "method",  "stack",
-                                                                "thread", "process", "endpoint"};
+enum class Grouping : uint8_t { Type, Method, Stack, Thread, Process, Endpoint, Line };
+inline constexpr std::array<std::string_view, 7> grouping_names{"type",    "method",   "stack", "thread",
+                                                                "process", "endpoint", "line"};
 
 inline std::string_view name_of(Grouping grouping) {
   return grouping_names.at(static_cast<size_t>(grouping));
@@ -36,7 +36,7 @@ class Summary {
   // The profile must outlive the summary and gain no frames meanwhile.
   explicit Summary(const Profile& profile);
 
-  // Largest first.
+  // Largest first. For lines, see method_rows().
   std::vector<Row> rows(Grouping grouping, std::optional<ThreadId> only_thread = {}) const;
   // The type at the stack's leaf, if there is one.
   std::optional<FrameId> type_of(StackId stack) const;

@@ -13,7 +13,7 @@ static size_t reach_of(const StackTable& table, StackId stack) {
                                                       unread_awaiters_marker,
                                                       "[cut]",
                                                       "[incomplete]",
-                                                      "[unseen]"};
+                                                      unseen_marker};
   for (; stack != empty_stack; stack = table.caller(stack)) {
     const Frame& frame = table.frame(table.leaf(stack));
     if (frame.kind == FrameKind::Endpoint) return 0;
@@ -59,6 +59,23 @@ Profile view_of(const Profile& profile, std::optional<Stacks> view) {
       stack = result.push(stack, *copy);
     }
     result.add({stack, result.intern(profile.thread(key.thread)), key.heap, result.intern(labels)}, amount);
+  }
+  return result;
+}
+
+Profile without_lines(const Profile& profile) {
+  Profile result;
+  result.info = profile.info;
+  const std::vector<StackId> stacks = result.copy_stacks(profile, [&](Frame frame) {
+    frame.file.clear();
+    frame.line = 0;
+    return result.intern(frame);
+  });
+  for (const auto* sample : profile.ordered_samples()) {
+    const auto& [key, amount] = *sample;
+    result.add({stacks[key.stack], result.intern(profile.thread(key.thread)), key.heap,
+                result.intern(profile.labels(key.labels))},
+               amount);
   }
   return result;
 }

@@ -23,6 +23,8 @@ bool has_two_views(const Profile& profile);
 // With the frames of one view, or of both. In either case each sample of a request has its endpoint as a
 // label.
 Profile view_of(const Profile& profile, std::optional<Stacks> view);
+Profile without_lines(const Profile& profile);
+
 bool has_endpoints(const Profile& profile);
 
 }  // namespace clrprobe

@@ -2,6 +2,7 @@
 
 #include "profile/holders.h"
 #include "profile/leak_rows.h"
+#include "report/change_findings.h"
 #include "report/numbers.h"
 #include "report/text/table.h"
 #include "report/wait_findings.h"
@@ -49,9 +50,10 @@ std::vector<Findings> findings_of(const Profile& profile, size_t rows) {
   return profile.info.kind == ProfileKind::Leaks ? leak_findings(profile, rows) : std::vector<Findings>();
 }
 
-// The growth is taken as a snapshot of its own.
 std::vector<Findings> findings_of(const Comparison& comparison, size_t rows) {
-  if (comparison.both().info.kind != ProfileKind::Heap) return {};
+  if (comparison.both().info.kind != ProfileKind::Heap)
+    return change_findings(comparison, usual_scope(comparison), rows);
+  // The growth is taken as a snapshot of its own.
   Profile growth;
   static_cast<StackTable&>(growth) = comparison.both();
   for (const auto& [key, amount] : comparison.both().samples())

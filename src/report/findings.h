@@ -7,11 +7,12 @@
 
 namespace clrprobe {
 
-// A table that leads the report of `heap`, `leaks` or `waits`, in the same words as text and on the page.
+// A table that has the same words as text and on the page.
 struct Findings {
   struct Row {
     std::vector<std::string> cells;    // Figures, and last what they are of.
     std::vector<std::string> remarks;  // Further lines under the last cell.
+    bool is_quiet = false;             // It may be chance.
   };
 
   std::string title;
@@ -19,7 +20,7 @@ struct Findings {
   std::vector<Row> rows;
 };
 
-// None for other kinds. Each has at most that many rows.
+// Those that lead the report of `heap`, `leaks` or `waits`. Each has at most that many rows.
 std::vector<Findings> findings_of(const Profile& profile, size_t rows);
 std::vector<Findings> findings_of(const Comparison& comparison, size_t rows);
 

@@ -14,6 +14,10 @@ struct Format {
   void (*write_comparison)(const Comparison&, const TableOptions&, Sink&) = nullptr;
   Stacks usual_stacks = Stacks::Physical;
   bool keeps_both_views = false;
+
+  bool is_for_people() const { return usual_stacks == Stacks::Logical; }
+  // The others have source lines only when asked.
+  bool takes_implied_lines() const { return is_for_people() || keeps_both_views; }
 };
 
 const std::vector<Format>& all_formats();

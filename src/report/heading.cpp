@@ -4,7 +4,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "profile/markers.h"
 #include "profile/merge.h"
+#include "profile/own_code.h"
 #include "profile/views.h"
 #include "report/memory_facts.h"
 #include "report/numbers.h"
@@ -18,12 +20,17 @@ std::string describe_total(const Profile& profile) {
   std::string text = format_value(total.value, kind.unit, profile.info.decimals);
   if (total.margin() > 0) text += " ±" + format_value(total.margin(), kind.unit);
   if (const double duration_ns = profile.info.duration_ns; duration_ns > 0) {
-    text += fmt::format(" ({})", format_rate(total.value * ns_per_second / duration_ns, kind.unit));
+    const std::string rate = format_rate(total.value * ns_per_second / duration_ns, profile.info);
+    const char* state = profile.info.kind == ProfileKind::Cpu      ? "busy"
+                        : profile.info.kind == ProfileKind::OffCpu ? "blocked"
+                                                                   : "waiting";
+    text +=
+        rate.ends_with("/s") ? fmt::format(" ({})", rate) : fmt::format(" ({} {} on average)", rate, state);
   }
   if (!kind.count_heading.empty() && total.count > 0) {
-    text += fmt::format(", {}{} {}",
+    text += fmt::format(", {}{}",
                         kind.unit == Unit::Size && profile.info.kind != ProfileKind::Heap ? "about " : "",
-                        format_count(total.count), kind.count_heading);
+                        count_of(total.count, kind.count_heading.substr(0, kind.count_heading.size() - 1)));
   }
   return text;
 }
@@ -34,8 +41,9 @@ std::string describe_special_heaps(const Profile& profile) {
     double bytes = 0;
     for (const auto& [key, amount] : profile.samples()) bytes += key.heap == heap ? amount.value : 0;
     if (bytes == 0) continue;
-    text += fmt::format("{}{} on the {} object heap", text.empty() ? "" : ", ", format_bytes(bytes),
-                        name_of(heap));
+    text += fmt::format("{}{} is in {}", text.empty() ? "" : "; ", format_bytes(bytes),
+                        heap == Heap::Large ? "objects of 85 kB or more (the large object heap)"
+                                            : "buffers that the GC never moves (the pinned object heap)");
   }
   return text;
 }
@@ -82,6 +90,32 @@ void add_fact(Heading& heading, const char* name, const std::string& text, bool 
   if (!text.empty()) heading.facts.push_back({name, printable(text), is_warning});
 }
 
+std::string describe_set_aside(const Foreground& foreground, const Profile& aside) {
+  const double value = aside.total().value;
+  if (aside.info.kind == ProfileKind::Exceptions) {
+    return fmt::format("{}, by await or `throw;`, which makes {} in all; the tables count first throws",
+                       count_of(value, "time"), count_of(value + foreground.shown().total().value, "throw"));
+  }
+  const std::vector<PlaceRow> places = rows_by_place(aside);
+  return fmt::format("{} that the main thread waited{} for the program to end; --by thread counts it",
+                     format_duration(value), places.empty() ? "" : " in " + places.front().place.method);
+}
+
+std::string describe_warm_up(double share) {
+  return fmt::format("compiling methods took {:.0f}% of the CPU time, so the program was still warming up",
+                     100 * share);
+}
+
+std::string describe_basis(const Comparison& comparison) {
+  const ProfileInfo& before = comparison.before().info;
+  const ProfileInfo& after = comparison.after().info;
+  if (comparison.is_per_second()) return "rates, by the second";
+  if (before.exit_status && after.exit_status)
+    return "totals, since each covers a command from start to exit";
+  const bool lacks_duration = before.duration_ns == 0 || after.duration_ns == 0;
+  return lacks_duration ? "totals, since a file does not give its duration" : "totals";
+}
+
 void add_compared_recording(Heading& heading, const char* name, const ProfileInfo& info) {
   std::string text(without_program_folder(info.command));
   for (const std::string& part : {info.runtime, describe_time(info)}) {
@@ -99,7 +133,7 @@ Heading heading_of(const ProfileInfo& info, const std::string& subject) {
   if (!info.command.empty()) heading.title += " of " + printable(without_program_folder(info.command));
   if (info.pid != 0) heading.title += fmt::format(" (PID {})", info.pid);
   add_fact(heading, "Runtime", info.runtime);
-  add_fact(heading, "Route", info.route);
+  add_fact(heading, "Probes", info.route);
   add_fact(heading, "Recorded", describe_time(info));
   return heading;
 }
@@ -118,7 +152,7 @@ Heading heading_of(const Profile& profile) {
   }
   add_fact(heading, info.figures.contains("references") ? "Reachable" : "Total", describe_total(profile));
   for (const Fact& fact : memory_facts(info)) add_fact(heading, fact.name.c_str(), fact.text);
-  add_fact(heading, "Heaps", describe_special_heaps(profile));
+  add_fact(heading, "Of that", describe_special_heaps(profile));
   add_fact(heading, "Samples", describe_quality(info.quality), info.quality.lost_samples > 0);
   add_fact(heading, "Stacks", describe_logical_stacks(info));
   if (info.cost_ns > 0 && info.duration_ns > 0) {
@@ -126,30 +160,64 @@ Heading heading_of(const Profile& profile) {
              fmt::format("about {} of the target's time, which is {} of one core",
                          format_duration(info.cost_ns), format_share(info.cost_ns, info.duration_ns)));
   }
+  if (const auto share = large_jit_share(profile)) add_fact(heading, "JIT", describe_warm_up(*share));
+  if (info.exit_status.value_or(0) != 0)
+    add_fact(heading, "Note", fmt::format("the command failed, with status {}", info.exit_status.value_or(0)),
+             true);
   for (const std::string& note : info.notes) add_fact(heading, "Note", note, true);
   return heading;
 }
 
+Heading heading_of(const Foreground& foreground) {
+  Heading heading = heading_of(foreground.shown());
+  const Profile* aside = foreground.set_aside();
+  const auto total = std::ranges::find(heading.facts, "Total", &Fact::name);
+  if (!aside || total == heading.facts.end()) return heading;
+  heading.facts.insert(total + 1, {aside->info.kind == ProfileKind::Exceptions ? "Rethrown" : "Left out",
+                                   describe_set_aside(foreground, *aside)});
+  return heading;
+}
+
+std::vector<std::string> caveats_of(const Comparison& comparison) {
+  std::vector<std::string> caveats;
+  const auto add = [&](const char* which, const ProfileInfo& info, std::optional<double> jit_share) {
+    if (jit_share) {
+      caveats.push_back(
+          fmt::format("{}: {}{}", which, describe_warm_up(*jit_share),
+                      comparison.is_per_second() ? "; its rates are not those of the warm program" : ""));
+    }
+    if (const int status = info.exit_status.value_or(0); status != 0)
+      caveats.push_back(fmt::format(
+          "{}: the command failed, with status {}, and may not have done all its work", which, status));
+  };
+  const ProfileInfo& before = comparison.before().info;
+  const ProfileInfo& after = comparison.after().info;
+  add("before", before, comparison.jit_share_before());
+  add("after", after, comparison.jit_share_after());
+  if (comparison.is_per_second() && before.exit_status.has_value() != after.exit_status.has_value())
+    caveats.emplace_back("only one is known to cover a whole run; if both do, add --compare totals");
+  return caveats;
+}
+
 Heading heading_of(const Comparison& comparison) {
   Heading heading{subject_of(comparison.both().info) + ": before and after"};
-  add_compared_recording(heading, "Before", comparison.before_info());
-  add_compared_recording(heading, "After", comparison.after_info());
+  add_compared_recording(heading, "Before", comparison.before().info);
+  add_compared_recording(heading, "After", comparison.after().info);
   const Change total = comparison.total();
   const bool has_margin = total.margin > 0 && total.before > 0;
   add_fact(heading, "Total",
            fmt::format("{} before, {} after: {}{}", format_compared(comparison, total.before),
                        format_compared(comparison, total.after), format_growth(total),
                        has_margin ? " ±" + format_share(total.margin, total.before) : ""));
-  if (!comparison.is_per_second() && comparison.both().info.kind != ProfileKind::Heap) {
-    add_fact(heading, "Note", "a file does not give its duration, so totals are compared and not rates",
-             true);
-  }
+  if (comparison.both().info.kind != ProfileKind::Heap)
+    add_fact(heading, "Compared", describe_basis(comparison));
+  for (const std::string& caveat : caveats_of(comparison)) add_fact(heading, "Note", caveat, true);
   return heading;
 }
 
 std::string format_compared(const Comparison& comparison, double value) {
   const Unit unit = traits_of(comparison.both().info.kind).unit;
-  return comparison.is_per_second() ? format_rate(value, unit) : format_value(value, unit);
+  return comparison.is_per_second() ? format_rate(value, comparison.both().info) : format_value(value, unit);
 }
 
 std::string format_growth(const Change& change) {

@@ -36,6 +36,10 @@ std::string format_count(double count, int decimals) {
   return count * std::pow(10, decimals) <= -0.5 ? "-" + digits : digits;
 }
 
+std::string count_of(double count, std::string_view noun) {
+  return fmt::format("{} {}{}", format_count(count), noun, std::lround(count) == 1 ? "" : "s");
+}
+
 std::string format_value(double value, Unit unit, int decimals) {
   if (unit == Unit::Size) return format_bytes(value);
   return unit == Unit::Nanoseconds ? format_duration(value) : format_count(value, decimals);
@@ -45,6 +49,17 @@ std::string format_rate(double value_per_second, Unit unit) {
   if (unit == Unit::Count && std::abs(value_per_second) < 99.95)
     return fmt::format("{:.3g}/s", value_per_second);
   return format_value(value_per_second, unit) + "/s";
+}
+
+std::string format_rate(double value_per_second, const ProfileInfo& info) {
+  const Unit unit = traits_of(info.kind).unit;
+  if (unit != Unit::Nanoseconds || !info.sample_type.empty()) return format_rate(value_per_second, unit);
+  const double count = value_per_second / ns_per_second;
+  const double size = std::abs(count);
+  const int decimals =
+      size >= 9.95 || size == 0 ? 0 : std::min(1 - static_cast<int>(std::floor(std::log10(size))), 6);
+  return fmt::format("{} {}", format_count(count, decimals),
+                     info.kind == ProfileKind::Cpu ? "cores" : "threads");
 }
 
 std::string format_share(double part, double whole) {

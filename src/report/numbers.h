@@ -12,10 +12,14 @@ std::string format_bytes(double bytes);
 std::string format_duration(double nanoseconds);
 // Every digit: "1,234,567".
 std::string format_count(double count, int decimals = 0);
+// "1 wait", "2 waits".
+std::string count_of(double count, std::string_view noun);
 // Only a count takes `decimals`.
 std::string format_value(double value, Unit unit, int decimals = 0);
 // "1.23 MB/s", "0.25/s".
 std::string format_rate(double value_per_second, Unit unit);
+// The same, but time by the second is "0.42 cores" or "94 threads".
+std::string format_rate(double value_per_second, const ProfileInfo& info);
 // "12.3%".
 std::string format_share(double part, double whole);
 // "2026-03-01T09:30:00Z".

@@ -16,7 +16,7 @@ inline constexpr size_t max_recording_nodes = 20'000'000;
 struct ReadOptions {
   std::optional<ProfileKind> kind;  // What the numbers of a folded file measure.
   std::string sample_type;          // Which of a pprof file's values to take; empty for its default.
-  bool lines = false;               // Keep the source lines of another tool's pprof file.
+  bool lines = false;  // Keep the source lines of another tool's pprof file, and show ours in every format.
 };
 
 // pprof or folded stacks, gzipped or not, told apart by content. "-" is standard input.

@@ -29,10 +29,6 @@ std::string pool_title(const ProfileInfo& info) {
 
 }  // namespace
 
-std::string count_of(double count, std::string_view noun) {
-  return fmt::format("{} {}{}", format_count(count), noun, std::lround(count) == 1 ? "" : "s");
-}
-
 std::string describe_pool(const ProfileInfo& info) {
   const PoolHealth pool = PoolHealth::of(info);
   if (pool.workers == 0 && pool.queued == 0) return "no worker was seen";

@@ -7,8 +7,6 @@ namespace clrprobe {
 
 // "86 workers, 84 blocked, 427 queued, +4 threads/s"
 std::string describe_pool(const ProfileInfo& info);
-// "1 thread", "23 awaits"
-std::string count_of(double count, std::string_view noun);
 
 std::vector<Findings> wait_findings(const Profile& profile, size_t rows);
 

@@ -15,6 +15,7 @@ struct TableOptions {
   std::optional<Grouping> by;        // Only this table.
   std::optional<size_t> top;         // Rows in each table; 0 is all.
   Stacks stacks = Stacks::Physical;  // Which view comes first, in a format that keeps both.
+  bool shows_all_frames = false;     // In the stacks of a text report, and not only the user's.
 };
 
 void write_text(const Profile& profile, const TableOptions& tables, Sink& out);
@@ -37,7 +38,7 @@ void write_svg(const Comparison& comparison, Sink& out);
 void write_text_heading(const Heading& heading, Sink& out);
 // Opens the top-level object, and leaves it open.
 void write_json_info(const Profile& profile, Sink& out);
-// Copies a page of page/ and fills its {{slots}}: the title, facts, style and script, and the caller's own.
+// Copies a page of page/ and fills its {{slots}}: the title, facts and style, and the caller's own.
 void fill_page(std::string_view page, const Heading& heading, Sink& out,
                const std::function<void(std::string_view slot)>& fill_other);
 

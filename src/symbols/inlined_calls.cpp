@@ -167,6 +167,27 @@ std::vector<Frame> InlinedCalls::at_call(uint64_t return_address, uint64_t calle
   return frames;
 }
 
+std::optional<Frame> InlinedCalls::with_line_of_call(uint64_t caller_method, const std::string& callee_name) {
+  if (!symbolizer_.has_lines() || !begin_work()) return std::nullopt;
+  const auto is_callee = [&](const std::pair<uint32_t, MemberName>& call) {
+    return call.second.name == callee_name;
+  };
+  const auto may_call_it = [&](Method* inlinee) {
+    return inlinee->member.name != callee_name && std::ranges::any_of(calls_of(*inlinee), is_callee);
+  };
+  std::vector<Frame> frames;
+  Method* caller = method_at(caller_method);
+  if (caller && std::ranges::none_of(inlinees_of(caller_method), may_call_it)) {
+    for (const auto& call : calls_of(*caller)) {
+      if (is_callee(call)) frames.push_back(symbolizer_.frame_at(caller->named, call.first));
+    }
+  }
+  end_work();
+  const bool is_one_line = !frames.empty() && frames.front().line != 0 &&
+                           std::ranges::count(frames, frames.front()) == std::ssize(frames);
+  return is_one_line ? std::optional(frames.front()) : std::nullopt;
+}
+
 // It has no IL to be read, so the action is the application's one inlinee that no other calls. A freed method
 // leaves its inlinees to the next with its MethodDesc, but those are mostly constructors and accessors.
 std::vector<Frame> InlinedCalls::in_action_caller(uint64_t dynamic_method, uint64_t callee) {

@@ -30,6 +30,9 @@ class InlinedCalls {
   // The same for the method that ASP.NET Core has compiled to call an action. That comes first, and alone if
   // the callee is 0 or no way leads to it.
   std::vector<Frame> in_action_caller(uint64_t dynamic_method, uint64_t callee);
+  // For a frame that has no line, as when the JIT has split its statement: the same with the one line at
+  // which its IL calls a method of that name, if there is just one.
+  std::optional<Frame> with_line_of_call(uint64_t caller_method, const std::string& callee_name);
 
  private:
   struct Method {

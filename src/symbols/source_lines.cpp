@@ -7,7 +7,6 @@
 #include <filesystem>
 
 #include "base/error.h"
-#include "symbols/managed_names.h"
 
 namespace clrprobe {
 namespace {
@@ -15,7 +14,6 @@ namespace {
 // Bounds the open descriptors and the memory that a target's assemblies can make us hold.
 constexpr size_t max_known_pdbs = 512;
 constexpr uint64_t max_inflated_bytes = 64 << 20;
-constexpr size_t max_pdb_warnings = 16;
 
 // Read on demand, so that the size of a PDB costs nothing.
 class PdbFile : public Memory {
@@ -43,34 +41,33 @@ SourceLines::SourceLines(const Process& process, const ManagedModules& modules,
   }
 }
 
-std::optional<SourceLine> SourceLines::line_at(const AssemblyMetadata& assembly,
-                                               const AssemblyPath& assembly_path, uint32_t method_rid,
-                                               uint32_t il_offset) {
+const SourceLines::Found& SourceLines::pdb_of(const AssemblyMetadata& assembly,
+                                              const AssemblyPath& assembly_path) {
+  static const Found none;
   auto known = pdbs_.find(assembly.version_id());
   if (known == pdbs_.end()) {
     // A program that keeps loading assemblies has long unloaded most of them.
     if ((pdbs_.size() == max_known_pdbs || inflated_bytes_ >= max_inflated_bytes) && fresh_starts_.take()) {
       pdbs_.clear();
       inflated_bytes_ = 0;
-      warnings_.clear();
     }
-    if (pdbs_.size() == max_known_pdbs) return std::nullopt;
+    if (pdbs_.size() == max_known_pdbs) return none;
     known = pdbs_.emplace(assembly.version_id(), find_pdb(assembly, assembly_path)).first;
   }
-  return known->second ? known->second->line_at(method_rid, il_offset) : std::nullopt;
+  return known->second;
 }
 
-std::optional<PortablePdb> SourceLines::find_pdb(const AssemblyMetadata& assembly,
-                                                 const AssemblyPath& assembly_path) {
+SourceLines::Found SourceLines::find_pdb(const AssemblyMetadata& assembly,
+                                         const AssemblyPath& assembly_path) {
   namespace fs = std::filesystem;
   const auto image = modules_.image_around(assembly);
   const auto reference = image ? image->pdb_reference() : std::nullopt;
-  if (!reference) return std::nullopt;
+  if (!reference) return {};
   std::optional<PortablePdb> pdb;
   if (inflated_bytes_ < max_inflated_bytes) pdb = PortablePdb::open_embedded(reference->embedded);
   if (pdb) {
     inflated_bytes_ += pdb->size();
-    return pdb;
+    return {std::move(pdb)};
   }
 
   std::string rejected;
@@ -89,23 +86,16 @@ std::optional<PortablePdb> SourceLines::find_pdb(const AssemblyMetadata& assembl
     const bool is_folder = fs::is_directory(given, ignored);
     const fs::path path = is_folder ? given / name : given;
     const FileDescriptor found(open(path.c_str(), O_PATH | O_CLOEXEC | (is_folder ? O_NOFOLLOW : 0)));
-    if (accept(reopen_if_regular(found), path)) return pdb;
+    if (accept(reopen_if_regular(found), path)) return {std::move(pdb)};
     if (path.filename() != name) rejected.clear();
   }
   // An assembly of a compressed bundle is mapped from no file, so its PDB is beside the executable.
   const fs::path executable = process_.executable_path();
   for (const fs::path& path : {fs::path(assembly_path()).parent_path() / name,
                                executable.parent_path() / name, fs::path(reference->path)}) {
-    if (accept(process_.open_file(path), path)) return pdb;
+    if (accept(process_.open_file(path), path)) return {std::move(pdb)};
   }
-  // The framework ships without PDBs, so theirs are not missed.
-  if (rejected.empty() && kind_of_assembly(assembly.assembly_name()) == FrameKind::Application) {
-    rejected = fmt::format(
-        "{} was not found, so {} has IL offsets in place of lines; name its folder with --pdb-path", name,
-        assembly.assembly_name());
-  }
-  if (!rejected.empty() && warnings_.size() < max_pdb_warnings) warnings_.insert(rejected);
-  return std::nullopt;
+  return {std::nullopt, rejected.empty() ? name + " was not found" : rejected};
 }
 
 }  // namespace clrprobe

@@ -12,6 +12,7 @@
 #include "runtime/naming/managed_state.h"
 #include "runtime/naming/type_system.h"
 #include "runtime/runtime.h"
+#include "symbols/assembly_census.h"
 #include "symbols/managed_names.h"
 #include "symbols/metered_memory.h"
 #include "symbols/native_code.h"
@@ -39,6 +40,8 @@ struct Symbolizer::Sources {
   MeteredMemory memory{process};
   std::unique_ptr<ManagedState> managed;
   std::optional<SourceLines> lines;
+  bool are_lines_asked_for = false;
+  AssemblyCensus census{process};
   std::vector<std::string> warnings;
   std::unordered_map<uint64_t, NamedMethod> permanent_names;  // By MethodDesc.
 
@@ -62,7 +65,8 @@ struct Symbolizer::Sources {
       warnings.push_back(
           fmt::format(".NET {} is newer than clrprobe knows: names follow its contract descriptor", version));
     }
-    if (!options.lines && options.pdb_paths.empty()) return;
+    are_lines_asked_for = options.lines || !options.pdb_paths.empty();
+    if (!are_lines_asked_for && !options.implies_lines) return;
     lines.emplace(process, managed->modules, options.pdb_paths);
     if (managed->runtime.layout.bounds == RuntimeLayout::Bounds::Unknown)
       warnings.push_back(fmt::format(
@@ -111,7 +115,7 @@ struct Symbolizer::Sources {
     } else if (method) {
       code.frame = method->frame;
       code.named = method->named;
-      if (lines && method->named && method->metadata) add_line(code.frame, *method, body, address);
+      if (takes_line(*method)) add_line(code.frame, *method, body, address);
     }
     if (body.collectible)
       code.evidence = evidence_of(body, method ? method->name_sources : std::set<uint64_t>(), address);
@@ -156,25 +160,36 @@ struct Symbolizer::Sources {
            managed->tiers.has_other_il(body);
   }
 
-  void add_line(Frame& frame, const NamedMethod& method, const CodeBody& body, uint64_t address) {
-    const auto il_offset = il_offset_at(managed->runtime.layout, body, address);
-    if (!il_offset) return;
-    if (is_rewritten(method, body)) {
-      frame.il_offset = static_cast<int32_t>(*il_offset & INT32_MAX);
-      return;
-    }
-    add_line_at(frame, method, *il_offset);
-  }
-
-  void add_line_at(Frame& frame, const NamedMethod& method, uint32_t il_offset) {
-    const auto path = [&] {
+  SourceLines::AssemblyPath path_of(const NamedMethod& method) {
+    return [this, &method] {
       const Mapping* mapping = native.mapping_at(method.metadata->tables().address());
       return mapping ? mapping->path : "";
     };
-    if (const auto line = lines->line_at(*method.metadata, path, method.rid, il_offset)) {
+  }
+
+  // It also enters the method's assembly in the census.
+  bool takes_line(const NamedMethod& method) {
+    if (!lines || !method.named || !method.metadata) return false;
+    AssemblyCensus::Entry* entry = census.meet(method.frame.module, path_of(method));
+    if (!entry) return are_lines_asked_for;
+    const SourceLines::Found& found = lines->pdb_of(*method.metadata, path_of(method));
+    entry->has_pdb |= found.pdb.has_value();
+    entry->why_no_pdb = found.why_not;
+    return are_lines_asked_for || found.pdb;
+  }
+
+  void add_line(Frame& frame, const NamedMethod& method, const CodeBody& body, uint64_t address) {
+    if (const auto il_offset = il_offset_at(managed->runtime.layout, body, address))
+      add_line_at(frame, method, *il_offset, is_rewritten(method, body));
+  }
+
+  void add_line_at(Frame& frame, const NamedMethod& method, uint32_t il_offset, bool has_other_il = false) {
+    if (!lines) return;
+    const std::optional<PortablePdb>& pdb = lines->pdb_of(*method.metadata, path_of(method)).pdb;
+    if (const auto line = pdb && !has_other_il ? pdb->line_at(method.rid, il_offset) : std::nullopt) {
       frame.file = line->file;
       frame.line = line->line;
-    } else {
+    } else if (are_lines_asked_for) {
       frame.il_offset = static_cast<int32_t>(il_offset & INT32_MAX);
     }
   }
@@ -364,8 +379,7 @@ ManagedState* Symbolizer::structures_for_listing() {
 
 Frame Symbolizer::frame_at(const NamedMethod& method, std::optional<uint32_t> il_offset) {
   Frame frame = method.frame;
-  if (il_offset && has_lines() && method.named && method.metadata)
-    sources_->add_line_at(frame, method, *il_offset);
+  if (sources_->takes_line(method) && il_offset) sources_->add_line_at(frame, method, *il_offset);
   return frame;
 }
 
@@ -373,11 +387,22 @@ bool Symbolizer::has_lines() const {
   return sources_->lines.has_value();
 }
 
+bool Symbolizer::are_lines_implied() const {
+  return has_lines() && !sources_->are_lines_asked_for;
+}
+
+Assemblies Symbolizer::assemblies() const {
+  return sources_->census.assemblies();
+}
+
+std::vector<std::string> Symbolizer::missing_pdb_notes() const {
+  return sources_->census.notes(sources_->are_lines_asked_for);
+}
+
 std::vector<std::string> Symbolizer::take_warnings() {
   std::vector<std::string> all = sources_->warnings;
   const auto append = [&all](const auto& more) { all.insert(all.end(), more.begin(), more.end()); };
   append(sources_->perf_maps.warnings());
-  if (sources_->lines) append(sources_->lines->warnings());
   if (sources_->memory.take_refusal()) {
     all.emplace_back("some names are missing: the runtime's structures are too large or lead in circles");
   }

@@ -19,7 +19,8 @@ class Runtime;
 struct SymbolizerOptions {
   std::string perf_map;  // A file of ours to use instead of looking for the target's.
   std::vector<std::string> debug_files;
-  bool lines = false;
+  bool lines = false;          // For all managed code, with IL offsets where there is no PDB.
+  bool implies_lines = false;  // Where a PDB is at hand, outside the framework.
   std::vector<std::string> pdb_paths;
 };
 
@@ -69,6 +70,10 @@ class Symbolizer {
   // With the line of that place in its IL, if lines were asked for.
   Frame frame_at(const NamedMethod& method, std::optional<uint32_t> il_offset);
   bool has_lines() const;
+  bool are_lines_implied() const;
+  // Of the methods named so far, if they have lines.
+  Assemblies assemblies() const;
+  std::vector<std::string> missing_pdb_notes() const;
 
   // For the report's notes: what stands in the way of names, and what did since the last call.
   std::vector<std::string> take_warnings();

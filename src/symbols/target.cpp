@@ -21,9 +21,14 @@ namespace {
 constexpr uint64_t patience_for_exec_ns = 1 * ns_per_second;
 constexpr uint64_t patience_for_host_ns = 10 * ns_per_second;
 
-bool has_dotnet_host(const Process& process) {
-  return std::ranges::any_of(
-      process.mappings(), [](const Mapping& mapping) { return base_name(mapping.path) == "libhostfxr.so"; });
+bool has_library(const Process& process, std::string_view name) {
+  return std::ranges::any_of(process.mappings(),
+                             [&](const Mapping& mapping) { return base_name(mapping.path) == name; });
+}
+
+bool lacks_system_native(const Runtime& runtime) {
+  return runtime.version().major >= 11 && !runtime.is_single_file() &&
+         !has_library(runtime.process(), "libSystem.Native.so");
 }
 
 // A stripped runtime before .NET 5 has neither.
@@ -87,9 +92,11 @@ bool Target::is_done_starting() {
     process_->follow_exec();
   }
   if (!runtime_) runtime_ = Runtime::find(*process_, options_.names.debug_files);
-  if (runtime_ && has_started(*runtime_)) return true;
+  if (runtime_ && has_started(*runtime_))
+    return !options_.needs_system_native || age_ns() > patience_for_host_ns ||
+           !lacks_system_native(*runtime_);
 
-  const bool is_coming = runtime_ ? can_show_its_start(*runtime_) : has_dotnet_host(*process_);
+  const bool is_coming = runtime_ ? can_show_its_start(*runtime_) : has_library(*process_, "libhostfxr.so");
   if (age_ns() <= (is_coming ? patience_for_host_ns : patience_for_exec_ns)) return false;
   if (!options_.waits_for_runtime || runtime_) return true;
   if (const auto other = Runtime::other_dotnet(*process_)) throw Error(*other);

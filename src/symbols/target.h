@@ -16,6 +16,8 @@ struct TargetOptions {
   bool waits_for_runtime = false;
   // The same: stop it once its runtime is up, until release().
   bool is_held = false;
+  // From .NET 11, waits end in this library, which the runtime loads only as its managed code starts.
+  bool needs_system_native = false;
 };
 
 // The process to trace, its runtime, and the means to name its code.

@@ -19,6 +19,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import LATEST, Clrprobe, Shop, Target, apps, clean_environment, need  # noqa: E402
+from harness.browser import start_chromium, start_firefox  # noqa: E402
 from harness.deployments import SINGLE_FILE, SINGLE_FILE_11  # noqa: E402
 from harness.paths import APPS  # noqa: E402
 from harness.target import encode_arguments  # noqa: E402
@@ -91,6 +92,13 @@ def start_shop(cleanup):
 def gc(request):
     """A test that takes this runs under both collectors."""
     return request.param
+
+
+@pytest.fixture(scope="module", params=[start_chromium, start_firefox], ids=["chromium", "firefox"])
+def browser(request):
+    started = request.param()
+    yield started
+    started.quit()
 
 
 @pytest.fixture

@@ -28,7 +28,7 @@ def test_the_list_has_every_event_and_its_state(clrprobe, start):
     listed = dict(line.split(maxsplit=1) for line in result.stdout.splitlines())
     assert 430 < len(listed) < 470 and f"{len(listed)} events" in result.stderr
     assert listed["DotNETRuntime:GCSuspendEEBegin_V1"] == "fires now"
-    assert listed["DotNETRuntime:GCAllocationTick_V4"] == "fires now (probed ahead of its gate)"
+    assert listed["DotNETRuntime:GCAllocationTick_V4"] == "fires now (some fields only)"
     assert listed["DotNETRuntime:MethodLoadVerbose_V1"] == "needs --enable-events"
     assert listed["DotNETRuntime:GCStart"] == "never used by this build"
 

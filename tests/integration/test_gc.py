@@ -1,6 +1,9 @@
+import json
 import re
 
-from harness import MAJORS, on_runtimes
+import pytest
+
+from harness import MAJORS, on_runtimes, since, wait_until
 
 # Whatever the processor's cache, a few megabytes start a collection.
 SMALL_NURSERY = {"COMPlus_GCgen0size": "400000"}
@@ -57,9 +60,35 @@ def test_text_shows_a_pause_at_once_and_ends_with_the_summary(clrprobe, start):
     recording.expect(recording.stdout, "    Scenarios.Pauses.CollectAll")
     target.exit()
     text = recording.wait().stdout
-    assert re.search(r"^\d\d:\d\d:\d\d\.\d{6} +[\d.]+ .?s +\d+ +2  Induced$", text, re.MULTILINE), text
-    assert f"\n{truth['gen0']} collections in " in text
+    assert re.search(r"^\d\d:\d\d:\d\d\.\d{6} +[\d.]+ .?s +\d+ +2  Induced( +[\d.]+ .?B){0,5}$", text, re.MULTILINE), text
+    assert f"\n{truth['gen0']} collections in " in text and "HEAP AFTER" in text
     assert re.search(r"of the time\np50 .*, p99 .*, max .*\nSamples: 0 lost", text) and "#" in text
+
+
+@on_runtimes([runtime for runtime in MAJORS if runtime in since(6)])
+def test_heap_sizes_are_those_of_what_is_kept(clrprobe, start, runtime, gc):
+    objects = 2_000_000
+    target = start("Pauses", runtime, gc=gc, objects=objects)
+    recording = clrprobe.attach("gc", target, "--format", "json")
+    target.go(count=1, natural=0)
+    report = recording.stop().json
+    heap = report["pauses"][-1]["heap"]
+    assert heap == report["summary"]["last_heap"]
+    assert heap["total"] == heap["gen1"] + heap["gen2"] + heap["large"] + heap["pinned"]
+    assert heap["gen2"] == pytest.approx(32 * objects, rel=0.05) and heap["large"] == pytest.approx(8 * objects, rel=0.05)
+
+
+def test_each_interval_has_a_file_and_each_pause_is_in_one(clrprobe, start, tmp_path):
+    target = start("Pauses", objects=1000)
+    recording = clrprobe.attach("gc", target, "-i", 0.1, "-o", tmp_path / "gc-%H%M%S.json")
+    collections = 0
+    for _ in range(2):
+        collections += target.go(count=2, natural=0)["gen0"]
+        written = len(list(tmp_path.iterdir()))
+        wait_until(lambda: len(list(tmp_path.iterdir())) > written + 2, "three more intervals")
+    recording.stop()
+    counts = [json.loads(path.read_text())["summary"]["collections"] for path in tmp_path.iterdir()]
+    assert sum(counts) == collections > max(counts) and min(counts) == 0
 
 
 def test_no_collection_is_an_empty_result_with_its_cause(clrprobe, start):

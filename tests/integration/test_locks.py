@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from harness import MAJORS, Folded, on_runtimes, since
+from harness import MAJORS, Folded, apps, on_runtimes, since
 
 CONTENTION = "Scenarios.Contention"
 
@@ -105,6 +105,15 @@ def test_totals_hold_when_the_ring_buffer_overflows(clrprobe, start, tmp_path, r
     truth, report, stacks = record(clrprobe, target, tmp_path, waves=5, noise=0, then_unread={"noise": 1})
     assert any("added up without their thread" in note for note in report["notes"])
     assert stacks.total == pytest.approx(truth["waited_us"], rel=0.03)
+
+
+@on_runtimes(10, 11)
+def test_a_program_that_clrprobe_starts(clrprobe, runtime):
+    recording = clrprobe.start("locks", "-o", "/dev/stderr", "--format", "folded", "--",
+                               runtime.dotnet, apps.scenarios_dll(), "Contention")
+    recording.send("go count=1 hold_ms=20")
+    recording.expect(recording.stdout, "done ")
+    assert f";{CONTENTION}." in recording.stop().stderr
 
 
 @EVERY_LOCK

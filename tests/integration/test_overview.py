@@ -57,6 +57,12 @@ def test_the_healthy_service_has_no_finding(clrprobe, start_shop, cleanup, tmp_p
     assert browser.find_element("id", "matches").text.startswith("Matched")
     assert not browser.get_log("browser")
 
+    # The tab's view is in the overview's address.
+    browser.refresh()
+    browser.switch_to.frame(browser.find_element("tag name", "iframe"))
+    assert browser.find_element("id", "matches").text.startswith("Matched")
+    assert "POST /orders" in browser.find_element("id", "filters").text
+
 
 @pytest.fixture
 def half_a_core(cleanup):

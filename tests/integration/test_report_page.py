@@ -1,18 +1,18 @@
-"""The HTML page, the SVG and speedscope, in a real browser."""
+"""The HTML page, the SVG and speedscope, in real browsers."""
 
 import base64
 import json
 import random
+import re
 import subprocess
 from urllib.parse import quote
 
 import pytest
 
 from harness import wait_until
-from harness.browser import speedscope_page, start_chromium
+from harness.browser import Page, speedscope_page
 
 ENTER, ESCAPE, RIGHT, DOWN = "\ue007", "\ue00c", "\ue014", "\ue015"
-ROW_HEIGHT = 19
 STACKS = """\
 Shop.Main;Shop.Cart.Add;System.List.Grow;System.Byte[] 500000
 Shop.Main;Shop.Cart.Add;Shop.Order 100000
@@ -21,51 +21,6 @@ Shop.Main;Shop.Till.Pay;System.String 250000
 """
 HOSTILE = "</script><img src=x onerror=alert(1)><!--;\n\x1b[2J\"'&"
 HOSTILE_SHOWN = "</script><img src=x onerror=alert(1)><!--;\\n\\x1b[2J\"'&"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = start_chromium()
-    yield chromium
-    chromium.quit()
-
-
-class Page:
-    def __init__(self, browser, path):
-        self.browser = browser
-        browser.get_log("browser")
-        browser.get(path.as_uri())
-
-    def find(self, selector):
-        return self.browser.find_element("css selector", selector)
-
-    def text(self, selector):
-        return self.find(selector).get_attribute("textContent")
-
-    def column(self, table, number=1):
-        return self.browser.execute_script(
-            "return [...document.querySelectorAll(arguments[0])].map(cell => cell.textContent)",
-            f"#{table} tbody td:nth-child({number})")
-
-    def press(self, keys):
-        self.browser.switch_to.active_element.send_keys(keys)
-
-    def click_graph(self, across, depth):
-        box = self.find("canvas").rect
-        for event in ("mousePressed", "mouseReleased"):
-            self.browser.execute_cdp_cmd("Input.dispatchMouseEvent", {
-                "type": event, "button": "left", "clickCount": 1,
-                "x": box["x"] + across * box["width"], "y": box["y"] + (depth + 0.5) * ROW_HEIGHT})
-
-    def colour_at(self, across, depth):
-        return "#%02x%02x%02x" % tuple(self.browser.execute_script(
-            """const canvas = document.querySelector("canvas"), [across, y] = arguments;
-               return [...canvas.getContext("2d").getImageData(canvas.width * across, y, 1, 1).data]""",
-            across, depth * ROW_HEIGHT + 3)[:3])
-
-    def assert_clean(self):
-        assert [entry for entry in self.browser.get_log("browser") if entry["level"] == "SEVERE"] == []
-        assert self.browser.execute_script("return performance.getEntriesByType('resource').length") == 0
 
 
 @pytest.fixture
@@ -89,10 +44,10 @@ def test_holders_and_leaks_lead_their_pages(clrprobe, start, browser, tmp_path):
     recording.stop()
     clrprobe.run("heap", "-p", target.pid, "-o", tmp_path / "heap.html")
     path = "static Scenarios.Leaks.leaked → List<…>._items"
-    for name, text in (("leaks", f"System.Byte[]made at Scenarios.Leaks.Leakheld by {path}"),
+    for name, text in (("leaks", f"System.Byte[]made at Scenarios.Leaks.Leak (Leaks.cs:N)held by {path}"),
                        ("heap", f"{path} → System.Byte[]")):
         page = Page(browser, tmp_path / f"{name}.html")
-        assert page.text("#findings tbody td:last-child") == text
+        assert re.sub(r":\d+\)", ":N)", page.text("#findings tbody td:last-child")) == text
         assert page.column("types")[0].startswith("System.Byte[]")
         page.assert_clean()
 
@@ -178,7 +133,7 @@ def test_fifty_thousand_stacks_and_a_very_deep_one(clrprobe, browser, tmp_path):
     assert page.text("#detail") == "all · 51,000 · 100.0%"
     page.find("#search").send_keys("bottom" + ENTER)
     assert page.text("#detail") == "N.Bottom · 1,000 · 2.0%"
-    assert page.find("#graph").get_property("scrollTop") > 950 * ROW_HEIGHT
+    assert page.find("#graph").get_property("scrollTop") > 950 * Page.ROW_HEIGHT
     page.assert_clean()
 
 

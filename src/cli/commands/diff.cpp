@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "cli/commands/report.h"
 #include "cli/options/output_options.h"
+#include "profile/ownership.h"
 #include "profile/views.h"
 #include "report/heading.h"
 
@@ -11,11 +12,14 @@ struct DiffOptions {
   std::string before_path;
   std::string after_path;
   std::optional<double> fail_above_percent;
+  std::string basis;
   InputOptions input;
   OutputOptions output;
 };
 
-Comparison compare_files(const DiffOptions& options, const Filter& filter, Stacks view) {
+Comparison compare_files(const DiffOptions& options, const Outputs& outputs) {
+  const Filter& filter = outputs.filter();
+  Stacks view = outputs.common_stacks();
   Profile before = options.input.read(options.before_path);
   // A folded file does not say what it measures, so it is taken for what the other file does.
   Profile after = options.input.read(options.after_path, before.info.kind);
@@ -23,11 +27,21 @@ Comparison compare_files(const DiffOptions& options, const Filter& filter, Stack
     before = options.input.read(options.before_path, after.info.kind);
   }
   if (!has_logical_stacks(before.info) || !has_logical_stacks(after.info)) view = Stacks::Physical;
+  // A method must be the user's in both or in neither, though an older file may know less.
+  Assemblies assemblies = after.info.assemblies;
+  assemblies.insert(before.info.assemblies.begin(), before.info.assemblies.end());
+  const std::vector<std::string> mine = after.info.mine.empty() ? before.info.mine : after.info.mine;
   for (Profile* profile : {&before, &after}) {
+    for (const auto& [name, facts] : assemblies) profile->info.assemblies[name].is_own = facts.is_own;
+    profile->info.mine = mine;
+    mark_own_code(*profile);
+    outputs.mark_mine(*profile);
     if (!filter.changes_nothing()) *profile = filter.apply(*profile, view);
     if (has_two_views(*profile)) *profile = view_of(*profile, view);
   }
-  Comparison comparison(before, after);
+  ComparisonOptions terms{.matches_lines = options.input.wants_lines() || options.output.by == "line"};
+  if (!options.basis.empty()) terms.basis = options.basis == "rates" ? Basis::Rates : Basis::Totals;
+  Comparison comparison(before, after, terms);
   if (comparison.both().samples().empty()) {
     throw Error(fmt::format("no stack is left in either file after {}", filter.describe()),
                 "check the pattern and its letter case against a report without it",
@@ -46,8 +60,11 @@ ExitStatus run_diff(const DiffOptions& options) {
                 ExitStatus::Usage);
   }
   Outputs outputs(options.output);
-  const Comparison comparison = compare_files(options, outputs.filter(), outputs.common_stacks());
+  const Comparison comparison = compare_files(options, outputs);
   outputs.write(comparison);
+  if (!outputs.prints_text()) {
+    for (const std::string& caveat : caveats_of(comparison)) notify(caveat);
+  }
   const Change total = comparison.total();
   if (!options.fail_above_percent ||
       100 * total.delta() <= *options.fail_above_percent * total.before * (1 + 1e-9)) {
@@ -67,6 +84,8 @@ Action define_diff(Options& options) {
   options.require("AFTER");
   options.number("--fail-above", "PERCENT", state->fail_above_percent, 0, 1e9,
                  "Exit with status 1 if the total, after any filters, grew by more than this");
+  options.choice("--compare", {"rates", "totals"}, state->basis,
+                 "Default: totals if both cover a command from its start to its own exit, else rates");
   add_output_options(options, state->output);
   state->input.add_to(options);
   return [state](const std::vector<std::string>&) { return run_diff(*state); };
@@ -76,7 +95,7 @@ Action define_diff(Options& options) {
 
 Command diff_command() {
   return {"diff",
-          "Show what grew and shrank, per second, between two recordings",
+          "Show what grew and shrank between two recordings",
           {"clrprobe diff before.pb.gz after.pb.gz", "clrprobe diff before.pb.gz after.pb.gz -o diff.html",
            "clrprobe diff before.pb.gz after.pb.gz --include Shop.Cart --fail-above 10"},
           define_diff};

@@ -22,7 +22,7 @@ std::string_view describe_state(EventState state) {
     case EventState::Fires:
       return "fires now";
     case EventState::AheadOfGate:
-      return "fires now (probed ahead of its gate)";
+      return "fires now (some fields only)";
     case EventState::Gated:
       return "needs --enable-events";
     case EventState::NeedsEventLog:

@@ -11,16 +11,19 @@ namespace {
 struct ExceptionsOptions {
   RecordingOptions recording;
   OutputOptions output;
+  bool messages = false;
 };
 
 ExitStatus record_exceptions(const ExceptionsOptions& options, const std::vector<std::string>& program) {
   return record_profile(options.recording, options.output, program,
-                        exceptions_kind(options.recording.view(StackView::Cause)));
+                        exceptions_kind(options.recording.view(StackView::Cause), options.messages));
 }
 
 Action define_exceptions(Options& options) {
   auto chosen = std::make_shared<ExceptionsOptions>();
   add_target_options(options, chosen->recording);
+  options.flag("--messages", chosen->messages,
+               "Keep one message for each stack; it may hold your users' data");
   add_interval_option(options, chosen->recording);
   add_output_options(options, chosen->output);
   add_naming_options(options, chosen->recording);
@@ -29,7 +32,7 @@ Action define_exceptions(Options& options) {
 
 std::string check_exceptions(const Runtime& runtime) {
   require_throw_counter(runtime);
-  return "every throw, ahead of its gate";
+  return "every throw";
 }
 
 }  // namespace

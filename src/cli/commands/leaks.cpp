@@ -14,10 +14,7 @@ struct LeaksArguments {
   OutputOptions output;
 };
 
-ExitStatus record_leaks(LeaksArguments arguments, const std::vector<std::string>& program) {
-  // The line is what a leak is mended at, and the text names one frame for each.
-  arguments.recording.names.lines |= arguments.output.paths.empty() &&
-                                     (arguments.output.format.empty() || arguments.output.format == "text");
+ExitStatus record_leaks(const LeaksArguments& arguments, const std::vector<std::string>& program) {
   const AllocOptions options = alloc_options(arguments.flags, arguments.recording);
   return record_profile(arguments.recording, arguments.output, program,
                         arguments.malloc ? native_leaks_kind(options) : leaks_kind(options));
@@ -40,8 +37,7 @@ Action define_leaks(Options& options) {
 Command leaks_command() {
   return {.name = "leaks",
           .summary = "What was allocated during the recording and is still alive, and what holds it",
-          .examples = {"sudo clrprobe leaks -p 1234 -d 60",
-                       "sudo clrprobe leaks -p 1234 -d 60 --lines -o leaks.html",
+          .examples = {"sudo clrprobe leaks -p 1234 -d 60", "sudo clrprobe leaks -p 1234 -d 60 -o leaks.html",
                        "sudo clrprobe leaks -p 1234 -d 60 --malloc"},
           .define = define_leaks,
           .starts_programs = true,

@@ -15,7 +15,7 @@ struct OverviewArguments {
 };
 
 ExitStatus run_overview(OverviewArguments arguments, const std::vector<std::string>& program) {
-  arguments.recording.names.lines = true;
+  arguments.recording.names.implies_lines = true;
   Outputs outputs(arguments.output);
   outputs.require_formats({"text", "html", "json"});
   Overview overview;
@@ -25,17 +25,21 @@ ExitStatus run_overview(OverviewArguments arguments, const std::vector<std::stri
                      arguments.overhead.budget()));
   add_parts(overview, recording.run_all());
   if (overview.last.time_ns == overview.first.time_ns) {
-    if (!recording.failures().empty()) throw Error(recording.failures().front());
-    throw Error("the process exited before anything could be measured", "", ExitStatus::NothingRecorded);
+    const Error error =
+        recording.failures().empty()
+            ? Error("the process exited before anything could be measured", "", ExitStatus::NothingRecorded)
+            : recording.failures().front();
+    throw Error(error.what(), error.next_step(), recording.conclude_with(error.status()));
   }
   for (const Error& failure : recording.failures()) overview.info.notes.emplace_back(failure.what());
+  for (auto& [part, profile] : overview.parts) outputs.mark_mine(profile);
   const Diagnosis diagnosis = diagnose(overview);
   outputs.write_each(overview.info.start_unix_ns, [&](const Format& format, Sink& out) {
     if (format.name == "text") write_overview_text(overview, diagnosis, out);
     if (format.name == "html") write_overview_html(overview, diagnosis, out);
     if (format.name == "json") write_overview_json(overview, diagnosis, out);
   });
-  return ExitStatus::Result;
+  return recording.conclude_with(ExitStatus::Result);
 }
 
 Action define_overview(Options& options) {
@@ -47,6 +51,7 @@ Action define_overview(Options& options) {
                  "The format, whatever the ending (default: text)");
   arguments->overhead.add_to(options, "The most time that the target may lose to all kinds together",
                              "takes every event");
+  add_mine_option(options, arguments->output);
   add_symbol_file_options(options, arguments->recording);
   return [arguments](const std::vector<std::string>& program) { return run_overview(*arguments, program); };
 }

@@ -14,6 +14,7 @@ class InputOptions {
 
   // Throws if the file has no samples. A folded file is taken as `assumed_kind` unless --kind says otherwise.
   Profile read(const std::string& path, std::optional<ProfileKind> assumed_kind = {}) const;
+  bool wants_lines() const { return read_options_.lines; }
 
  private:
   std::string kind_;

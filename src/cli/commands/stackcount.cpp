@@ -76,6 +76,7 @@ Action define_stackcount(Options& options) {
   RecordingOptions& recording = chosen->recording;
   options.process_ids(recording.pids, true, "Trace this process; may repeat (default: every .NET process)");
   add_children_option(options, recording);
+  add_exit_code_option(options, recording);
   options.integer("-c,--cpu", "CPU", chosen->counting.cpu, 0, INT32_MAX, "Count only on this processor");
   options.number("-i,--interval", "SECONDS", recording.interval_seconds, 0.1, 1e9,
                  "Print and reset the counts this often");

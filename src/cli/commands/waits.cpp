@@ -13,7 +13,8 @@ struct WaitsArguments {
 };
 
 ExitStatus record_waits(WaitsArguments arguments, const std::vector<std::string>& program) {
-  arguments.recording.names.lines = true;
+  arguments.recording.names.implies_lines = true;
+  arguments.output.always_has_lines = true;
   // A pending await has no other.
   if (arguments.output.stacks.empty()) arguments.output.stacks = "logical";
   return record_profile(arguments.recording, arguments.output, program, waits_kind(true));
@@ -23,7 +24,8 @@ Action define_waits(Options& options) {
   const auto arguments = std::make_shared<WaitsArguments>();
   add_single_target_options(options, arguments->recording, default_waits_seconds);
   add_output_options(options, arguments->output);
-  options.flag("--lines", arguments->recording.names.lines, "Source lines; they are always on here");
+  options.flag("--lines", arguments->recording.names.lines,
+               "Add IL offsets where there is no PDB; source lines are always on here");
   add_symbol_file_options(options, arguments->recording);
   return [arguments](const std::vector<std::string>& program) { return record_waits(*arguments, program); };
 }

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "profile/kinds.h"
+#include "profile/ownership.h"
 #include "profile/views.h"
 
 namespace clrprobe {
@@ -63,6 +64,12 @@ void add_destination_options(Options& options, OutputOptions& values) {
   options.choice("--format", formats, values.format, "The format, whatever the ending (default: text)");
 }
 
+void add_mine_option(Options& options, OutputOptions& values) {
+  options.list(
+      "--mine", "REGEX", values.mine,
+      "Your code is that whose assembly or namespace begins like this; may repeat (default: your projects)");
+}
+
 void add_output_options(Options& options, OutputOptions& values) {
   add_destination_options(options, values);
   options.choice("--by", {grouping_names.begin(), grouping_names.end()}, values.by,
@@ -71,6 +78,7 @@ void add_output_options(Options& options, OutputOptions& values) {
   options.choice(
       "--stacks", {stacks_names.begin(), stacks_names.end()}, values.stacks,
       "Show the methods that await, or the threads' own stacks (default: logical in text, HTML and SVG)");
+  add_mine_option(options, values);
   add_filter_options(options, values.filter);
   options.flag("--threads", values.filter.threads, "Start each stack with its thread");
   options.flag("--processes", values.filter.processes, "Start each stack with its process");
@@ -80,7 +88,15 @@ Outputs::Outputs(const OutputOptions& options, bool repeated)
     : filter_(options.filter),
       tables_{enum_named<Grouping>(grouping_names, options.by), options.top},
       stacks_(enum_named<Stacks>(stacks_names, options.stacks)),
+      mine_(options.mine),
+      always_has_lines_(options.always_has_lines),
       repeated_(repeated) {
+  tables_.shows_all_frames = options.shows_all_frames;
+  if (mine_.size() > max_mine_patterns)
+    throw Error(fmt::format("--mine is given more than {} times", max_mine_patterns), "join patterns with |",
+                ExitStatus::Usage);
+  // A wrong pattern is refused before the recording, and not after it.
+  for (const std::string& pattern : mine_) const Regex checked(pattern, Regex::Syntax::PosixExtended);
   if (options.paths.empty()) add_destination("-", options);
   for (const std::string& path : options.paths) add_destination(path, options);
 }
@@ -163,19 +179,50 @@ Stacks Outputs::common_stacks() const {
   return std::ranges::all_of(destinations_, is_logical) ? Stacks::Logical : Stacks::Physical;
 }
 
+bool Outputs::keeps_implied_lines(const Format& format) const {
+  return always_has_lines_ || tables_.by == Grouping::Line || format.takes_implied_lines();
+}
+
+bool Outputs::wants_lines() const {
+  return std::ranges::any_of(destinations_,
+                             [this](const Destination& each) { return keeps_implied_lines(*each.format); });
+}
+
+bool Outputs::prints_text() const {
+  return std::ranges::any_of(
+      destinations_, [](const Destination& each) { return each.path == "-" && each.format->name == "text"; });
+}
+
+void Outputs::mark_mine(Profile& profile) const {
+  if (mine_.empty()) return;
+  profile.info.mine = mine_;
+  mark_own_code(profile);
+}
+
 void Outputs::write(const Profile& profile) {
+  if (mine_.empty()) return write_marked(profile);
+  Profile marked = profile;
+  mark_mine(marked);
+  if (!repeated_ && !has_own_code(marked))
+    notify(fmt::format("--mine '{}' matches no assembly or namespace in this recording",
+                       fmt::join(mine_, "' '")));
+  write_marked(marked);
+}
+
+void Outputs::write_marked(const Profile& profile) {
   if (stacks_ == Stacks::Logical && !has_logical_stacks(profile.info))
     notify("these stacks are physical: " +
            (profile.info.why_physical.empty() ? "the recording has no others" : profile.info.why_physical));
   const bool has_views = has_two_views(profile);
-  std::map<Stacks, Profile> filtered;
-  const auto filtered_for = [&](Stacks view) -> const Profile& {
+  std::map<std::pair<Stacks, bool>, Profile> filtered;
+  const auto filtered_for = [&](const Format& format) -> const Profile& {
     if (filter_.changes_nothing()) return profile;
-    if (!has_views) view = Stacks::Physical;
-    return filtered.contains(view) ? filtered[view] : filtered[view] = filter_.apply(profile, view);
+    const std::pair key(has_views ? stacks_for(format) : Stacks::Physical, format.is_for_people());
+    return filtered.contains(key) ? filtered[key]
+                                  : filtered[key] = filter_.apply(profile, key.first, key.second);
   };
   const auto is_emptied = [&](const Destination& each) {
-    return filtered_for(stacks_for(*each.format)).samples().empty();
+    return filtered_for(*each.format).samples().empty();
   };
   if (!profile.samples().empty() && !repeated_ && std::ranges::all_of(destinations_, is_emptied)) {
     throw Error(fmt::format("no stack is left after {}", filter_.describe()),
@@ -185,10 +232,14 @@ void Outputs::write(const Profile& profile) {
   write_each(profile.info.start_unix_ns, [&](const Format& format, Sink& out) {
     TableOptions tables = tables_;
     tables.stacks = stacks_for(format);
-    const Profile& chosen = filtered_for(tables.stacks);
-    if (!has_views) return format.write(chosen, tables, out);
-    format.write(view_of(chosen, format.keeps_both_views ? std::nullopt : std::optional(tables.stacks)),
-                 tables, out);
+    const Profile* chosen = &filtered_for(format);
+    Profile changed;
+    if (has_views)
+      chosen = &(changed =
+                     view_of(*chosen, format.keeps_both_views ? std::nullopt : std::optional(tables.stacks)));
+    if (profile.info.are_lines_implied && !keeps_implied_lines(format))
+      chosen = &(changed = without_lines(*chosen));
+    format.write(*chosen, tables, out);
   });
 }
 

@@ -20,10 +20,14 @@ struct OutputOptions {
   std::string stacks;
   std::optional<int64_t> top;
   FilterOptions filter;
+  std::vector<std::string> mine;
+  bool always_has_lines = false;
+  bool shows_all_frames = false;
 };
 
-// -o, --format, --by, --top, --stacks, --threads and all of add_filter_options.
+// -o, --format, --by, --top, --stacks, --mine, --threads and all of add_filter_options.
 void add_output_options(Options& options, OutputOptions& values);
+void add_mine_option(Options& options, OutputOptions& values);
 // -o and --format alone.
 void add_destination_options(Options& options, OutputOptions& values);
 // --include, --exclude, --focus and --fold-framework.
@@ -48,6 +52,10 @@ class Outputs {
   void require_formats(const std::vector<std::string_view>& names) const;
   // Whether any output shows them, keeps them, or needs their endpoints.
   bool wants_logical_stacks() const;
+  bool wants_lines() const;
+  bool prints_text() const;
+  // Applies --mine, if it was given. write() does so by itself.
+  void mark_mine(Profile& profile) const;
   // The one view that suits all outputs.
   Stacks common_stacks() const;
 
@@ -64,11 +72,15 @@ class Outputs {
 
   void add_destination(const std::string& path, const OutputOptions& options);
 
+  void write_marked(const Profile& profile);
+  bool keeps_implied_lines(const Format& format) const;
   Stacks stacks_for(const Format& format) const { return stacks_.value_or(format.usual_stacks); }
 
   Filter filter_;
   TableOptions tables_;
   std::optional<Stacks> stacks_;
+  std::vector<std::string> mine_;
+  bool always_has_lines_;
   bool repeated_;
   std::vector<Destination> destinations_;
 };

@@ -18,6 +18,7 @@ static void add_duration_option(Options& options, RecordingOptions& values) {
 void add_target_options(Options& options, RecordingOptions& values) {
   options.process_ids(values.pids, true, "The process to trace; may repeat; or start one with -- COMMAND");
   add_children_option(options, values);
+  add_exit_code_option(options, values);
   add_duration_option(options, values);
 }
 
@@ -25,6 +26,7 @@ void add_single_target_options(Options& options, RecordingOptions& values,
                                std::optional<double> usual_seconds) {
   values.duration_seconds = usual_seconds;
   options.process_ids(values.pids, false, "The process to trace; or start one with -- COMMAND");
+  add_exit_code_option(options, values);
   add_duration_option(options, values);
 }
 
@@ -33,9 +35,15 @@ void add_children_option(Options& options, RecordingOptions& values) {
   options.flag("--children", values.children, "Also record the .NET processes that it starts, at any depth");
 }
 
+void add_exit_code_option(Options& options, RecordingOptions& values) {
+  options.flag("--exit-code", values.passes_exit_code,
+               "Wait for the command after --, and if it fails, exit with its status");
+}
+
 void add_naming_options(Options& options, RecordingOptions& values) {
   options.flag("--native", values.native, "Show the runtime's own native frames too");
-  options.flag("--lines", values.names.lines, "Add source lines, or IL offsets where there is no PDB");
+  options.flag("--lines", values.names.lines,
+               "Source lines in every format, and IL offsets where there is no PDB");
   add_symbol_file_options(options, values);
 }
 

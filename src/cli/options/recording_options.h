@@ -18,6 +18,8 @@ struct RecordingOptions {
   std::optional<double> duration_seconds;
   std::optional<double> interval_seconds;
   bool native = false;
+  bool passes_exit_code = false;
+  bool prints_notes = false;  // A report on stdout has them, so they need no message.
   SymbolizerOptions names;
 
   StackView view(StackView usual) const { return native ? StackView::Everything : usual; }
@@ -30,6 +32,8 @@ void add_single_target_options(Options& options, RecordingOptions& values,
                                std::optional<double> usual_seconds = {});
 // --children.
 void add_children_option(Options& options, RecordingOptions& values);
+// --exit-code. The first two add it too.
+void add_exit_code_option(Options& options, RecordingOptions& values);
 // --native, --lines, --pdb-path, --perf-map and --debug-file.
 void add_naming_options(Options& options, RecordingOptions& values);
 // The last three alone.

@@ -33,6 +33,10 @@ RecordingOptions checked(RecordingOptions options, const std::vector<std::string
     throw Error(program.empty() ? "no target was named" : "both -p and a command were given",
                 "name one process with -p PID, or start one with -- COMMAND", ExitStatus::Usage);
   }
+  if (options.passes_exit_code && program.empty()) {
+    throw Error("--exit-code needs a command that clrprobe starts", "put it after --, in place of -p",
+                ExitStatus::Usage);
+  }
   if (options.pids.size() > MAX_TARGETS - max_live_descendants) {
     throw Error(fmt::format("{} processes are too many; the limit is {}", options.pids.size(),
                             MAX_TARGETS - max_live_descendants),
@@ -65,11 +69,17 @@ Recording::Recording(RecordingOptions options, const std::vector<std::string>& p
       engine_(engine_options_for(options_, kinds)),
       roster_(options_, engine_, std::ranges::any_of(kinds, &Kind::needs_runtime)) {
   if (!program.empty()) launch(program);
-  for (const pid_t pid : child_ ? std::vector{child_->pid()} : options_.pids) {
-    roster_.add_root(pid, child_.has_value());
-    if (options_.children) error_of([&] { parents_.emplace_back(pid); });
+  try {
+    for (const pid_t pid : child_ ? std::vector{child_->pid()} : options_.pids) {
+      roster_.add_root(pid, child_.has_value());
+      if (options_.children) error_of([&] { parents_.emplace_back(pid); });
+    }
+    wait_for_first_target();
+  } catch (const Error& error) {
+    note_own_exit();
+    throw Error(error.what(), error.next_step(),
+                own_exit_status_ ? conclude_with(error.status()) : error.status());
   }
-  wait_for_first_target();
   start_ns_ = monotonic_ns();
   end_ns_ = after_seconds(start_ns_, options_.duration_seconds);
 }
@@ -110,11 +120,26 @@ bool Recording::advance(uint64_t deadline_ns, std::span<const int> descriptors) 
   return has_something_to_record() && !signals_.take(child_ ? &*child_ : nullptr) && monotonic_ns() < end_ns_;
 }
 
+void Recording::stop() {
+  const bool has_ended_by_itself = !has_something_to_record();
+  roster_.handle(engine_.stop());
+  if (has_ended_by_itself) note_own_exit();
+}
+
+void Recording::note_own_exit() {
+  // A large process takes a while from losing its memory to being gone.
+  constexpr int patience_ms = 10'000;
+  if (!child_) return;
+  // Ctrl-C reaches the command too, which may exit before we have looked.
+  signals_.take(&*child_);
+  if (!child_->was_asked_to_end()) own_exit_status_ = child_->wait(child_->is_ending() ? patience_ms : 0);
+}
+
 std::optional<Recorded> Recording::take_interval() {
   Recorded whole;
   std::vector<Profile> parts;
   for (Recorded& part : engine_.take_interval()) {
-    roster_.warn(part.warnings);
+    if (!options_.prints_notes || !part.has_result) roster_.warn(part.warnings);
     whole.has_result |= part.has_result;
     parts.push_back(std::move(part.profile));
   }
@@ -122,6 +147,7 @@ std::optional<Recorded> Recording::take_interval() {
   std::ranges::stable_sort(parts, {}, [](const Profile& part) { return part.info.start_unix_ns; });
   whole.profile = roster_.is_single() ? std::move(parts.front()) : merge_processes(std::move(parts));
   std::ranges::move(roster_.take_notes(), std::back_inserter(whole.profile.info.notes));
+  if (!options_.interval_seconds) whole.profile.info.exit_status = own_exit_status_;
   warn_of_losses(whole.profile.info.quality);
   has_result_ |= whole.has_result;
   return whole;
@@ -198,18 +224,46 @@ std::vector<Recorded> Recording::run_all() {
   return engine_.take_interval();
 }
 
-ExitStatus Recording::conclude() const {
-  const ExitStatus status = roster_.conclude(has_result_ || has_failed_write_);
-  return has_failed_write_ ? ExitStatus::Failure : status;
+std::optional<ExitStatus> Recording::status_to_pass_on() {
+  constexpr int signal_poll_ms = 50;
+  if (!child_) return std::nullopt;
+  std::optional<int> status = own_exit_status_;
+  if (options_.passes_exit_code) {
+    while (!(status = child_->wait(signal_poll_ms))) signals_.take(&*child_);
+  }
+  if (status.value_or(0) == 0) return std::nullopt;
+  notify(fmt::format("the command failed, with status {}{}", status.value_or(0),
+                     options_.passes_exit_code ? "" : "; --exit-code makes that clrprobe's status too"));
+  return options_.passes_exit_code ? std::optional(static_cast<ExitStatus>(status.value_or(0)))
+                                   : std::nullopt;
 }
 
-ExitStatus record_profile(const RecordingOptions& options, OutputOptions output,
+ExitStatus Recording::conclude_with(ExitStatus own) {
+  return status_to_pass_on().value_or(own);
+}
+
+ExitStatus Recording::conclude() {
+  ExitStatus status = ExitStatus::Result;
+  if (const auto error = error_of([&] { status = roster_.conclude(has_result_ || has_failed_write_); }))
+    throw Error(error->what(), error->next_step(), conclude_with(error->status()));
+  return conclude_with(has_failed_write_ ? ExitStatus::Failure : status);
+}
+
+ExitStatus record_profile(RecordingOptions options, OutputOptions output,
                           const std::vector<std::string>& program, Kind kind) {
   output.filter.processes |= options.pids.size() > 1;
+  output.shows_all_frames = options.native;
   Outputs outputs(output, options.interval_seconds.has_value());
+  options.names.implies_lines |= outputs.wants_lines();
+  options.prints_notes = outputs.prints_text();
   kind.wants_logical_stacks |= outputs.wants_logical_stacks() && !options.native;
   Recording recording(options, program, kind);
-  recording.run({.write = [&](const Profile& profile) { outputs.write(profile); }});
+  if (const auto error = error_of(
+          [&] { recording.run({.write = [&](const Profile& profile) { outputs.write(profile); }}); })) {
+    // The command's failure is the graver one, and may be why a filter left nothing.
+    if (!options.passes_exit_code) throw Error(*error);
+    throw Error(error->what(), error->next_step(), recording.conclude_with(error->status()));
+  }
   return recording.conclude();
 }
 

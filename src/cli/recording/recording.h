@@ -34,7 +34,9 @@ class Recording {
   // Records to the end, and writes each interval.
   void run(const ReportTerms& terms);
   // Then: throws the reason if there was no result, or if the only target failed.
-  ExitStatus conclude() const;
+  ExitStatus conclude();
+  // In its place: that status, unless --exit-code has the command's to pass on.
+  ExitStatus conclude_with(ExitStatus own);
   // In place of those two, for several kinds of one process: what each has recorded, and why any could not.
   std::vector<Recorded> run_all();
   const std::vector<Error>& failures() const { return roster_.failures(); }
@@ -44,7 +46,7 @@ class Recording {
   bool advance(uint64_t deadline_ns, std::span<const int> descriptors = {});
   // Nothing if no process was recorded in the interval.
   std::optional<Recorded> take_interval();
-  void stop() { roster_.handle(engine_.stop()); }
+  void stop();
 
  private:
   void launch(const std::vector<std::string>& program);
@@ -53,6 +55,8 @@ class Recording {
   void run_engine_until(uint64_t deadline_ns, std::span<const int> descriptors);
   bool survives_failed_write(const std::function<void()>& finish_writing);
   void show_status() const;
+  void note_own_exit();
+  std::optional<ExitStatus> status_to_pass_on();
 
   RecordingOptions options_;
   Signals signals_;
@@ -62,12 +66,13 @@ class Recording {
   std::list<Process> parents_;  // With --children: the roots that are alive.
   uint64_t start_ns_ = 0;
   uint64_t end_ns_ = Recorder::never;
+  std::optional<int> own_exit_status_;  // If the command that we started ended the recording by its exit.
   bool has_result_ = false;
   bool has_failed_write_ = false;
 };
 
 // All of a command that records one kind and reports it in the usual formats.
-ExitStatus record_profile(const RecordingOptions& options, OutputOptions output,
+ExitStatus record_profile(RecordingOptions options, OutputOptions output,
                           const std::vector<std::string>& program, Kind kind);
 
 }  // namespace clrprobe

@@ -12,8 +12,9 @@ namespace {
 constexpr uint64_t unnoticed_lateness_ns = 50 * ns_per_ms;
 constexpr size_t max_process_notes = 10;
 
-void notify_of_exit(pid_t pid) {
-  notify(fmt::format("process {} has exited or become another program", pid));
+std::string how_it_ended(const EngineEvent& event) {
+  if (event.new_program.empty()) return fmt::format("process {} has exited", event.pid);
+  return fmt::format("process {} has become another program, {}", event.pid, event.new_program);
 }
 
 void notify_if_stopped(pid_t pid) {
@@ -92,9 +93,9 @@ void Roster::on_end(const EngineEvent& event) {
   if (event.is_gone && is_named(event.pid)) {
     // The last is told at the end, when a live table has left the screen.
     if (is_single()) {
-      last_gone_ = event.pid;
+      how_last_ended_ = how_it_ended(event);
     } else {
-      notify_of_exit(event.pid);
+      notify(how_it_ended(event));
     }
   }
   if (!event.error) return;
@@ -156,7 +157,7 @@ void Roster::refuse() const {
 }
 
 ExitStatus Roster::conclude(bool has_result) const {
-  if (last_gone_) notify_of_exit(*last_gone_);
+  if (!how_last_ended_.empty()) notify(how_last_ended_);
   if (!has_result) {
     for (const pid_t pid : roots_) notify_if_stopped(pid);
     if (why_empty_ && !has_named_failure_) throw Error(*why_empty_);

@@ -62,7 +62,7 @@ class Roster {
   std::optional<Error> last_failure_;
   std::vector<Error> failures_;
   std::optional<Error> why_empty_;
-  std::optional<pid_t> last_gone_;
+  std::string how_last_ended_;
   std::optional<pid_t> launched_;
 };
 

@@ -70,6 +70,7 @@ Machinery& Engine::machinery() {
 
 void Engine::add(pid_t pid, TargetOptions options) {
   if (is_target(pid)) return;
+  options.needs_system_native = std::ranges::count(options_.kinds, CHANNEL_LOCKS, &Kind::channel) > 0;
   if (const auto error =
           error_of([&] { starting_.push_back({std::make_unique<Target>(pid, std::move(options))}); }))
     report_refusal(pid, false, *error);
@@ -208,6 +209,8 @@ void Engine::retire(const std::vector<Tracee*>& ending) {
                       .pid = target.process().pid(),
                       .has_started = std::ranges::any_of(tracee->recorders(), &RunningRecorder::has_started),
                       .is_gone = tracee->is_gone()};
+    if (event.is_gone && !target.process().has_exited())
+      event.new_program = target.process().executable_path();
     for (const RunningRecorder& recorder : tracee->recorders()) {
       const auto why = recorder.why_empty();
       if (why && (!event.error || why->status() == ExitStatus::Failure)) event.error = why;

@@ -32,6 +32,7 @@ struct EngineEvent {
   bool is_not_dotnet = false;  // Failed: it is, or was, a process without a runtime.
   bool has_started = false;
   bool is_gone = false;               // Ended: it has exited or become another program.
+  std::string new_program;            // In the second case.
   std::string runtime;                // Started.
   std::vector<std::string> warnings;  // Started: of missing names.
   uint64_t seen_ns = 0;               // Descendant, Started: when.

@@ -4,22 +4,28 @@
 #include <cstring>
 #include <utility>
 
+#include "profile/ownership.h"
+
 namespace clrprobe {
 
 Tracee::Tracee(std::unique_ptr<Target> target, Machinery& machinery, std::span<const Kind> kinds)
     : target_(std::move(target)),
       slot_(machinery.bpf, target_->process(), target_->collection_counters(), target_->finalizer_thread()),
-      stacks_(*target_, slot_.id(), machinery.walk_tables) {
+      stacks_(*target_, slot_.id(), machinery.walk_tables),
+      jit_(*target_) {
   const Process& process = target_->process();
   info_ = {.pid = static_cast<uint32_t>(process.pid()),
            .command = process.command_line(),
            .program = process.program_name(),
            .runtime = target_->has_runtime() ? target_->runtime().description() : ""};
+  info_.are_lines_implied = target_->symbolizer().are_lines_implied();
   if (std::ranges::any_of(kinds, &Kind::wants_logical_stacks))
     stacks_.add_logical_stacks(machinery.bpf.async_sets());
   for (const Kind& kind : kinds)
     recorders_.emplace_back(Channel::Parts{machinery, *target_, slot_, stacks_}, kind);
   for (RunningRecorder& recorder : recorders_) recorder.start();
+  jit_.read();
+  jit_.begin_interval();
   target_->release();
 }
 
@@ -69,6 +75,7 @@ uint64_t Tracee::tend(uint64_t now_ns, bool is_caught_up) {
   if (now_ns + drain_period_ns < next_watch_ns_) return next_ns;
   next_watch_ns_ = now_ns + watch_period_ns;
   is_gone_ |= target_->process().memory_is_gone();
+  if (is_running()) jit_.read();
   for (RunningRecorder& recorder : recorders_) {
     if (!is_gone_) recorder.watch();
   }
@@ -82,8 +89,12 @@ std::vector<Recorded> Tracee::complete_interval() {
   }
   const bool starts_afresh = stacks_.is_over_bound();
   warnings();
+  std::ranges::move(target_->symbolizer().missing_pdb_notes(), std::back_inserter(warnings_));
+  jit_.read();
   for (Recorded& recorded : all) {
     Profile& profile = recorded.profile;
+    jit_.describe_interval(profile.info);
+    profile.info.assemblies = target_->symbolizer().assemblies();
     recorded.warnings = warnings_;
     profile.info.notes.insert(profile.info.notes.end(), warnings_.begin(), warnings_.end());
     if (!starts_afresh || &recorded != &all.back()) {
@@ -95,6 +106,8 @@ std::vector<Recorded> Tracee::complete_interval() {
     KeyCopier copy(profile, stacks_.table());
     for (RunningRecorder& recorder : recorders_) recorder.copy_ids(copy);
   }
+  for (Recorded& recorded : all) mark_own_code(recorded.profile);
+  jit_.begin_interval();
   warnings_.clear();
   return all;
 }

@@ -2,6 +2,7 @@
 
 #include <list>
 #include <memory>
+#include "record/engine/jit_meter.h"
 #include "record/engine/running_recorder.h"
 
 namespace clrprobe {
@@ -34,6 +35,7 @@ class Tracee {
   std::unique_ptr<Target> target_;
   TargetSlot slot_;
   ProcessStacks stacks_;
+  JitMeter jit_;
   ProfileInfo info_;
   std::list<RunningRecorder> recorders_;
   std::vector<std::string> warnings_;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "profile/markers.h"
+
 namespace clrprobe {
 
 ThrowCounter require_throw_counter(const Runtime& runtime) {
@@ -13,17 +15,41 @@ ThrowCounter require_throw_counter(const Runtime& runtime) {
                   runtime.process().pid()));
 }
 
-ExceptionRecorder::ExceptionRecorder(Channel& channel, StackView view)
-    : channel_(channel), probes_(channel), own_counter_(find_exception_count(channel.target().runtime())) {
-  const ThrowCounter counter = require_throw_counter(channel.target().runtime());
+ExceptionRecorder::ExceptionRecorder(Channel& channel, StackView view, bool wants_messages)
+    : channel_(channel),
+      view_(view),
+      wants_messages_(wants_messages),
+      counter_(require_throw_counter(channel.target().runtime())),
+      probes_(channel),
+      own_counter_(find_exception_count(channel.target().runtime())) {
   channel.set_route("every throw");
-  probes_.add(counter.site, true, [this, view, counter](const Sample& sample) {
-    if (!counter.is_throw(sample.values)) return;
+  if (wants_messages) counter_.site.fields.push_back(counter_.message);
+  probes_.add(counter_.site, true, [this](const Sample& sample) { on_throw(sample); });
+}
 
-    const FrameId type = channel_.types().at(sample.values[0], sample).frame;
-    channel_.add({channel_.table().push(channel_.stack_of(sample, view), type), channel_.thread_of(sample)},
-                 {1, 1});
-  });
+void ExceptionRecorder::on_throw(const Sample& sample) {
+  if (!counter_.is_throw(sample.values)) return;
+  StackTable& table = channel_.table();
+  const FrameId type = channel_.types().at(sample.values[0], sample).frame;
+  SampleKey key{table.push(channel_.stack_of(sample, view_), type), channel_.thread_of(sample)};
+  if (sample.values[ThrowCounter::stack_trace_field] != 0) {
+    ++rethrows_;
+    key.labels = table.intern(Labels{{rethrow_label, "true"}});
+  } else if (wants_messages_) {
+    const auto [first, is_new] = first_messages_.try_emplace(key.stack);
+    if (is_new) {
+      const std::string message = decode_payload(channel_, "", counter_.site.fields, sample).back().text;
+      first->second =
+          table.intern(Labels{{message_label, message.empty() ? "[the type's default]" : message}});
+    }
+    key.labels = first->second;
+  }
+  channel_.add(key, {1, 1});
+}
+
+void ExceptionRecorder::complete_interval() {
+  channel_.set_figure(rethrows_figure, static_cast<double>(std::exchange(rethrows_, 0)));
+  first_messages_.clear();
 }
 
 std::optional<OwnCount> ExceptionRecorder::own_count() {
@@ -37,13 +63,13 @@ Error ExceptionRecorder::why_empty() const {
       "record for longer, or while it is under load", ExitStatus::NothingRecorded);
 }
 
-Kind exceptions_kind(StackView view) {
+Kind exceptions_kind(StackView view, bool wants_messages) {
   return {.channel = CHANNEL_EXCEPTIONS,
           .profile = ProfileKind::Exceptions,
           .programs = {"on_probe"},
           .ring_bytes = ring_bytes_for_stacks,
           .plans_per_target = 16,
-          .make_recorder = recorder_maker<ExceptionRecorder>(view)};
+          .make_recorder = recorder_maker<ExceptionRecorder>(view, wants_messages)};
 }
 
 }  // namespace clrprobe

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "runtime/alloc/gc_heap.h"
+
 namespace clrprobe {
 namespace {
 
@@ -28,11 +30,18 @@ PauseSites require_pause_sites(const Runtime& runtime) {
       fmt::format("try `clrprobe trace -p {} --enable-events GCStart 'GC*EE*'`", runtime.process().pid()));
 }
 
-GcRecorder::GcRecorder(Channel& channel, StackView view, std::function<void(const GcPause&)> on_pause)
+GcRecorder::GcRecorder(Channel& channel, StackView view, std::function<void(const GcPause&)> on_pause,
+                       bool wants_sizes)
     : channel_(channel),
       on_pause_(std::move(on_pause)),
       sites_(require_pause_sites(channel.target().runtime())),
       probes_(channel) {
+  try {
+    const Runtime& whole = channel.target().runtime();
+    if (wants_sizes) heap_.emplace(whole.process(), find_gc_addresses(whole, GcHeap(whole)));
+  } catch (const Error& error) {
+    notify(fmt::format("no heap sizes will be shown: {}", error.what()));
+  }
   const ElfModule* runtime = &channel.target().runtime().module();
   probes_.add({runtime, sites_.restart_begin}, false, [this](const Sample& sample) { on_restart(sample); });
   for (const EventSite& site : sites_.gc.starts) {
@@ -101,7 +110,22 @@ void GcRecorder::on_restart(const Sample& sample) {
   }
   if (pause->collections.empty()) pause->continues = std::exchange(background_, std::nullopt);
   has_seen_pause_ = true;
+  pause->heap = sizes_after(sample);
   on_pause_(*pause);
+}
+
+std::optional<HeapSizes> GcRecorder::sizes_after(const Sample& sample) {
+  const auto is_latest = [&] { return channel_.target().collections_so_far() == sample.collections; };
+  if (!heap_ || monotonic_ns() < next_sizes_ns_ || !is_latest()) return std::nullopt;
+  const uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+  std::array<uint64_t, pinned_generation + 1> sizes{};
+  for (const GcRegion& region : heap_->regions()) {
+    if (!region.is_frozen) sizes.at(region.generation) += region.end - region.start;
+  }
+  // A large heap has thousands of regions, and reading them may take 2% of a core.
+  next_sizes_ns_ = monotonic_ns() + 50 * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
+  if (!is_latest() || heap_->now().is_collecting) return std::nullopt;
+  return HeapSizes{sizes[1], sizes[2], sizes[large_generation], sizes[pinned_generation]};
 }
 
 void GcRecorder::copy_ids(KeyCopier& copy) {
@@ -120,11 +144,11 @@ Error GcRecorder::why_empty() const {
                ExitStatus::NothingRecorded);
 }
 
-Kind gc_kind(StackView view, const std::function<void(const GcPause&)>& on_pause) {
+Kind gc_kind(StackView view, const std::function<void(const GcPause&)>& on_pause, bool wants_sizes) {
   return {.channel = CHANNEL_GC,
           .programs = {"on_probe"},
           .plans_per_target = 64,
-          .make_recorder = recorder_maker<GcRecorder>(view, on_pause)};
+          .make_recorder = recorder_maker<GcRecorder>(view, on_pause, wants_sizes)};
 }
 
 }  // namespace clrprobe

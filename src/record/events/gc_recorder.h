@@ -6,6 +6,7 @@
 #include "profile/gc_pause.h"
 #include "record/events/site_probes.h"
 #include "runtime/events/gc_sites.h"
+#include "runtime/gc/gc_state.h"
 
 namespace clrprobe {
 
@@ -21,7 +22,8 @@ PauseSites require_pause_sites(const Runtime& runtime);
 
 class GcRecorder : public Recorder {
  public:
-  GcRecorder(Channel& channel, StackView view, std::function<void(const GcPause&)> on_pause);
+  GcRecorder(Channel& channel, StackView view, std::function<void(const GcPause&)> on_pause,
+             bool wants_sizes);
 
   void start() override { probes_.attach(); }
   void stop() override { probes_.detach(); }
@@ -41,6 +43,7 @@ class GcRecorder : public Recorder {
   void on_collection(const Sample& sample);
   void add_collection(GcPause& pause, const Collection& collection, bool is_induced);
   void on_restart(const Sample& sample);
+  std::optional<HeapSizes> sizes_after(const Sample& sample);
 
   Channel& channel_;
   std::function<void(const GcPause&)> on_pause_;
@@ -48,6 +51,8 @@ class GcRecorder : public Recorder {
   SiteProbes probes_;
   uint64_t unix_offset_ns_ = unix_minus_monotonic_ns();
   bool has_seen_pause_ = false;
+  std::optional<GcState> heap_;
+  uint64_t next_sizes_ns_ = 0;
   // Several threads may ask to suspend the runtime at once, and then get their turn one by one.
   std::unordered_map<uint32_t, Request> requests_;
   std::optional<GcPause> pause_;
@@ -58,6 +63,6 @@ class GcRecorder : public Recorder {
   std::optional<StackId> requester_;
 };
 
-Kind gc_kind(StackView view, const std::function<void(const GcPause&)>& on_pause);
+Kind gc_kind(StackView view, const std::function<void(const GcPause&)>& on_pause, bool wants_sizes = false);
 
 }  // namespace clrprobe

@@ -7,6 +7,7 @@
 #include <bpf/bpf.h>
 #include "base/clock.h"
 #include "kernel/skeleton.h"
+#include "profile/markers.h"
 #include "record/waits/idle_stacks.h"
 
 namespace clrprobe {
@@ -88,7 +89,11 @@ void OffCpuRecorder::hide_idle_stacks() {
 
 void OffCpuRecorder::complete_interval() {
   ledger_.complete_interval();
-  if (!options_.shows_idle) hide_idle_stacks();
+  if (options_.shows_idle) {
+    channel_.set_figure(with_idle_figure, 1);
+  } else {
+    hide_idle_stacks();
+  }
 }
 
 void OffCpuRecorder::copy_ids(KeyCopier& copy) {

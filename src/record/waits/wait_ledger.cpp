@@ -6,6 +6,8 @@
 #include "base/clock.h"
 #include "kernel/skeleton.h"
 
+#include "profile/markers.h"
+
 namespace clrprobe {
 
 template <typename Key>
@@ -145,7 +147,7 @@ void WaitLedger::charge_unsent_waits() {
     if (const auto known = stacks_by_hash_.find(key.stack_hash); known != stacks_by_hash_.end()) {
       stack = known->second;
     } else if (key.sleep == terms_.certain_sleep) {
-      stack = channel_.table().push_marker(empty_stack, "[unseen]");
+      stack = channel_.table().push_marker(empty_stack, unseen_marker);
     } else {
       channel_.quality().lost_samples += sum.count;
     }

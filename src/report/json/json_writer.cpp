@@ -5,9 +5,13 @@
 #include "profile/holders.h"
 #include "profile/leak_rows.h"
 #include "profile/merge.h"
+#include "profile/method_rows.h"
+#include "profile/ownership.h"
 #include "profile/views.h"
 #include "profile/wait_rows.h"
+#include "report/change_findings.h"
 #include "report/escape.h"
+#include "report/exception_findings.h"
 #include "report/json/json.h"
 #include "report/numbers.h"
 #include "report/writers.h"
@@ -132,6 +136,53 @@ void write_json_waits(const Profile& profile, Sink& out) {
             json_text(deadlocked));
 }
 
+void write_json_lines(const Profile& profile, size_t top, Sink& out) {
+  const std::vector<MethodRow> methods =
+      method_rows(profile, has_own_code(profile) ? Scope::OwnCode : Scope::AllCode);
+  auto rows = lines_of(methods);
+  if (top != 0 && rows.size() > top) rows.resize(top);
+  const double total = profile.total().value;
+  out.write(",\n\"lines\":[");
+  const char* separator = "\n";
+  for (const auto& [method, line] : rows) {
+    out.print(R"({}{{"name":{},"method":{},)", std::exchange(separator, ",\n"),
+              json_string(place_text(*method, *line)), json_string(method->name));
+    if (const Frame frame = line->frame ? profile.frame(*line->frame) : Frame(); frame.line != 0)
+      out.print(R"("file":{},"line":{},)", json_string(frame.file), frame.line);
+    out.print(R"("work":{},{},"share":{:.6f}}})", json_string(line->work.largest()),
+              json_amount(line->amount, profile.info), total > 0 ? line->amount.value / total : 0);
+  }
+  out.write("]");
+}
+
+void write_json_messages(const Profile& profile, Sink& out) {
+  Json messages = Json::array();
+  for (const auto& [type, place, message, throws] : sample_messages(profile))
+    messages.push_back(
+        {{"type", type}, {"where", place}, {"message", message}, {"value", std::llround(throws)}});
+  if (!messages.empty()) out.print(",\n\"messages\":{}", json_text(messages));
+}
+
+void write_json_ranking(const Comparison& comparison, size_t top, Sink& out) {
+  constexpr std::array verdicts{"itself", "callees", "chance", "moved"};
+  std::vector<MethodChange> methods = comparison.methods(usual_scope(comparison));
+  if (top != 0 && methods.size() > top) methods.resize(top);
+  out.write(",\n\"ranking\":[");
+  const char* separator = "\n";
+  for (const MethodChange& method : methods) {
+    out.print(R"({}{{"name":{},{},"verdict":"{}","partner":{},"itself":{{{}}},"lines":[)",
+              std::exchange(separator, ",\n"), json_string(method.name), json_change(method.with_callees),
+              verdicts.at(static_cast<size_t>(method.verdict)), json_string(method.partner),
+              json_change(method.itself));
+    for (const LineChange& line : method.lines) {
+      out.print(R"({}{{"line":{},"was":{},{}}})", &line == method.lines.data() ? "" : ",",
+                json_string(line.line), json_string(line.earlier_line), json_change(line.change));
+    }
+    out.write("]}");
+  }
+  out.write("]");
+}
+
 }  // namespace
 
 void write_json_info(const Profile& profile, Sink& out) {
@@ -156,6 +207,7 @@ void write_json_info(const Profile& profile, Sink& out) {
     out.write("},\n");
   }
   if (info.cost_ns > 0) out.print("\"cost_ns\":{},", info.cost_ns);
+  if (info.exit_status) out.print("\"exit_status\":{},", *info.exit_status);
   out.write("\"notes\":[");
   for (size_t i = 0; i < info.notes.size(); ++i)
     out.print("{}{}", i > 0 ? "," : "", json_string(info.notes[i]));
@@ -167,6 +219,8 @@ void write_json(const Profile& profile, const TableOptions& tables, Sink& out) {
   write_json_memory_rows(profile, tables, out);
   const Summary summary(profile);
   if (profile.info.kind == ProfileKind::Waits && !tables.by) write_json_waits(profile, out);
+  if (!tables.by) write_json_messages(profile, out);
+  if (tables.by == Grouping::Line) write_json_lines(profile, tables.top.value_or(0), out);
   if (tables.by ? tables.by == Grouping::Process : count_processes(profile) > 1)
     write_json_rows(profile, summary, Grouping::Process, tables.top.value_or(0), out);
   if (tables.by ? tables.by == Grouping::Endpoint : has_endpoints(profile))
@@ -184,10 +238,16 @@ void write_json(const Comparison& comparison, const TableOptions& tables, Sink& 
   const KindTraits& kind = traits_of(both.info.kind);
   out.print(R"({{"schema":1,"kind":"{}","unit":"{}","per_second":{},"total":{{{}}})", kind.name,
             name_of(kind.unit), comparison.is_per_second(), json_change(comparison.total()));
+  out.print(",\n\"notes\":{}", json_path(caveats_of(comparison)));
+  if (!tables.by && both.info.kind != ProfileKind::Heap)
+    write_json_ranking(comparison, tables.top.value_or(0), out);
   const Summary summary(both);
-  for (const Grouping grouping : {Grouping::Endpoint, Grouping::Type, Grouping::Method, Grouping::Stack}) {
-    if (tables.by ? tables.by != grouping : grouping == Grouping::Endpoint && !has_endpoints(both)) continue;
-    std::vector<Change> changes = comparison.changes(grouping);
+  std::vector groupings{Grouping::Endpoint, Grouping::Type, Grouping::Method, Grouping::Stack};
+  if (tables.by) groupings = {*tables.by};
+  for (const Grouping grouping : groupings) {
+    if (!tables.by && grouping == Grouping::Endpoint && !has_endpoints(both)) continue;
+    std::vector<Change> changes =
+        comparison.changes(grouping == Grouping::Line ? Grouping::Method : grouping);
     if (const size_t top = tables.top.value_or(0); top != 0 && changes.size() > top) changes.resize(top);
     out.print(",\n\"{}s\":[", name_of(grouping));
     const char* separator = "\n{";

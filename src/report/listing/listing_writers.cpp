@@ -163,12 +163,10 @@ void write_listings_html(const Profile& profile, std::span<const Listing> listin
   fill_page(listing_html, listings_heading(profile, listings), out, [&](std::string_view slot) {
     if (slot == "index") write_listing_index(profile, listings, out);
     for (size_t i = 0; slot == "listings" && i < listings.size(); ++i) {
-      out.print("<section><h2>{} <small>{}</small></h2>\n<table>\n", markup_text(listings[i].frame.name),
-                markup_text(describe_listing(listings[i], profile)));
-      out.write(
-          "<tr "
-          "class=\"heads\"><td>Share</td><td>Samples</td><td>Offset</td><td></td><td>Instruction</td></"
-          "tr>\n");
+      out.print(R"(<section><table><thead><tr><th colspan="5"><h2>{} <small>{}</small></h2></th></tr>)",
+                markup_text(listings[i].frame.name), markup_text(describe_listing(listings[i], profile)));
+      out.write(R"(<tr class="heads"><td>Share</td><td>Samples</td><td>Offset</td><td></td>)"
+                "<td>Instruction</td></tr></thead>\n");
       write_listing_rows(listings[i], i, out);
       out.write("</table></section>\n");
     }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/clock.h"
+#include "profile/foreground.h"
 #include "profile/leak_rows.h"
 #include "profile/views.h"
 #include "report/numbers.h"
@@ -170,15 +171,16 @@ Found check_native_leak(const Overview& /*overview*/, const Profile& leaks) {
 }
 
 Found check_exceptions(const Overview& /*overview*/, const Profile& throws) {
+  const Foreground first_throws(throws);
   const double total = throws.total().value;
   if (per_second(throws, total) < least_throws_per_second || total < least_throws_per_second) return {};
-  const PlaceRow top = rows_by_place(throws).front();
-  return Problem{
-      "exception_storm",
-      fmt::format("Exception storm: {} throws a second", format_count(per_second(throws, total))),
-      top.place,
-      {fmt::format("{} of them come from there, mostly {}", format_share(top.amount.value, total), top.type)},
-      "exceptions --lines -d 10"};
+  const PlaceRow top = rows_by_place(first_throws.shown()).front();
+  return Problem{"exception_storm",
+                 fmt::format("Exception storm: {} throws a second", format_count(per_second(throws, total))),
+                 top.place,
+                 {fmt::format("{} of the exceptions begin there, mostly {}",
+                              format_share(top.amount.value, first_throws.shown().total().value), top.type)},
+                 "exceptions -d 10"};
 }
 
 Found check_large_objects(const Overview& overview, const Profile& allocations) {
@@ -193,7 +195,7 @@ Found check_large_objects(const Overview& overview, const Profile& allocations) 
       rows.front().place,
       {fmt::format("mostly {}; they caused {}", rows.front().type,
                    count_of(static_cast<double>(overview.large_object_collections), "full collection"))},
-      "alloc --lines -d 10"};
+      "alloc -d 10"};
 }
 
 Found check_semaphores(const Overview& /*overview*/, const Profile& waits) {
@@ -216,7 +218,7 @@ Found check_locks(const Overview& overview, const Profile& waits) {
   if (row && row->average >= least_lock_waiters)
     return Problem{"contended_lock", "Contended lock: " + describe_wait(*row), row->place,
                    row->holder.empty() ? std::vector<std::string>() : std::vector{"held by " + row->holder},
-                   "locks --lines -d 10"};
+                   "locks -d 10"};
   // Waits that are shorter than a look show only to the probes.
   const Profile* locks = overview.part(Part::Locks);
   const auto rows = locks ? rows_by_place(*locks) : std::vector<PlaceRow>();
@@ -226,7 +228,7 @@ Found check_locks(const Overview& overview, const Profile& waits) {
                  fmt::format("Contended lock: {:.1f} threads on average wait for it", waiters),
                  rows.front().place,
                  {},
-                 "locks --lines -d 10"};
+                 "locks -d 10"};
 }
 
 Found check_hot_code(const Overview& overview, const Profile& cpu) {
@@ -241,7 +243,7 @@ Found check_hot_code(const Overview& overview, const Profile& cpu) {
                                  cores, format_share(row.amount.value, cpu.total().value)),
                      row.place,
                      {},
-                     "cpu --lines -d 10"};
+                     "cpu -d 10"};
   }
   return {};
 }
@@ -264,11 +266,8 @@ Found check_pauses(const Overview& overview, const Profile& /*requests*/) {
 Found check_allocation(const Overview& overview, const Profile& allocations) {
   const double rate = per_second(allocations, allocations.total().value);
   if (rate < least_bytes_per_second_and_core * std::max(cores_used(overview), 1.0)) return {};
-  return Problem{"high_allocation",
-                 "High allocation: " + byte_rate(rate),
-                 top_allocator(overview),
-                 {},
-                 "alloc --lines -d 10"};
+  return Problem{
+      "high_allocation", "High allocation: " + byte_rate(rate), top_allocator(overview), {}, "alloc -d 10"};
 }
 
 Found check_cpu_limit(const Overview& overview, const Profile& cpu) {
@@ -280,7 +279,7 @@ Found check_cpu_limit(const Overview& overview, const Profile& cpu) {
                               : fmt::format("It uses all of its {:g} cores", overview.last.cores),
                  place_or_none(rows_by_place(cpu, true)),
                  {},
-                 "cpu --lines -d 10"};
+                 "cpu -d 10"};
 }
 
 Found check_memory_limit(const Overview& overview, const Profile& /*cpu*/) {

@@ -10,9 +10,9 @@ function(embed_page_files constant)
   set(PAGE_CONSTANTS "${PAGE_CONSTANTS}inline constexpr char ${constant}[] = R\"page(${text})page\";\n" PARENT_SCOPE)
 endfunction()
 
-embed_page_files(page_html head.html page.html)
-embed_page_files(listing_html head.html listing.html)
-embed_page_files(overview_html head.html overview.html)
+embed_page_files(page_html head.html page.html theme.js numbers.js sums.js model.js tree.js flame_graph.js table.js
+                 figures.js address.js page.js tail.html)
+embed_page_files(listing_html head.html listing.html theme.js listing.js tail.html)
+embed_page_files(overview_html head.html overview.html theme.js overview.js tail.html)
 embed_page_files(page_style page.css)
-embed_page_files(page_script numbers.js model.js flame_graph.js table.js page.js)
 file(CONFIGURE OUTPUT ${GENERATED_DIR}/page_files.h CONTENT "#pragma once\n@PAGE_CONSTANTS@" @ONLY)

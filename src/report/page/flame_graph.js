@@ -10,20 +10,27 @@ class FlameGraph {
   matches;
 
   // `paint(node)` gives a box's [colour name, opacity]; `onPoint(node, mouseEvent)` hears what is pointed at.
-  constructor(element, paint, onPoint) {
-    Object.assign(this, { element, paint, onPoint, canvas: element.querySelector("canvas") });
+  // `onZoom(node)` hears what the reader wants to zoom to, and `onEnter(node, keyEvent)` that key.
+  constructor(element, { paint, onPoint, onZoom, onEnter }) {
+    this.element = element;
+    this.canvas = element.querySelector("canvas");
+    this.paint = paint;
+    this.onPoint = onPoint;
+    this.onEnter = onEnter;
     element.addEventListener("scroll", () => this.draw());
     element.addEventListener("keydown", (event) => this.#onKey(event));
     this.canvas.addEventListener("mousemove", (event) => onPoint(this.#nodeAt(event), event));
     this.canvas.addEventListener("mouseleave", () => onPoint());
-    this.canvas.addEventListener("click", (event) => this.zoom(this.#nodeAt(event) ?? this.zoomed));
+    this.canvas.addEventListener("click", (event) => onZoom(this.#nodeAt(event) ?? this.zoomed));
     new ResizeObserver(() => this.root && this.#layOut()).observe(element);
   }
 
-  show(root) {
+  show(root, zoomed) {
+    if (root !== this.root) this.element.scrollTop = 0;
+    const isSameView = root === this.root && zoomed === this.zoomed;
     this.root = root;
-    this.element.scrollTop = 0;
-    this.zoom(root);
+    if (isSameView) this.draw();
+    else this.zoom(zoomed);
   }
 
   zoom(node) {
@@ -133,10 +140,11 @@ class FlameGraph {
       ArrowLeft: () => row[row.indexOf(node) - 1],
       ArrowRight: () => row[row.indexOf(node) + 1],
     };
-    if (event.key === "Enter") this.zoom(node);
+    if (event.key === "Enter") this.onEnter(node, event);
     else if (event.key in moves && !event.altKey) this.select(moves[event.key]() ?? node);
     else return;
     event.preventDefault();
+    this.element.parentElement.scrollIntoView({ block: "nearest" });
   }
 }
 

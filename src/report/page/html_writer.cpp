@@ -1,8 +1,11 @@
 #include <fmt/format.h>
 
 #include "page_files.h"
+#include "profile/charges.h"
+#include "profile/ownership.h"
 #include "profile/views.h"
 #include "report/escape.h"
+#include "report/exception_findings.h"
 #include "report/findings.h"
 #include "report/heading.h"
 #include "report/numbers.h"
@@ -22,6 +25,40 @@ void write_page_list(Sink& out, std::string_view name, size_t first, size_t end,
   out.write("]");
 }
 
+// For each view and sample, who pays: [own method, its line, the work, innermost method, its line], as
+// indexes of "words".
+void write_page_charges(const Profile& profile, std::span<const Samples::value_type* const> samples,
+                        Sink& out) {
+  const ChargeNamer name_of_charge(profile);
+  const bool has_own = has_own_code(profile) && profile.info.kind != ProfileKind::Heap;
+  std::vector<std::string> words{""};
+  std::unordered_map<std::string, size_t> indexes{{"", 0}};
+  const auto index_of = [&](const std::string& word) {
+    const auto [entry, is_new] = indexes.try_emplace(word, words.size());
+    if (is_new) words.push_back(word);
+    return entry->second;
+  };
+  out.print(R"(,"hasOwnCode":{})", has_own);
+  for (const Stacks view : {Stacks::Physical, Stacks::Logical}) {
+    if (view == Stacks::Logical && !has_two_views(profile)) break;
+    write_page_list(
+        out, view == Stacks::Logical ? "logicalCharges" : "charges", 0, samples.size(), [&](size_t i) {
+          const StackId stack = samples[i]->first.stack;
+          const ChargeText own =
+              has_own ? name_of_charge(charge_of(profile, stack, Scope::OwnCode, view), stack, view)
+                      : ChargeText();
+          const Charge innermost = charge_of(profile, stack, Scope::AllCode, view);
+          const ChargeText any =
+              innermost.payer == empty_stack ? ChargeText() : name_of_charge(innermost, stack, view);
+          return fmt::format(
+              "[{}]", fmt::join(std::array{index_of(own.method), index_of(own.line), index_of(own.work),
+                                           index_of(any.method), index_of(any.line)},
+                                ","));
+        });
+  }
+  write_page_list(out, "words", 0, words.size(), [&](size_t i) { return json_string(words[i]); });
+}
+
 // page/model.js reads this.
 void write_page_data(const Profile& profile, const Comparison* comparison, Stacks first, Sink& out) {
   const KindTraits& kind = traits_of(profile.info.kind);
@@ -31,12 +68,19 @@ void write_page_data(const Profile& profile, const Comparison* comparison, Stack
       comparison != nullptr, comparison != nullptr && comparison->is_per_second());
   out.print(R"(,"isEstimate":{},"isTotalCounted":{})", profile.is_estimate(), profile.info.is_total_counted);
   out.print(R"(,"isSnapshot":{})", profile.info.kind == ProfileKind::Heap);
+  const bool is_time = kind.unit == Unit::Nanoseconds && profile.info.sample_type.empty();
+  out.print(R"(,"rateUnit":"{}")", !is_time                                ? ""
+                                   : profile.info.kind == ProfileKind::Cpu ? "cores"
+                                                                           : "threads");
+  if (comparison) out.print(R"(,"totalMargin":{:.6g})", comparison->total().margin);
   out.print(R"(,"stacks":"{}")", stacks_names.at(static_cast<size_t>(first)));
   write_page_list(out, "frames", 0, profile.frame_count(), [&](FrameId id) {
     const Frame& frame = profile.frame(id);
-    return fmt::format(R"([{},"{}",{},"{}"])", json_string(frame_label(frame)), name_of(frame.kind),
+    return fmt::format(R"([{},"{}",{},"{}",{},{:d}])", json_string(frame_label(frame)), sort_of(frame),
                        json_string(frame.module),
-                       frame.only_in ? stacks_names.at(static_cast<size_t>(*frame.only_in)) : "");
+                       frame.only_in ? stacks_names.at(static_cast<size_t>(*frame.only_in)) : "",
+                       method_name(frame) == frame_label(frame) ? "\"\"" : json_string(method_name(frame)),
+                       frame.is_own() || may_hold_own_code(frame));
   });
   write_page_list(out, "threads", 0, profile.thread_count(),
                   [&](ThreadId id) { return json_string(thread_label(profile.thread(id))); });
@@ -53,6 +97,7 @@ void write_page_data(const Profile& profile, const Comparison* comparison, Stack
     return fmt::format("[{},{},{},{:.12g},{:.8g},{:.4g}{}]", key.stack, key.thread,
                        static_cast<int>(key.heap), amount.value, amount.count, amount.variance, draws);
   });
+  write_page_charges(profile, samples, out);
   out.write("}");
 }
 
@@ -61,7 +106,7 @@ void write_page_findings(const Findings& findings, Sink& out) {
   for (const std::string& heading : findings.headings) out.print("<th>{}</th>", markup_text(heading));
   out.write("</tr></thead><tbody>\n");
   for (const Findings::Row& row : findings.rows) {
-    out.write("<tr>");
+    out.write(row.is_quiet ? "<tr class=\"chance\">" : "<tr>");
     for (const std::string& cell : row.cells) out.print("<td>{}", markup_text(cell));
     for (const std::string& remark : row.remarks) out.print("<div>{}</div>", markup_text(remark));
     out.write("</tr>\n");
@@ -69,15 +114,14 @@ void write_page_findings(const Findings& findings, Sink& out) {
   out.write("</tbody></table></section>\n");
 }
 
-void write_page(const Profile& profile, const Comparison* comparison, const Heading& heading, Stacks first,
-                Sink& out) {
+constexpr size_t page_finding_rows = 50;
+
+void write_page(const Profile& profile, const Comparison* comparison, const Heading& heading,
+                const std::vector<Findings>& all, Stacks first, Sink& out) {
   fill_page(page_html, heading, out, [&](std::string_view slot) {
     if (slot == "data") write_page_data(profile, comparison, first, out);
     if (slot != "findings") return;
-    constexpr size_t rows = 50;
-    const auto all = comparison               ? findings_of(*comparison, rows)
-                     : has_two_views(profile) ? findings_of(view_of(profile, first), rows)
-                                              : findings_of(profile, rows);
+
     for (const Findings& each : all) write_page_findings(each, out);
   });
 }
@@ -94,7 +138,6 @@ void fill_page(std::string_view page, const Heading& heading, Sink& out,
     rest.remove_prefix(end + 2);
     if (slot == "title") out.write(markup_text(heading.title));
     if (slot == "style") out.write(page_style);
-    if (slot == "script") out.write(page_script);
     fill_other(slot);
     if (slot != "facts") continue;
     for (const Fact& fact : heading.facts) {
@@ -106,11 +149,17 @@ void fill_page(std::string_view page, const Heading& heading, Sink& out,
 }
 
 void write_html(const Profile& profile, Sink& out, Stacks first) {
-  write_page(profile, nullptr, heading_of(profile), first, out);
+  const Foreground foreground(profile);
+  const Profile& shown = foreground.shown();
+  std::vector<Findings> findings = exception_findings(foreground, page_finding_rows);
+  if (findings.empty())
+    findings = findings_of(has_two_views(shown) ? view_of(shown, first) : shown, page_finding_rows);
+  write_page(shown, nullptr, heading_of(foreground), findings, first, out);
 }
 
 void write_html(const Comparison& comparison, Sink& out) {
-  write_page(comparison.both(), &comparison, heading_of(comparison), Stacks::Logical, out);
+  write_page(comparison.both(), &comparison, heading_of(comparison),
+             findings_of(comparison, page_finding_rows), Stacks::Logical, out);
 }
 
 }  // namespace clrprobe

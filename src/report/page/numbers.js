@@ -9,6 +9,17 @@ function formatValue(value, unit) {
   return `${value.toFixed(step === 0 || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2)} ${names[step]}`;
 }
 
+// Time by the second, as a number of cores or threads.
+function formatAverage(nanoseconds, noun) {
+  const count = nanoseconds / 1e9;
+  return `${Math.abs(count) >= 9.95 || count === 0 ? Math.round(count) : Number(count.toPrecision(2))} ${noun}`;
+}
+
+// `plural` ends in "s".
+function formatCountOf(count, plural) {
+  return `${formatValue(Math.round(count), "count")} ${Math.round(count) === 1 ? plural.slice(0, -1) : plural}`;
+}
+
 function formatShare(part, whole) {
   return `${(whole > 0 ? (100 * part) / whole : 0).toFixed(1)}%`;
 }

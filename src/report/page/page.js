@@ -1,22 +1,24 @@
-// Ties the controls, the tables and the graph to one state.
+// Ties the controls, the tables and the graph to one view.
 
+/** @type {(id: string) => any} */
 const $ = (id) => document.getElementById(id);
 const data = JSON.parse($("data").textContent);
 const recording = new Recording(data);
-const GROUPINGS = ["endpoint", "type", "method"];
-const NO_FILTERS = { endpoint: undefined, type: undefined, method: undefined, thread: undefined };
-const state = { ...NO_FILTERS, inverted: false, ownCodeOnly: false, stacks: data.stacks };
-// Going back to a view costs nothing: the last few are kept.
-const samplesOf = remembering(2, ({ ownCodeOnly, stacks }) => recording.samples(ownCodeOnly, stacks));
-const rowsFor = remembering(12, (view, grouping, filters) => recording.rows(samplesWith(view, filters), grouping));
-const treeFor = remembering(4, (view, inverted, filters) => TreeNode.root(recording.frames, samplesWith(view, filters), inverted));
-const samples = samplesOf({ ownCodeOnly: false, stacks: data.stacks });
-const total = sumOf(samples);
-const rowsOf = {};
-let nextMatches;
+const GROUPINGS = ["method", "type", "endpoint"];
+const UNFILTERED = { endpoint: undefined, type: undefined, method: undefined, line: undefined, thread: undefined };
+const USUAL_VIEW = { ...UNFILTERED, search: "", zoom: "", inverted: false, own: false, libraries: false, stacks: data.stacks };
+const address = new Address(USUAL_VIEW, show);
+let view = address.read();
 
-const amount = (value) => formatValue(value, data.unit) + (data.perSecond ? "/s" : "");
-const hasCounts = data.countHeading !== "" && total.count > 0 && !data.isDiff;
+// Going back to a view costs nothing: the last few are kept.
+const samplesOf = remembering(2, (own, stacks) => recording.samples(own, stacks));
+const matchesOf = remembering(1, matcherOf);
+const rowsFor = remembering(12, rowsOf);
+const treeFor = remembering(4, (selection, inverted) => TreeNode.root(recording, samplesIn(selection), inverted));
+const samples = samplesOf(false, data.stacks);
+const figures = new Figures(data, recording.sumOf(samples));
+// The boxes that match the search, once the reader steps through them.
+let stepping;
 
 function remembering(count, compute) {
   const results = new Map();
@@ -30,150 +32,154 @@ function remembering(count, compute) {
   };
 }
 
-function columnsOf(grouping) {
-  const column = (heading, key, format, more) => ({ heading, key, text: (row) => format(key(row), row), ...more });
-  const share = (value) => formatShare(value, total.value);
-  const margin = data.isEstimate && column("95% CI", (row) => row.margin, (value) => `±${amount(value)}`,
-    { className: "quiet", isMinor: !data.isDiff, title: "The true value is within this of the estimate, 19 times out of 20" });
-  const [inclusiveHeading, inclusiveTitle] = data.isSnapshot
-    ? ["retained", "What the holder points at, together with all that only those objects keep alive"]
-    : ["w/callees", "The method's share together with all that it calls"];
-  const columns = data.isDiff
-    ? [
-      column("before", (row) => row.before, amount),
-      column("after", (row) => row.after, amount),
-      column("change", (row) => row.after - row.before, (value) => (value > 0 ? "+" : "") + amount(value)),
-      margin,
-      column("percent", (row) => row.after / row.before, (_, row) => formatGrowth(row)),
-    ]
-    : [
-      column(data.valueHeading, (row) => row.value, amount),
-      margin,
-      column("share", (row) => row.value, share, { className: "share" }),
-      grouping === "method" && column(inclusiveHeading, (row) => row.inclusive, share,
-        { className: "quiet", title: inclusiveTitle }),
-      hasCounts && column(data.countHeading, (row) => Math.round(row.count), (count) => formatValue(count, "count"),
-        { isMinor: true }),
-    ];
-  return columns.filter(Boolean);
+// What of a view decides its samples.
+function selectionOf({ own, stacks, libraries, thread, endpoint, type, method, line }) {
+  return { own, stacks, scope: data.hasOwnCode && !libraries ? "own" : "any", thread, endpoint, type, method, line };
 }
 
-function figuresOf(sum) {
-  if (data.isDiff) return `${amount(sum.before)} before, ${amount(sum.after)} after, ${formatGrowth(sum)}`;
-  const isExact = sum.margin === 0 || (data.isTotalCounted && sum.value === total.value);
-  const parts = [amount(sum.value) + (!isExact ? ` ±${amount(sum.margin)}` : ""), formatShare(sum.value, total.value)];
-  if (hasCounts) parts.push(`${formatValue(Math.round(sum.count), "count")} ${data.countHeading}`);
-  for (const heap of ["large", "pinned"]) if (sum[heap] > 0) parts.push(`${amount(sum[heap])} on the ${heap} object heap`);
-  return parts.join(" · ");
+function samplesIn({ own, stacks, scope, thread, endpoint, type, method, line }) {
+  const chosen = samplesOf(own, stacks).filter((sample) => Number(thread ?? sample.thread) === sample.thread &&
+    (endpoint ?? sample.endpoint) === sample.endpoint && (type ?? sample.type) === sample.type);
+  return method === undefined ? chosen : recording.samplesOfMethod(chosen, scope, method, line);
 }
 
-function paint({ frame, sum }) {
-  if (!data.isDiff) return [frame.kind, 1];
-  const change = sum.after - sum.before;
-  // The square root makes a change of a tenth easy to see.
-  return [change > 0 ? "grew" : "shrank", Math.sqrt(Math.abs(change) / (Math.max(sum.before, sum.after) || 1))];
+// Plain text in any letter case, or /regex/. For each frame, whether it matches; null for a bad expression.
+function matcherOf(search) {
+  const text = search.trim();
+  if (text === "") return undefined;
+  try {
+    const pattern = new RegExp(/^\/(.+)\/$/.exec(text)?.[1] ?? text.replace(/[^\w\s]/g, "\\$&"), "i");
+    return Uint8Array.from(recording.frames, ({ name, method }) => Number(pattern.test(name) || pattern.test(method ?? name)));
+  } catch {
+    return null;
+  }
+}
+
+function methodRowsOf(chosen, scope, names) {
+  const rows = recording.methodRows(chosen, scope);
+  const isCompared = (row) => data.isDiff && scope === "own" && row.kind === "application";
+  if (!names) return rows.filter((row) => row.lines.size > 0 || isCompared(row));
+  // A library's method never pays among the user's, so it has the figures that it has among all.
+  const amongAll = new Map(scope === "own" ? recording.methodRows(chosen, "any").map((row) => [row.name, row]) : []);
+  return rows.filter((row) => names.has(row.name))
+    .map((row) => (row.lines.size > 0 || row.kind === "application" ? row : amongAll.get(row.name) ?? row));
+}
+
+// With a search: the rows that match it or, in a table that has none, those of the stacks that do.
+function rowsOf(selection, grouping, search) {
+  const rowsAmong = (chosen, names) => (grouping === "method"
+    ? methodRowsOf(chosen, selection.scope, names)
+    : recording.rows(chosen, grouping).filter((row) => names?.has(row.name) ?? true));
+  const matches = matchesOf(search);
+  const chosen = samplesIn(selection);
+  if (!matches) return rowsAmong(chosen);
+  const names = new Set(recording.frames.filter(({ id }) => matches[id]).map(({ name, method }) => method ?? name));
+  const matching = rowsAmong(chosen, names);
+  return matching.length > 0 ? matching : rowsAmong(chosen.filter((sample) => hasMatch(sample, matches)));
 }
 
 function onPoint(node, event) {
   const { frame, sum } = graph.selected;
-  $("detail").textContent = `${frame.name} · ${figuresOf(sum)}`;
+  $("detail").replaceChildren(nameElement(frame.name), make("span", {}, ` · ${figures.full(sum)}`));
   const tooltip = $("tooltip");
   tooltip.hidden = !node;
   if (!node) return;
   const origin = [node.parent && node.frame.kind, node.frame.module].filter(Boolean).join(" · ");
-  tooltip.replaceChildren(...[node.frame.name, figuresOf(node.sum), origin].map((text) => make("div", {}, text)));
+  tooltip.replaceChildren(...[node.frame.name, figures.full(node.sum), origin].map((text) => make("div", {}, text)));
   const fitsBelow = event.clientY + tooltip.offsetHeight + 20 < innerHeight;
   tooltip.style.left = `${Math.max(4, Math.min(event.clientX + 12, innerWidth - tooltip.offsetWidth - 20))}px`;
   tooltip.style.top = `${fitsBelow ? event.clientY + 16 : event.clientY - tooltip.offsetHeight - 8}px`;
 }
 
-const graph = new FlameGraph($("graph"), paint, onPoint);
-const tables = {};
-for (const grouping of GROUPINGS) {
-  const choose = (id) => update({ [grouping]: state[grouping] === id ? undefined : id });
-  const sortHeading = data.isDiff ? "change" : data.valueHeading;
-  const nameHeading = data.isSnapshot && grouping === "method" ? "holder" : grouping;
-  tables[grouping] = new RowTable($(`${grouping}s`), nameHeading, columnsOf(grouping), sortHeading, choose);
-  $(`${grouping}s`).parentElement.hidden = samples.every((sample) => sample[grouping] === undefined);
+function zoomTo(node) {
+  stepping = undefined;
+  change({ zoom: node.path.join(".") });
 }
 
-function samplesWith(view, filters) {
-  const active = Object.entries(filters).filter(([, id]) => id !== undefined);
-  return samplesOf(view).filter((sample) => active.every(([filter, id]) => sample[filter] === id));
+const graph = new FlameGraph($("graph"), {
+  paint: (node) => figures.paint(node),
+  onPoint,
+  onZoom: zoomTo,
+  onEnter: (node, event) => (stepping?.nodes[stepping.index] === node ? step(event.shiftKey ? -1 : 1) : zoomTo(node)),
+});
+
+function filterBy(grouping, name, line) {
+  change({ [grouping]: name, ...(grouping === "method" && { line }), zoom: "" });
 }
 
-function update(changes) {
-  if ("ownCodeOnly" in changes || "stacks" in changes) state.method = undefined;
-  const { ownCodeOnly, stacks, inverted, thread, endpoint, type, method } = Object.assign(state, changes);
-  const view = { ownCodeOnly, stacks };
-  $("physical").setAttribute("aria-pressed", stacks === "physical");
-  $("invert").setAttribute("aria-pressed", state.inverted);
-  $("fold").setAttribute("aria-pressed", state.ownCodeOnly);
-  $("thread").value = state.thread ?? "";
-  $("filters").replaceChildren(...GROUPINGS.filter((filter) => state[filter] !== undefined).map((filter) =>
-    make("button", { title: "Remove this filter", onclick: () => update({ [filter]: undefined }) },
-      `✕ ${recording.frames[state[filter]].name}`)));
-  // Each table follows the others' choices: the methods that allocate a type, the types that a method allocates.
-  const filters = { thread, endpoint, type, method };
-  for (const grouping of GROUPINGS) rowsOf[grouping] = rowsFor(view, grouping, { ...filters, [grouping]: undefined });
-  graph.show(treeFor(view, inverted, filters));
-  search();
+function makeTable(grouping) {
+  const isChosen = (name, line) => view[grouping] === name && (grouping !== "method" || view.line === line);
+  const methodHeading = data.isSnapshot ? "holder" : data.isDiff && data.hasOwnCode ? "method, with its callees" : "method";
+  $(`${grouping}s`).parentElement.hidden = samples.every((sample) => !(grouping === "method" ? sample.any.method : sample[grouping]));
+  return new RowTable($(`${grouping}s`), {
+    nameHeading: grouping === "method" ? methodHeading : grouping,
+    columns: figures.columnsOf(grouping),
+    sortHeading: data.isDiff ? "change" : data.valueHeading,
+    onChoose: (name, line) => (isChosen(name, line) ? filterBy(grouping) : filterBy(grouping, name, line)),
+    isChance: (row) => figures.isChance(figures.comparedSum(row)),
+  });
 }
 
-// Plain text in any letter case, or /regex/. Throws on a bad expression.
-function matcherOf(text) {
-  const expression = /^\/(.+)\/$/.exec(text)?.[1];
-  const pattern = new RegExp(expression ?? text.replace(/[^\w\s]/g, "\\$&"), "i");
-  return Uint8Array.from(recording.frames, (frame) => pattern.test(frame.name));
+const tables = Object.fromEntries(GROUPINGS.map((grouping) => [grouping, makeTable(grouping)]));
+
+function showControls() {
+  const pressed = { physical: view.stacks === "physical", invert: view.inverted, fold: view.own, libraries: view.libraries };
+  for (const [id, isPressed] of Object.entries(pressed)) $(id).setAttribute("aria-pressed", isPressed);
+  $("thread").value = view.thread ?? "";
+  if ($("search").value !== view.search) $("search").value = view.search;
+  $("filters").replaceChildren(...GROUPINGS.filter((grouping) => view[grouping] !== undefined).map((grouping) =>
+    make("button", { title: "Remove this filter", onclick: () => filterBy(grouping) }, "✕ ",
+      nameElement(grouping === "method" && view.line ? `${view.method} (${view.line})` : view[grouping]))));
 }
 
-function search() {
-  const text = $("search").value.trim();
-  let matches;
-  $("matches").textContent = "";
-  try {
-    matches = text === "" ? undefined : matcherOf(text);
-  } catch {
-    $("matches").textContent = "Not a regular expression";
-  }
-  if (matches) {
-    const found = sumOf(graph.root.samples.filter((sample) => hasMatch(sample, matches)));
-    const figures = data.isDiff ? figuresOf(found) : `${amount(found.value)}, ${formatShare(found.value, total.value)}`;
-    $("matches").textContent = found.value > 0 ? `Matched: ${figures}` : "No match";
-  }
+function showMatches(matches) {
+  const found = matches && recording.sumOf(graph.root.samples.filter((sample) => hasMatch(sample, matches)));
+  const hasAny = found?.value > 0;
+  $("matches").textContent =
+    hasAny ? `Matched: ${figures.brief(found)}` : matches ? "No match" : matches === null ? "Not a regular expression" : "";
+  $("previous").hidden = $("next").hidden = !hasAny;
+  $("position").textContent = stepping ? `${stepping.index + 1} of ${formatValue(stepping.nodes.length, "count")}` : "";
+}
+
+function show(wanted) {
+  view = wanted;
+  const selection = selectionOf(view);
+  const root = treeFor(selection, view.inverted);
+  const matches = matchesOf(view.search);
+  if (root !== graph.root || matches !== graph.matches) stepping = undefined;
   graph.matches = matches;
-  nextMatches = undefined;
-  graph.draw();
+  graph.show(root, root.follow(view.zoom.split(".").filter(Boolean).map(Number)));
+  showControls();
+  showMatches(matches);
+  // Each table follows the others' choices: the methods that allocate a type, the types that a method allocates.
   for (const grouping of GROUPINGS) {
-    // A search for a method's name should not empty the table of types.
-    const matching = rowsOf[grouping].filter((row) => matches?.[row.frame.id]);
-    tables[grouping].show(matching.length > 0 ? matching : rowsOf[grouping], state[grouping]);
+    const ofOthers = { ...selection, [grouping]: undefined, line: grouping === "method" ? undefined : view.line };
+    tables[grouping].show(rowsFor(ofOthers, grouping, view.search), [view[grouping], grouping === "method" ? view.line : undefined]);
   }
 }
 
-function goToNextMatch() {
-  if (!graph.matches) return;
-  const node = nextMatches?.next().value ?? (nextMatches = graph.root.find(graph.matches)).next().value;
-  if (!node) return;
-  graph.reveal(node);
+function change(changes, gesture) {
+  show({ ...view, ...changes });
+  address.write(view, gesture);
+}
+
+function step(distance) {
+  if ($("next").hidden) return;
+  stepping ??= { nodes: graph.root.find(graph.matches), index: distance > 0 ? -1 : 0 };
+  stepping.index = (stepping.index + distance + stepping.nodes.length) % stepping.nodes.length;
+  graph.reveal(stepping.nodes[stepping.index]);
+  change({ zoom: graph.zoomed.path.join(".") }, "stepping");
   $("graph").focus();
 }
 
 function reset() {
-  $("search").value = "";
-  update(NO_FILTERS);
+  change({ ...UNFILTERED, search: "", zoom: "" });
 }
 
 function stepBack() {
-  if (graph.zoomed !== graph.root) return graph.zoom(graph.root);
-  if ($("search").value === "") return reset();
-  $("search").value = "";
-  search();
-}
-
-function toggleTheme() {
-  document.documentElement.classList.toggle("dark");
-  graph.draw();
+  if (view.zoom !== "") change({ zoom: "" });
+  else if (view.search !== "") change({ search: "" });
+  else reset();
 }
 
 function toggleTables() {
@@ -187,48 +193,74 @@ function setUpThreads() {
   $("thread").hidden = data.isDiff || values.size < 2;
   $("thread").append(new Option("All threads", ""));
   for (const [thread, value] of [...values].sort((a, b) => b[1] - a[1]).slice(0, SHOWN_ROWS)) {
-    $("thread").append(new Option(`${data.threads[thread]} (${formatShare(value, total.value)})`, thread));
+    $("thread").append(new Option(`${data.threads[thread]} (${figures.share(value)})`, thread));
   }
-  $("thread").onchange = ({ target }) => update({ thread: target.value === "" ? undefined : Number(target.value) });
+  $("thread").onchange = () => change({ thread: $("thread").value || undefined, zoom: "" });
 }
 
 function setUpLegend() {
-  const kinds = recording.kindsInUse(samples);
+  const kinds = new Set(recording.framesInUse(samples).map((frame) => frame.kind));
   kinds.delete("marker");
   for (const name of data.isDiff ? ["grew", "shrank"] : [...kinds].sort()) $("legend").append(swatch(name), name);
+  if (data.isDiff && data.isEstimate) $("legend").append(swatch("marker"), "may be chance");
   if (data.isDiff) $("legend").append(" · width is before plus after");
   $("fold").hidden = !kinds.has("application");
+  $("libraries").hidden = !data.hasOwnCode;
   $("physical").hidden = !recording.hasTwoViews;
 }
 
+function setUpButtons() {
+  const otherMethods = { method: undefined, line: undefined, zoom: "" };
+  const actions = {
+    "show-keys": () => $("keys").showModal(),
+    invert: () => change({ inverted: !view.inverted, zoom: "" }),
+    fold: () => change({ own: !view.own, ...otherMethods }),
+    libraries: () => change({ libraries: !view.libraries, ...otherMethods }),
+    physical: () => change({ stacks: view.stacks === "logical" ? "physical" : "logical", ...otherMethods }),
+    "toggle-tables": toggleTables,
+    theme: () => {
+      toggleTheme();
+      graph.draw();
+    },
+    previous: () => step(-1),
+    next: () => step(1),
+    reset,
+  };
+  for (const [id, action] of Object.entries(actions)) $(id).onclick = action;
+  $("search").oninput = () => change({ search: $("search").value }, "typing");
+}
+
 function setUpKeys() {
+  const press = (id) => () => $(id).hidden || $(id).click();
+  const stepBy = (event) => step(event.shiftKey ? -1 : 1);
   const actions = {
     "/": () => $("search").select(),
-    "?": ($("show-keys").onclick = () => $("keys").showModal()),
-    i: ($("invert").onclick = () => update({ inverted: !state.inverted })),
-    f: ($("fold").onclick = () => update({ ownCodeOnly: !state.ownCodeOnly })),
-    p: ($("physical").onclick = () => update({ stacks: state.stacks === "logical" ? "physical" : "logical" })),
-    b: ($("toggle-tables").onclick = toggleTables),
-    t: ($("theme").onclick = toggleTheme),
-    0: ($("reset").onclick = reset),
-    n: goToNextMatch,
+    "?": press("show-keys"),
+    i: press("invert"),
+    f: press("fold"),
+    l: press("libraries"),
+    p: press("physical"),
+    b: press("toggle-tables"),
+    t: press("theme"),
+    0: press("reset"),
+    n: stepBy,
+    z: () => zoomTo(graph.selected),
     escape: stepBack,
   };
-  const actionsInSearch = { enter: goToNextMatch, escape: () => $("graph").focus() };
-  $("search").oninput = search;
+  const actionsInSearch = { enter: stepBy, escape: () => $("graph").focus() };
   document.addEventListener("keydown", (event) => {
-    if (event.ctrlKey || event.metaKey || event.altKey || $("keys").open || event.target === $("thread")) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || $("keys").open) return;
     const action = (event.target === $("search") ? actionsInSearch : actions)[event.key.toLowerCase()];
     if (!action) return;
     event.preventDefault();
-    action();
+    action(event);
   });
 }
 
-document.documentElement.classList.toggle("dark", matchMedia("(prefers-color-scheme: dark)").matches);
 document.documentElement.classList.toggle("diff", data.isDiff);
 setUpThreads();
 setUpLegend();
+setUpButtons();
 setUpKeys();
-update({});
+show(view);
 $("graph").focus({ preventScroll: true, focusVisible: false });

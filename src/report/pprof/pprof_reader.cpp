@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "profile/kinds.h"
+#include "profile/ownership.h"
 #include "report/pprof/other_view.h"
 #include "report/pprof/schema.h"
 #include "report/readers.h"
@@ -86,6 +87,7 @@ class Reader {
     }
     choose_values();
     for (const std::string_view sample : samples_) read_sample(sample);
+    mark_own_code(profile_);
     return std::move(profile_);
   }
 
@@ -153,6 +155,12 @@ class Reader {
     if (key == "note") info.notes.emplace_back(value);
     if (key == "cost_ns") info.cost_ns = parse_unsigned(value).value_or(0);
     if (key == "total") info.is_total_counted = value == "counted";
+    if (key == "lines") info.are_lines_implied = value == "implied" && !options_.lines;
+    if (key == "exit_status") info.exit_status = static_cast<uint8_t>(parse_unsigned(value).value_or(1));
+    if (key == "mine" && info.mine.size() < max_mine_patterns) info.mine.emplace_back(value);
+    if (const size_t name = value.find("pdb "); key == "assembly" && name != std::string::npos)
+      info.assemblies[std::string(value.substr(name + 4))] = {value.starts_with("own "),
+                                                              !value.substr(0, name).ends_with("no-")};
     if (key == "decimals")
       info.decimals = std::min<uint64_t>(parse_unsigned(value).value_or(0), max_decimals);
     for (const auto& [name, field] : quality_fields) {

@@ -107,6 +107,12 @@ class Writer {
       comment(std::string(figure_prefix) + name, fmt::format("{:.0f}", value));
     if (info.cost_ns > 0) comment("cost_ns", info.cost_ns);
     if (info.is_total_counted) comment("total", "counted");
+    if (info.are_lines_implied) comment("lines", "implied");
+    if (info.exit_status) comment("exit_status", *info.exit_status);
+    for (const auto& [name, facts] : info.assemblies)
+      comment("assembly", fmt::format("{} {} {}", facts.is_own ? "own" : "library",
+                                      facts.has_pdb ? "pdb" : "no-pdb", name));
+    for (const std::string& pattern : info.mine) comment("mine", pattern);
     if (info.decimals > 0) comment("decimals", info.decimals);
     for (const auto& [name, field] : quality_fields) comment(name, info.quality.*field);
     for (const std::string& note : info.notes) comment("note", note);

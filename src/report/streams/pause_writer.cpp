@@ -25,21 +25,42 @@ std::string number_text(const Collection& collection) {
   return collection.number ? std::to_string(*collection.number) : "-";
 }
 
+std::string size_columns(const std::optional<HeapSizes>& heap) {
+  if (!heap) return "";
+  const auto text = [](uint64_t bytes) { return format_bytes(static_cast<double>(bytes)); };
+  return fmt::format("{:>10}{:>9}{:>9}{:>9}{:>9}", text(heap->total()), text(heap->generation1),
+                     text(heap->generation2), text(heap->large), text(heap->pinned));
+}
+
+Json sizes_json(const std::optional<HeapSizes>& heap) {
+  if (!heap) return {};
+  return {{"total", heap->total()},
+          {"gen1", heap->generation1},
+          {"gen2", heap->generation2},
+          {"large", heap->large},
+          {"pinned", heap->pinned}};
+}
+
 void print_pause_as_text(const GcPause& pause, bool is_first, Sink& out) {
+  std::string sizes = size_columns(pause.heap);
   const auto row = [&](std::string_view time, std::string_view length, auto number, auto generation,
-                       std::string_view reason) {
-    out.print("{:<15}  {:>8}  {:>7}  {:>3}  {}\n", time, length, number, generation, reason);
+                       std::string_view reason, std::string_view remark = "") {
+    const std::string rest = fmt::format("{:<12}{}  {}", reason, std::exchange(sizes, ""), remark);
+    out.print("{:<15}  {:>8}  {:>7}  {:>3}  {}\n", time, length, number, generation, trim(rest));
   };
-  if (is_first) row("TIME", "PAUSE", "GC", "GEN", "REASON");
+  if (is_first)
+    out.write(
+        "TIME                PAUSE       GC  GEN  REASON      HEAP AFTER    GEN 1    GEN 2      LOH      "
+        "POH\n");
   std::string time = format_time_of_day(pause.start_unix_ns);
   std::string length = duration_text(pause.duration_ns);
   for (const Collection& collection : pause.collections) {
     row(std::exchange(time, ""), std::exchange(length, ""), number_text(collection), collection.generation,
-        collection.reason + (collection.is_background ? " (background, first pause)" : ""));
+        collection.reason, collection.is_background ? "(background, first pause)" : "");
   }
   if (pause.continues) {
-    row(time, length, number_text(*pause.continues), pause.continues->generation,
-        pause.continues->reason + " (background, second pause)");
+    row(time, length, number_text(*pause.continues), pause.continues->generation, pause.continues->reason,
+        "(background, second pause)");
   } else if (pause.collections.empty()) {
     row(time, length, "-", "-", "no collection began");
   }
@@ -61,15 +82,27 @@ void print_pause_as_json(const GcPause& pause, bool is_first, Sink& out) {
                        {"pause_ns", pause.duration_ns},
                        {"collections", collections},
                        {"continues", pause.continues ? collection_json(*pause.continues) : Json()},
-                       {"stack", pause.requester}}));
+                       {"stack", pause.requester},
+                       {"heap", sizes_json(pause.heap)}}));
 }
 
-void print_gc_summary_as_text(const PauseStatistics& pauses, const ProfileInfo& info, Sink& out) {
+void print_gc_summary_as_text(const PauseStatistics& pauses, const HeapTrend& heap, const ProfileInfo& info,
+                              Sink& out) {
+  if (pauses.count() == 0)
+    return out.print("No collection in {} from {}\n", duration_text(info.duration_ns),
+                     format_utc(info.start_unix_ns));
   const auto& collections = pauses.collections_by_generation();
-  out.print("\n{} collections in {}: {} of generation 0, {} of generation 1, {} of generation 2\n",
-            count_text(pauses.collection_count()), duration_text(info.duration_ns),
-            count_text(collections[0]), count_text(collections[1]), count_text(collections[2]));
-  out.print("{} pauses, {} in all, {} of the time\n", count_text(pauses.count()),
+  out.print("\n{} in {}: {} of generation 0, {} of generation 1, {} of generation 2\n",
+            count_of(static_cast<double>(pauses.collection_count()), "collection"),
+            duration_text(info.duration_ns), count_text(collections[0]), count_text(collections[1]),
+            count_text(collections[2]));
+  if (heap.first) {
+    out.print("Heap: {} after the first pause, {} after the last, {} at most\n",
+              format_bytes(static_cast<double>(heap.first->total())),
+              format_bytes(static_cast<double>(heap.last.total())),
+              format_bytes(static_cast<double>(heap.largest)));
+  }
+  out.print("{}, {} in all, {} of the time\n", count_of(static_cast<double>(pauses.count()), "pause"),
             duration_text(pauses.total_ns()),
             format_share(static_cast<double>(pauses.total_ns()), static_cast<double>(info.duration_ns)));
   out.print("p50 {}, p99 {}, max {}\n", duration_text(pauses.percentile_ns(50)),
@@ -84,7 +117,8 @@ void print_gc_summary_as_text(const PauseStatistics& pauses, const ProfileInfo& 
   }
 }
 
-void print_gc_summary_as_json(const PauseStatistics& pauses, const ProfileInfo& info, Sink& out) {
+void print_gc_summary_as_json(const PauseStatistics& pauses, const HeapTrend& heap, const ProfileInfo& info,
+                              Sink& out) {
   Json buckets = Json::array();
   for (const auto& [from_ns, to_ns, count] : pauses.histogram())
     buckets.push_back({{"from_ns", from_ns}, {"to_ns", to_ns}, {"count", count}});
@@ -101,8 +135,11 @@ void print_gc_summary_as_json(const PauseStatistics& pauses, const ProfileInfo& 
                         {"p99_ns", pauses.percentile_ns(99)},
                         {"max_ns", pauses.max_ns()},
                         {"histogram", buckets},
-                        {"lost_samples", info.quality.lost_samples}};
-  out.print("\n],\n\"summary\":{}}}\n", json_text(summary));
+                        {"lost_samples", info.quality.lost_samples},
+                        {"start", format_utc(info.start_unix_ns)},
+                        {"first_heap", sizes_json(heap.first)},
+                        {"last_heap", heap.first ? sizes_json(heap.last) : Json()}};
+  out.print("{}],\n\"summary\":{}}}\n", pauses.count() == 0 ? "{\"pauses\":[" : "\n", json_text(summary));
 }
 
 }  // namespace
@@ -111,11 +148,13 @@ void PauseWriter::add(const GcPause& pause) {
   (is_json_ ? print_pause_as_json : print_pause_as_text)(pause, statistics_.count() == 0, out_);
   statistics_.add_pause(pause.duration_ns);
   for (const Collection& collection : pause.collections) statistics_.add_collection(collection.generation);
+  if (pause.heap)
+    heap_ = {heap_.first.value_or(*pause.heap), *pause.heap, std::max(heap_.largest, pause.heap->total())};
   out_.flush();
 }
 
 void PauseWriter::finish(const ProfileInfo& info) {
-  (is_json_ ? print_gc_summary_as_json : print_gc_summary_as_text)(statistics_, info, out_);
+  (is_json_ ? print_gc_summary_as_json : print_gc_summary_as_text)(statistics_, heap_, info, out_);
 }
 
 }  // namespace clrprobe

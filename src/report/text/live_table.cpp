@@ -138,7 +138,7 @@ std::vector<LiveTable::Line> LiveTable::header_lines() const {
   const Heading heading = heading_of(shown_);
   std::vector<Line> lines{{(paused_ ? "[paused] " : "") + heading.title}};
   for (const Fact& fact : heading.facts) {
-    if (fact.name == "Route" || fact.name == "Recorded") continue;
+    if (fact.name == "Probes" || fact.name == "Recorded") continue;
     const std::string name =
         fact.name == "Total" ? "Last " + format_duration(shown_.info.duration_ns) : fact.name;
     // The line on special heaps comes and goes, and would make the table jump.

@@ -111,16 +111,20 @@ std::optional<EventSite> find_throw_site(const Runtime& runtime, const EventCata
 }
 
 bool ThrowCounter::is_throw(std::span<const uint64_t> values) const {
-  return dispatchers.empty() || static_cast<uint32_t>(values[1] | values[2]) != 0 ||
-         std::ranges::count(dispatchers, values[3]) > 0;
+  return dispatchers.empty() || static_cast<uint32_t>(values[2] | values[3]) != 0 ||
+         std::ranges::count(dispatchers, values[4]) > 0;
 }
 
 std::optional<ThrowCounter> find_throw_counter(const Runtime& runtime, const EventCatalogue& catalogue) {
   const auto site = find_throw_site(runtime, catalogue);
   const auto reporter = site ? runtime.code().function_at(site->address) : std::nullopt;
   if (!site || !reporter) return std::nullopt;
-  ThrowCounter counter{*site};
-  counter.site.fields.resize(1);
+  ThrowCounter counter{*site, site->fields[1]};
+  // Exception._stackTrace is the fourth field after _message.
+  ValueSource stack_trace = counter.message.source;
+  stack_trace.loads.back() += 4 * sizeof(uint64_t);
+  stack_trace.offset = 0;
+  counter.site.fields[ThrowCounter::stack_trace_field] = {{}, stack_trace};
   if (runtime.version().major >= 9)
     counter.dispatchers = runtime.code().once(returns_to_dispatchers, *reporter);
   for (uint64_t& address : counter.dispatchers) address += runtime.bias();

@@ -14,7 +14,11 @@ std::optional<EventSite> find_throw_site(const Runtime& runtime, const EventCata
 
 // Where every throw is seen, a rethrow too, with the exception's type as the first field.
 struct ThrowCounter {
+  // It is null until the exception has been thrown once, and `throw e;` clears it again.
+  static constexpr size_t stack_trace_field = 1;
+
   EventSite site;
+  SiteField message;  // It may be added to the site's fields.
   // Set if the site also runs for other reasons: the return addresses that mean a throw whatever the flags.
   std::vector<uint64_t> dispatchers;
 

@@ -5,6 +5,8 @@
 #include "bpf/chain.h"
 #include "stacks/logical/plumbing.h"
 
+#include "profile/charges.h"
+
 namespace clrprobe {
 
 std::optional<std::string> LogicalStacks::obstacle(const Target& target) {
@@ -90,7 +92,16 @@ std::vector<LogicalStacks::Strand> LogicalStacks::physical_strands(const Sample&
     const bool is_named_after_action = frames[i].kind == FrameKind::Dynamic && !inlined.empty();
     const AsyncMethod method = method_of(frames[i]);
     const bool is_hidden = i > cut || is_named_after_action || (method.kind == ANCHOR_REQUEST_LOOP && i > 0);
-    strands.push_back({frames[i].frame, is_hidden ? std::optional(Stacks::Physical) : std::nullopt, method});
+    FrameId frame = frames[i].frame;
+    if (i > 0 && frames[i].kind == FrameKind::Application && !frames[i].can_be_freed &&
+        table_.frame(frame).line == 0 && is_managed(frames[i - 1].kind)) {
+      const std::string callee =
+          simple_method_name(inlined.empty() ? table_.frame(frames[i - 1].frame).name : inlined.front().name);
+      if (const auto lined =
+              inlined_.with_line_of_call(frames[i].method, callee.substr(callee.rfind('.') + 1)))
+        frame = table_.intern(*lined);
+    }
+    strands.push_back({frame, is_hidden ? std::optional(Stacks::Physical) : std::nullopt, method});
   }
   return strands;
 }

@@ -56,7 +56,7 @@ TEST(Text, HasRatesIntervalsHeapsAndLosses) {
   EXPECT_EQ(written_as("text", profile, {Grouping::Type}), R"(Allocations of shop (PID 7)
   Recorded  2.00 s
   Total     5.00 MB ±196 kB (2.50 MB/s), about 21,030 objects
-  Heaps     3.00 MB on the large object heap
+  Of that   3.00 MB is in objects of 85 kB or more (the large object heap)
   Samples   10 taken, 1 lost; stacks: 2 cut, 3 incomplete; frames: 4 of 40 unnamed
 
 Top types
@@ -67,7 +67,10 @@ Top types
 }
 
 TEST(Text, CountsRecursionInsteadOfRepeatingIt) {
-  EXPECT_THAT(written_as("text", profile_of({{"Main;R;R;R;R;R;=T", 1}})), HasSubstr(" R  [5 times]\n"));
+  const Profile profile = profile_of({{"Main;R;R;R;R;R;=T", 1}, {"Main;R;R;=T", 1}});
+  EXPECT_THAT(written_as("text", profile, {Grouping::Stack}), HasSubstr(" R  [5 times]\n"));
+  EXPECT_THAT(written_as("text", profile),
+              testing::ContainsRegex("LEAF FIRST\n +2 B +100.0% +2  R  T\n +Main\n$"));
 }
 
 TEST(Folded, HasTheUnitOfEachKind) {
