@@ -18,6 +18,7 @@ enum IlCode : uint8_t {
   CallVirtual = 0x6f,
   NewObject = 0x73,
   StoreField = 0x7d,
+  NewArray = 0x8d,
   TwoBytes = 0xfe,
 };
 
@@ -117,6 +118,7 @@ IlBody read_il(const Region& method) {
     if (code == Switch) next += uint64_t{4} * operand;
     if (code == CallDirect || code == CallVirtual || code == NewObject)
       body.calls.push_back({offset, operand});
+    if (code == NewArray) body.new_arrays.push_back({offset, operand});
     if (code == StoreField && has_constant) body.constant_stores.push_back({offset, operand, constant});
 
     if (code >= LoadMinusOne && code <= LoadInteger) {
@@ -136,6 +138,12 @@ bool MemberName::may_reach(const MemberName& method) const {
   if (parameters != method.parameters) return false;
   if (name == method.name) return method.is_virtual || type == method.type;
   return method.is_virtual && method.name.ends_with('.' + name);
+}
+
+std::string name_plain_type(const MetadataTables& tables, uint32_t token) {
+  const auto table = static_cast<MetadataTable>(token >> 24);
+  const bool is_plain = table == MetadataTable::TypeRef || table == MetadataTable::TypeDef;
+  return is_plain ? type_name_in(tables, table == MetadataTable::TypeRef, token & 0xffffff) : "";
 }
 
 std::optional<MemberName> name_member(const MetadataTables& tables, uint32_t token) {

@@ -20,7 +20,8 @@ struct IlBody {
     int32_t value = 0;
   };
 
-  std::vector<Call> calls;  // Of constructors too.
+  std::vector<Call> calls;       // Of constructors too.
+  std::vector<Call> new_arrays;  // The token is the element type's.
   std::vector<ConstantStore> constant_stores;
 };
 
@@ -42,6 +43,8 @@ inline uint32_t method_token(uint32_t rid) {
   return static_cast<uint32_t>(MetadataTable::MethodDef) << 24 | rid;
 }
 
+// "Int64"; empty for a type that is made of others, such as List<T>.
+std::string name_plain_type(const MetadataTables& tables, uint32_t token);
 std::optional<MemberName> name_member(const MetadataTables& tables, uint32_t token);
 
 }  // namespace clrprobe

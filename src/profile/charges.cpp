@@ -66,7 +66,7 @@ std::string call_text(const Frame& frame, const std::string& type) {
   std::string call = simple_method_name(method_name(frame));
   const size_t dot = call.find('.');
   if (dot == std::string::npos) return call;
-  if (call.ends_with("..ctor")) return "new " + call.substr(0, dot);
+  if (call.ends_with("..ctor") || call == "String.Ctor") return "new " + call.substr(0, dot);
   if (call.compare(dot, 5, ".get_") == 0) call.erase(dot + 1, 4);
   // As the user wrote it: an extension method has no class, and the type's own need not be said twice.
   const std::string_view owner(call.data(), dot);

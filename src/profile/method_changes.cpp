@@ -93,7 +93,7 @@ void add_costs_under_traders(const Profile& profile, double sign, Scope scope, c
   for (const auto& [key, amount] : profile.samples()) {
     StackId stack = charge_of(profile, key.stack, scope).payer;
     const MethodChange* payer = stack == empty_stack ? nullptr : of_frames[profile.leaf(stack)];
-    for (; payer && stack != empty_stack; stack = profile.caller(stack)) {
+    for (; payer && payer->itself.is_real() && stack != empty_stack; stack = profile.caller(stack)) {
       const MethodChange* caller = of_frames[profile.leaf(stack)];
       if (!caller || traded_with_callees(*caller) == 0 || caller->itself.delta() * payer->itself.delta() >= 0)
         continue;

@@ -21,23 +21,19 @@ bool is_lambda(const MemberName& method) {
 }  // namespace
 
 struct InlinedCalls::Search {
-  // The first `agreed` steps of `way` are of the same methods in all ways, and the first `exact` at the same
-  // calls.
+  // The first `agreed` steps of `way` are of the same methods in all ways, though perhaps at other calls.
   void add_way() {
     if (way.empty()) {
       way = steps;
-      agreed = exact = way.size();
+      agreed = way.size();
+      calls.resize(agreed);
     }
     size_t same = 0;
-    while (same < std::min(agreed, steps.size()) &&
-           steps[same].method->named.frame.name == way[same].method->named.frame.name)
-      ++same;
+    for (; same < std::min(agreed, steps.size()) &&
+           steps[same].method->named.frame.name == way[same].method->named.frame.name;
+         ++same)
+      calls[same].emplace(steps[same].method, steps[same].il_offset);
     agreed = same;
-    for (same = 0; same < std::min(agreed, exact) &&
-                   steps[same].method->named.rid == way[same].method->named.rid &&
-                   steps[same].il_offset == way[same].il_offset;)
-      ++same;
-    exact = same;
   }
 
   std::vector<Method*> inlinees;
@@ -45,7 +41,7 @@ struct InlinedCalls::Search {
   std::vector<Step> steps;
   std::vector<Step> way;
   size_t agreed = 0;
-  size_t exact = 0;
+  std::vector<std::set<std::pair<Method*, uint32_t>>> calls;  // For each of those steps.
   size_t visits_left = 2000;
 };
 
@@ -64,6 +60,7 @@ bool InlinedCalls::read_map_again() {
 bool InlinedCalls::begin_work() {
   if (methods_.size() > max_remembered) methods_.clear();
   if (known_.size() > max_remembered) known_.clear();
+  if (known_lines_.size() > max_remembered) known_lines_.clear();
   work_began_ns_ = clock_ns(CLOCK_THREAD_CPUTIME_ID);
   paid_until_ns_ = std::max(paid_until_ns_, monotonic_ns());
   return scope_ == Scope::AllCode || paid_until_ns_ < monotonic_ns() + most_credit_ns;
@@ -132,9 +129,11 @@ void InlinedCalls::search_from(Method& method, const IlSpan& span, Search& searc
 std::vector<Frame> InlinedCalls::frames_of(const Search& search, size_t first) {
   std::vector<Frame> frames;
   for (size_t i = first; i < search.agreed && search.visits_left > 0; ++i) {
-    const auto& [method, il_offset] = search.way[i];
-    frames.push_back(
-        symbolizer_.frame_at(method->named, i < search.exact ? std::optional(il_offset) : std::nullopt));
+    const Frame frame = symbolizer_.frame_at(search.way[i].method->named, search.way[i].il_offset);
+    const bool is_one_line = std::ranges::all_of(search.calls[i], [&](const auto& call) {
+      return symbolizer_.frame_at(call.first->named, call.second) == frame;
+    });
+    frames.push_back(is_one_line ? frame : search.way[i].method->named.frame);
     frames.back().is_inferred = true;
   }
   return frames;
@@ -167,25 +166,45 @@ std::vector<Frame> InlinedCalls::at_call(uint64_t return_address, uint64_t calle
   return frames;
 }
 
-std::optional<Frame> InlinedCalls::with_line_of_call(uint64_t caller_method, const std::string& callee_name) {
-  if (!symbolizer_.has_lines() || !begin_work()) return std::nullopt;
-  const auto is_callee = [&](const std::pair<uint32_t, MemberName>& call) {
-    return call.second.name == callee_name;
-  };
-  const auto may_call_it = [&](Method* inlinee) {
-    return inlinee->member.name != callee_name && std::ranges::any_of(calls_of(*inlinee), is_callee);
+std::vector<uint32_t> InlinedCalls::offsets_of(const std::string& deed, Method& method) {
+  std::vector<uint32_t> offsets;
+  if (!deed.ends_with("[]")) {
+    for (const auto& [offset, called] : calls_of(method)) {
+      if (called.name == deed) offsets.push_back(offset);
+    }
+    return offsets;
+  }
+  for (const auto& [offset, token] : il_.of(*symbolizer_.structures(), method.named).new_arrays) {
+    symbolizer_.structures();
+    const std::string element = name_plain_type(method.named.metadata->tables(), token);
+    if (element.empty() || element + "[]" == deed) offsets.push_back(offset);
+  }
+  return offsets;
+}
+
+std::optional<Frame> InlinedCalls::with_line_of(uint64_t return_address, const std::string& deed) {
+  if (const auto known = known_lines_.find({return_address, deed}); known != known_lines_.end())
+    return known->second;
+  if (!begin_work()) return std::nullopt;
+  ManagedState& state = *symbolizer_.structures();
+  const CodeBody body = state.code.body_at(return_address - 1).value_or(CodeBody());
+  const bool has_its_own_il =
+      body.method != 0 && !body.collectible && (body.precompiled || !state.tiers.has_other_il(body));
+  const IlSpan span = il_statement_at(state.runtime.layout, body, return_address - 1);
+  const auto may_do_it = [&](Method* inlinee) {
+    return inlinee->member.name != deed && !offsets_of(deed, *inlinee).empty();
   };
   std::vector<Frame> frames;
-  Method* caller = method_at(caller_method);
-  if (caller && std::ranges::none_of(inlinees_of(caller_method), may_call_it)) {
-    for (const auto& call : calls_of(*caller)) {
-      if (is_callee(call)) frames.push_back(symbolizer_.frame_at(caller->named, call.first));
+  if (Method* caller = has_its_own_il ? method_at(body.method) : nullptr) {
+    for (const uint32_t offset : offsets_of(deed, *caller)) {
+      if (span.contains(offset)) frames.push_back(symbolizer_.frame_at(caller->named, offset));
     }
   }
-  end_work();
   const bool is_one_line = !frames.empty() && frames.front().line != 0 &&
-                           std::ranges::count(frames, frames.front()) == std::ssize(frames);
-  return is_one_line ? std::optional(frames.front()) : std::nullopt;
+                           std::ranges::count(frames, frames.front()) == std::ssize(frames) &&
+                           std::ranges::none_of(inlinees_of(body.method), may_do_it);
+  end_work();
+  return known_lines_[{return_address, deed}] = is_one_line ? std::optional(frames.front()) : std::nullopt;
 }
 
 // It has no IL to be read, so the action is the application's one inlinee that no other calls. A freed method

@@ -30,9 +30,10 @@ class InlinedCalls {
   // The same for the method that ASP.NET Core has compiled to call an action. That comes first, and alone if
   // the callee is 0 or no way leads to it.
   std::vector<Frame> in_action_caller(uint64_t dynamic_method, uint64_t callee);
-  // For a frame that has no line, as when the JIT has split its statement: the same with the one line at
-  // which its IL calls a method of that name, if there is just one.
-  std::optional<Frame> with_line_of_call(uint64_t caller_method, const std::string& callee_name);
+  // The optimising JIT keeps no line for parts of a statement that it splits, nor from .NET 10 for one that
+  // makes an array. This gives the caller's frame with the line, among those that the address can stand for,
+  // that calls a method of that name or makes such an array ("Int64[]"), if there is just one.
+  std::optional<Frame> with_line_of(uint64_t return_address, const std::string& deed);
 
  private:
   struct Method {
@@ -52,6 +53,7 @@ class InlinedCalls {
   std::vector<Method*> inlinees_of(uint64_t method_desc);
   void search_from(Method& method, const IlSpan& span, Search& search);
   std::vector<Frame> frames_of(const Search& search, size_t first);
+  std::vector<uint32_t> offsets_of(const std::string& deed, Method& method);
   bool begin_work();
   void end_work();
   bool read_map_again();
@@ -63,6 +65,7 @@ class InlinedCalls {
   MethodIl il_;
   std::unordered_map<uint64_t, std::optional<Method>> methods_;
   std::map<std::pair<uint64_t, uint64_t>, std::vector<Frame>> known_;
+  std::map<std::pair<uint64_t, std::string>, std::optional<Frame>> known_lines_;
   uint64_t next_reading_ns_ = 0;
   uint64_t paid_until_ns_ = 0;
   uint64_t work_began_ns_ = 0;

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import LATEST, ROOT, apps, clean_environment, need_program, on_runtimes, since
+from harness import CURRENT, LATEST, ROOT, apps, clean_environment, need_program, on_runtimes, since
 from harness.paths import APPS, BUILD, CLRPROBE
 
 EXPORT, REPORT, RENDER = (f"Changes.Job.{name}" for name in ("Export", "Report", "Render"))
@@ -45,6 +45,14 @@ def test_a_regression_comes_first_with_its_line_though_all_lines_moved(clrprobe,
     text = clrprobe.run("diff", *files).stdout
     assert re.search(rf"Top methods that grew in your code.*\n.*\n.*  {EXPORT}\n.*  Job.cs:28  Int64\[\]\n", text), text
     assert not re.search(r" (new|gone) .*Job", text)
+
+
+@on_runtimes(CURRENT)
+def test_each_array_has_its_own_line_in_optimised_code(clrprobe, runtime):
+    rows = clrprobe.run("alloc", "--by", "line", "--format", "json", "--", runtime.dotnet, *job(rounds=3 * ROUNDS)[2:]).json["lines"]
+    lines = {row["line"]: row for row in rows if row["method"] == EXPORT}
+    assert {line: row["work"] for line, row in lines.items()} == {24: "Char[]", 28: "Int64[]"}
+    assert lines[28]["value"] == pytest.approx(3 * ROUNDS * 4024, abs=3 * lines[28]["margin"] + 1e7)
 
 
 def test_cost_that_moved_into_the_caller_is_no_regression(clrprobe, pair):

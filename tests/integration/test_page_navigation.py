@@ -169,7 +169,9 @@ def test_a_change_inside_its_interval_looks_like_none(open_report, tmp_path):
     for path, nanoseconds in zip(files, (b"\x80\x94\xeb\xdc\x03", b"\xc0\x98\xa8\xdd\x03")):
         path.write_bytes(gzip.decompress((DATA / "alloc-0.1.0.pb.gz").read_bytes()) + b"\x50" + nanoseconds)
     page = open_report("diff", *files)
-    assert page.column("types", rows="tr.chance")[0] == page.column("types")[0]
+    # The large arrays were all counted, so their change is real.
+    assert "System.Int16[]" in page.column("types", rows="tr.chance")
+    assert "System.Int64[]" in page.column("types", rows="tr:not(.chance)")
     assert page.colour_at(0.5, 1) == "#e4e4e7" and "[may be chance]" in page.text("#findings tr.chance")
     page.press(DOWN)
     assert page.text("#detail").count("±") == 3 and page.text("#detail").endswith("may be chance")

@@ -165,8 +165,9 @@ void Outputs::require_formats(const std::vector<std::string_view>& names) const 
 }
 
 bool Outputs::wants_logical_stacks() const {
-  // A pattern may be meant for an endpoint.
-  return tables_.by == Grouping::Endpoint || filter_.describe().find('/') != std::string::npos ||
+  // A pattern may be meant for an endpoint, and what infers inlined frames also mends lines.
+  return tables_.by == Grouping::Endpoint || tables_.by == Grouping::Line ||
+         filter_.describe().find('/') != std::string::npos ||
          std::ranges::any_of(destinations_, [this](const Destination& each) {
            return each.format->keeps_both_views || stacks_for(*each.format) == Stacks::Logical;
          });

@@ -161,7 +161,10 @@ void AllocRecorder::on_allocation(const Sample& sample, const AllocHit& hit, boo
   // The handle stays in the thread until the next allocation sets it, so check that it is this object's.
   const bool fits = type.component_size == 0 ? size == type.base_size : size >= type.base_size;
   if (type.known && !fits && !is_tick) type = channel_.types().unknown();
-  const StackId stack = channel_.types().push(channel_.stack_of(sample, view_), type);
+  StackId stack = channel_.stack_of(sample, view_);
+  if (LogicalStacks* logical = channel_.logical())
+    stack = logical->with_line_of_array(sample, stack, type.frame);
+  stack = channel_.types().push(stack, type);
   // Before .NET 6 a tick does not tell an array's size, and the last refill at that stack stands in.
   if (ticks_lack_sizes_) size = size > 0 ? last_sizes_[stack] = size : last_sizes_[stack];
   const auto run = routes_.has_types ? read_object_run(sample, channel_.types()) : std::vector<RunObjects>();

@@ -50,7 +50,8 @@ class Figures {
         column("after", (sum) => sum.after, amount, { isMinor: data.isEstimate }),
         column("change", (sum) => sum.change, (value) => this.signed(value)),
         margin,
-        column("percent", (sum) => sum.after / sum.before, (_, row) => formatGrowth(this.comparedSum(row))),
+        column("percent", (sum) => sum.after / sum.before, (_, row) => formatGrowth(this.comparedSum(row)),
+          { isMinor: data.isEstimate }),
       ].filter(Boolean);
     }
     const [inclusiveHeading, title] = data.isSnapshot

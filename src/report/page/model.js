@@ -121,7 +121,10 @@ class Recording {
       }
       for (const id of sample.stack) {
         const frame = this.frames[id];
-        if (frame.kind !== "type" && frame.kind !== "endpoint") countOnce((ofFrames[id] ??= rowOf(frame.method)), sample);
+        if (frame.kind === "type" || frame.kind === "endpoint") continue;
+        ofFrames[id] ??= rowOf(frame.method);
+        // Generated code is the user's only where it pays.
+        if (scope === "any" || frame.kind !== "dynamic") countOnce(ofFrames[id], sample);
       }
     }
     return [...rows.values()];

@@ -101,7 +101,7 @@ class RowTable {
 
   // All of them once the method is chosen.
   #linesOf(row) {
-    const lines = [...row.lines?.values() ?? []].filter((line) => line.name || workText(line));
+    const lines = [...row.lines?.values() ?? []].filter((line) => line.name || (line.sum instanceof Sum && workText(line)));
     lines.sort((a, b) => b.sum.value - a.sum.value);
     return lines.slice(0, row.name === this.chosen[0] ? SHOWN_ROWS : SHOWN_LINES).map((line) => {
       const work = workText(line);

@@ -22,6 +22,8 @@ std::optional<std::string> LogicalStacks::obstacle(const Target& target) {
 LogicalStacks::LogicalStacks(const Target& target, uint32_t target_id, std::span<AsyncSet> sets,
                              CodeCache& code, StackTable& table)
     : table_(table),
+      code_(code),
+      has_lines_(target.symbolizer().has_lines()),
       async_(target.symbolizer(), sets, target_id),
       reader_(target.process(), target.symbolizer(), async_),
       chains_(target.symbolizer(), async_, reader_, code, table),
@@ -79,6 +81,32 @@ std::vector<Frame> LogicalStacks::inlined_at(const Sample& sample, const std::ve
                                                                      : std::vector<Frame>();
 }
 
+bool LogicalStacks::may_have_better_line(const CachedCode& code) const {
+  return has_lines_ && code.kind == FrameKind::Application && !code.can_be_freed &&
+         table_.frame(code.frame).il_offset < 0;
+}
+
+FrameId LogicalStacks::with_line_of(uint64_t sample_frame, FrameId frame, const std::string& deed) {
+  const CodeAddress at = code_address_of(sample_frame);
+  const auto better = at.is_return_address ? inlined_.with_line_of(at.address, deed) : std::nullopt;
+  return better ? table_.intern(*better) : frame;
+}
+
+StackId LogicalStacks::with_line_of_array(const Sample& sample, StackId stack, FrameId type) {
+  if (!has_lines_ || stack == empty_stack ||
+      table_.frame(table_.leaf(stack)).kind != FrameKind::Application ||
+      !table_.frame(type).name.ends_with("[]"))
+    return stack;
+  for (const uint64_t address : sample.frames) {
+    const CachedCode code = code_.at(address, sample.time_ns);
+    if (code.frame != table_.leaf(stack)) continue;
+    if (!may_have_better_line(code)) break;
+    return table_.push(table_.caller(stack),
+                       with_line_of(address, code.frame, simple_type_name(table_.frame(type).name)));
+  }
+  return stack;
+}
+
 // From the leaf up. Those past the cut are the thread's alone.
 std::vector<LogicalStacks::Strand> LogicalStacks::physical_strands(const Sample& sample,
                                                                    const std::vector<CachedCode>& frames,
@@ -93,13 +121,10 @@ std::vector<LogicalStacks::Strand> LogicalStacks::physical_strands(const Sample&
     const AsyncMethod method = method_of(frames[i]);
     const bool is_hidden = i > cut || is_named_after_action || (method.kind == ANCHOR_REQUEST_LOOP && i > 0);
     FrameId frame = frames[i].frame;
-    if (i > 0 && frames[i].kind == FrameKind::Application && !frames[i].can_be_freed &&
-        table_.frame(frame).line == 0 && is_managed(frames[i - 1].kind)) {
+    if (i > 0 && is_managed(frames[i - 1].kind) && may_have_better_line(frames[i])) {
       const std::string callee =
           simple_method_name(inlined.empty() ? table_.frame(frames[i - 1].frame).name : inlined.front().name);
-      if (const auto lined =
-              inlined_.with_line_of_call(frames[i].method, callee.substr(callee.rfind('.') + 1)))
-        frame = table_.intern(*lined);
+      frame = with_line_of(sample.frames[frames[i].depth], frame, callee.substr(callee.rfind('.') + 1));
     }
     strands.push_back({frame, is_hidden ? std::optional(Stacks::Physical) : std::nullopt, method});
   }

@@ -32,6 +32,8 @@ class LogicalStacks {
   ChainReader& reader() { return reader_; }
   // For a new table.
   void clear();
+  // The stack of a sample that allocated that type, with its leaf at the line that makes such an array.
+  StackId with_line_of_array(const Sample& sample, StackId stack, FrameId type);
 
  private:
   struct Strand {
@@ -44,6 +46,8 @@ class LogicalStacks {
   size_t first_resumed(const std::vector<CachedCode>& frames);
   std::vector<Strand> physical_strands(const Sample& sample, const std::vector<CachedCode>& frames,
                                        size_t cut);
+  bool may_have_better_line(const CachedCode& code) const;
+  FrameId with_line_of(uint64_t sample_frame, FrameId frame, const std::string& deed);
   std::vector<Frame> inlined_at(const Sample& sample, const std::vector<CachedCode>& frames, size_t index);
   void hide_plumbing(std::vector<Strand>& strands) const;
   void hide_web_framework(std::vector<Strand>& strands) const;
@@ -51,6 +55,8 @@ class LogicalStacks {
   FrameId variant_of(const Strand& strand);
 
   StackTable& table_;
+  CodeCache& code_;
+  bool has_lines_;
   AsyncCode async_;
   ChainReader reader_;
   ChainNamer chains_;
