@@ -32,7 +32,7 @@ struct AllocSample {
   std::span<const RunObjects> run;
 };
 
-// Turns samples and the threads' own counts into rows. docs/alloc.md has the method in ten lines.
+// Turns samples and the threads' own counts into rows. docs/architecture.md has the method.
 class AllocEstimator {
  public:
   // By heap: without counts from outside, a thread's bytes are those from its first sample to its last.

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Iterator
 
 from harness import BUILD, CLRPROBE, MAJORS, ROOT, Target, apps, clean_environment
+from harness.deployments import SELF_CONTAINED
 from harness.line_apps import lines_dll, precompiled
 from harness.symbolize import symbolize_bytes
 
@@ -19,6 +20,7 @@ def assemblies() -> Seeds:
     yield "metadata", lines_dll().read_bytes()
     yield "metadata", lines_dll(embedded=True).read_bytes()
     yield "pdb", lines_dll().with_suffix(".pdb").read_bytes()
+    yield "deps", (SELF_CONTAINED.executable.parent / "Scenarios.deps.json").read_bytes()
     for runtime in MAJORS:
         if runtime.major in (3, 10):
             yield "ready_to_run", precompiled(lines_dll(), runtime).read_bytes()

@@ -49,7 +49,8 @@ def test_a_regression_comes_first_with_its_line_though_all_lines_moved(clrprobe,
 
 @on_runtimes(CURRENT)
 def test_each_array_has_its_own_line_in_optimised_code(clrprobe, runtime):
-    rows = clrprobe.run("alloc", "--by", "line", "--format", "json", "--", runtime.dotnet, *job(rounds=3 * ROUNDS)[2:]).json["lines"]
+    command = ["--", runtime.dotnet, *job(rounds=3 * ROUNDS)[2:]]
+    rows = clrprobe.run("alloc", "--by", "line", "--format", "json", *command).json["lines"]
     lines = {row["line"]: row for row in rows if row["method"] == EXPORT}
     assert {line: row["work"] for line, row in lines.items()} == {24: "Char[]", 28: "Int64[]"}
     assert lines[28]["value"] == pytest.approx(3 * ROUNDS * 4024, abs=3 * lines[28]["margin"] + 1e7)
@@ -134,7 +135,7 @@ def test_the_documented_workflow(clrprobe, tmp_path):
     """Runs the lines of docs/ci.md: on a baseline, on a build that allocates twice as much, and on a red test."""
     solution = shutil.copytree(APPS / "children", tmp_path / "solution")
     baseline, gate = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "ci.md").read_text(), re.DOTALL)[:2]
-    environment = clean_environment({name: value for name, value in os.environ.items() if name.startswith("DOTNET_ROOT")})
+    environment = clean_environment({name: os.environ[name] for name in os.environ if name.startswith("DOTNET_ROOT")})
     environment |= {"PATH": f"{CLRPROBE.parent}:{os.path.dirname(need_program('dotnet'))}:{os.environ['PATH']}",
                     "NUGET_PACKAGES": str(ROOT / ".deps" / "nuget"), "UseSharedCompilation": "false",
                     "MSBUILDDISABLENODEREUSE": "1"}

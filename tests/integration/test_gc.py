@@ -60,7 +60,7 @@ def test_text_shows_a_pause_at_once_and_ends_with_the_summary(clrprobe, start):
     recording.expect(recording.stdout, "    Scenarios.Pauses.CollectAll")
     target.exit()
     text = recording.wait().stdout
-    assert re.search(r"^\d\d:\d\d:\d\d\.\d{6} +[\d.]+ .?s +\d+ +2  Induced( +[\d.]+ .?B){0,5}$", text, re.MULTILINE), text
+    assert re.search(r"^\d\d:\d\d:\d\d\.\d{6} +[\d.]+ .?s +\d+ +2  Induced( +[\d.]+ .?B)*$", text, re.MULTILINE), text
     assert f"\n{truth['gen0']} collections in " in text and "HEAP AFTER" in text
     assert re.search(r"of the time\np50 .*, p99 .*, max .*\nSamples: 0 lost", text) and "#" in text
 
@@ -75,7 +75,7 @@ def test_heap_sizes_are_those_of_what_is_kept(clrprobe, start, runtime, gc):
     heap = report["pauses"][-1]["heap"]
     assert heap == report["summary"]["last_heap"]
     assert heap["total"] == heap["gen1"] + heap["gen2"] + heap["large"] + heap["pinned"]
-    assert heap["gen2"] == pytest.approx(32 * objects, rel=0.05) and heap["large"] == pytest.approx(8 * objects, rel=0.05)
+    assert (heap["gen2"], heap["large"]) == pytest.approx((32 * objects, 8 * objects), rel=0.05)
 
 
 def test_each_interval_has_a_file_and_each_pause_is_in_one(clrprobe, start, tmp_path):

@@ -70,7 +70,8 @@ def test_own_methods_lead_with_their_lines_and_calls(clrprobe, record, billing, 
 
     saved = tmp_path / "a.pb.gz"
     assert own_rows(clrprobe.run("report", saved).stdout)[:5] == rows[:5]
-    lines = {row["name"]: row for row in clrprobe.run("report", saved, "--by", "line", "--format", "json").json["lines"]}
+    by_line = clrprobe.run("report", saved, "--by", "line", "--format", "json").json
+    lines = {row["name"]: row for row in by_line["lines"]}
     concat = lines[f"{PRINT} ({line_of('framework')})"]
     assert concat["work"] == "String via Concat" and concat["value"] == pytest.approx(60_000 * 8024, rel=0.2)
 

@@ -120,8 +120,9 @@ def test_a_small_window(page, browser, width):
     row = browser.find_element("xpath", "//table[@id='methods']//tr[contains(., 'PrintHeader')]")
     row.click()
     last_part = ".name > :last-child"
-    assert page.text(f"#methods [aria-selected=true] {last_part}") == page.text(f"#filters {last_part}") == "PrintHeader"
-    assert page.is_wholly_seen(page.find(f"#methods [aria-selected=true] {last_part}"))
+    in_table = f"#methods [aria-selected=true] {last_part}"
+    assert page.text(in_table) == page.text(f"#filters {last_part}") == "PrintHeader"
+    assert page.is_wholly_seen(page.find(in_table))
     page.find("#graph").send_keys(DOWN + DOWN)
     assert page.text("#detail").endswith("PrintHeader (Documents.cs:29) · 200 kB · 20.0%")
     for selector in (f"#filters {last_part}", f"#detail {last_part}", "#detail > :last-child"):
@@ -189,7 +190,7 @@ def test_a_link_in_a_listing_keeps_its_source_line_and_headings_in_view(clrprobe
         let row = document.querySelector(":target");
         while (!row.classList.contains("source")) row = row.previousElementSibling;
         return row.lastElementChild""")
-    seen = [page.is_wholly_seen(each) for each in (page.find(".heads"), page.find(":target"), page.find("#theme"), source)]
+    seen = [page.is_wholly_seen(each) for each in (*map(page.find, (".heads", ":target", "#theme")), source)]
     browser.set_window_size(1400, 1000)
     assert seen == [True] * 4
     light = page.find("body").value_of_css_property("background-color")

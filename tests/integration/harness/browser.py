@@ -82,8 +82,9 @@ class Page:
         """It is in the window, nothing covers it, and none of its text is cut off."""
         return bool(self.browser.execute_script(
             """const [element] = arguments, { left, right, top, bottom } = element.getBoundingClientRect();
+               const isOnTop = (x) => element.contains(document.elementFromPoint(x, (top + bottom) / 2));
                return right > left && element.scrollWidth <= element.clientWidth + 1 &&
-                 [left + 2, right - 2].every((x) => element.contains(document.elementFromPoint(x, (top + bottom) / 2)))""",
+                 isOnTop(left + 2) && isOnTop(right - 2)""",
             element))
 
     def assert_clean(self) -> None:
