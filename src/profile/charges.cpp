@@ -28,10 +28,15 @@ bool stands_for_action(const Profile& profile, StackId stack, std::optional<Fram
   return false;
 }
 
+// The first format has another word for it.
+bool is_unseen(const Frame& frame) {
+  return frame.name == unseen_marker || frame.name == "[not sampled]";
+}
+
 // The innermost package, or else the innermost part of the framework that is more than its core.
 std::string library_of(const Profile& profile, StackId stack, Stacks view) {
   const auto rank_of = [](const Frame& frame) {
-    if (frame.name == unseen_marker) return 6;
+    if (is_unseen(frame)) return 6;
     if (frame.kind == FrameKind::Application) return 5;
     if (frame.kind == FrameKind::Framework) return frame.module == "System.Private.CoreLib" ? 3 : 4;
     if (frame.kind == FrameKind::Runtime) return 2;
@@ -43,6 +48,7 @@ std::string library_of(const Profile& profile, StackId stack, Stacks view) {
     if (frame.is_in(view) && rank_of(frame) > (best ? rank_of(*best) : 0)) best = &frame;
   }
   if (!best) return "[no stack]";
+  if (is_unseen(*best)) return unseen_marker;
   if (best->kind == FrameKind::Runtime)
     return best->module == "libclrjit.so" ? "the JIT compiler"
                                           : "the runtime's own threads, such as the GC's";
@@ -145,7 +151,7 @@ std::string simple_type_name(std::string_view name) {
 }
 
 std::string simple_method_name(std::string_view name) {
-  const std::string plain = without_arguments(name);
+  std::string plain = without_arguments(name);
   // A lambda's name follows its method's, and a constructor's begins with a dot.
   size_t dot = plain.rfind('.', plain.find(".{") - 1);
   if (dot != std::string::npos && dot > 0 && plain[dot - 1] == '.') --dot;

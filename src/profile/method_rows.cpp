@@ -23,10 +23,36 @@ std::string two_largest(const std::map<std::string, double>& values, double tota
   return fmt::format("{}, {}{}", part(0), part(1), all.size() > 2 ? ", …" : "");
 }
 
-std::map<StackId, Amount> amounts_by_stack(const Profile& profile) {
-  std::map<StackId, Amount> amounts;
-  for (const auto* sample : profile.ordered_samples()) amounts[sample->first.stack] += sample->second;
-  return amounts;
+// From the leaf. Frames that read the same have the same id.
+class OwnFrames {
+ public:
+  explicit OwnFrames(const Profile& profile) : profile_(profile) {
+    std::unordered_map<std::string, FrameId> first;
+    first_with_label_.reserve(profile.frame_count());
+    for (FrameId id = 0; id < profile.frame_count(); ++id)
+      first_with_label_.push_back(first.try_emplace(method_label(profile.frame(id)), id).first->second);
+  }
+
+  std::vector<FrameId> operator()(StackId payer) const {
+    std::vector<FrameId> frames;
+    for (StackId rest = payer; rest != empty_stack; rest = profile_.caller(rest)) {
+      const Frame& frame = profile_.frame(profile_.leaf(rest));
+      const FrameId id = first_with_label_[profile_.leaf(rest)];
+      const bool is_shown =
+          frame.is_own() || frame.kind == FrameKind::Endpoint || frame.kind == FrameKind::Marker;
+      if (frames.empty() || (is_shown && frames.back() != id)) frames.push_back(id);
+    }
+    return frames;
+  }
+
+ private:
+  const Profile& profile_;
+  std::vector<FrameId> first_with_label_;
+};
+
+size_t hash_of_frames(const std::vector<FrameId>& frames) {
+  return std::hash<std::string_view>()(
+      {reinterpret_cast<const char*>(frames.data()), frames.size() * sizeof(FrameId)});
 }
 
 }  // namespace
@@ -68,7 +94,7 @@ std::vector<MethodRow> method_rows(const Profile& profile, Scope scope) {
   const ChargeNamer name_of_charge(profile);
   std::vector<MethodRow> rows;
   std::vector<std::map<std::string, LineRow>> lines;
-  std::vector<std::optional<StackId>> counted_for;
+  std::vector<const void*> counted_for;
   std::unordered_map<std::string, size_t> positions;
   const auto position_of = [&](const std::string& name) {
     const auto [entry, is_new] = positions.try_emplace(name, rows.size());
@@ -80,14 +106,16 @@ std::vector<MethodRow> method_rows(const Profile& profile, Scope scope) {
     return entry->second;
   };
   std::vector<std::optional<size_t>> of_frames(profile.frame_count());
-  for (const auto& [stack, amount] : amounts_by_stack(profile)) {
+  for (const auto* sample : profile.ordered_samples()) {
+    const StackId stack = sample->first.stack;
+    const Amount& amount = sample->second;
     const Charge charge = charge_of(profile, stack, scope);
     if (charge.payer == empty_stack && scope == Scope::AllCode) continue;
     const ChargeText text = name_of_charge(charge, stack);
     const size_t position = position_of(text.method);
     rows[position].amount += amount;
     rows[position].with_callees += amount;
-    counted_for[position] = stack;
+    counted_for[position] = sample;
     LineRow& line = lines[position].try_emplace(text.line, LineRow{text.line}).first->second;
     if (charge.payer != empty_stack) line.frame = profile.leaf(charge.payer);
     line.amount += amount;
@@ -100,7 +128,7 @@ std::vector<MethodRow> method_rows(const Profile& profile, Scope scope) {
       std::optional<size_t>& known = of_frames[profile.leaf(rest)];
       const size_t caller = known ? *known : known.emplace(position_of(method_name(frame)));
       // A recursive method counts once in a stack.
-      if (std::exchange(counted_for[caller], stack) != stack) rows[caller].with_callees += amount;
+      if (std::exchange(counted_for[caller], sample) != sample) rows[caller].with_callees += amount;
     }
   }
   for (size_t i = 0; i < rows.size(); ++i) {
@@ -113,30 +141,40 @@ std::vector<MethodRow> method_rows(const Profile& profile, Scope scope) {
   return rows;
 }
 
-std::vector<StackRow> own_stacks(const Profile& profile) {
-  const ChargeNamer name_of_charge(profile);
-  std::map<std::vector<std::string>, StackRow> gathered;
-  for (const auto& [stack, amount] : amounts_by_stack(profile)) {
-    const Charge charge = charge_of(profile, stack, Scope::OwnCode);
-    if (charge.payer == empty_stack) continue;
-    std::vector<std::string> labels;
-    for (StackId rest = charge.payer; rest != empty_stack; rest = profile.caller(rest)) {
-      const Frame& frame = profile.frame(profile.leaf(rest));
-      if (rest == charge.payer || frame.is_own() || frame.kind == FrameKind::Endpoint ||
-          frame.kind == FrameKind::Marker)
-        labels.push_back(method_label(frame));
-      // How deep a recursion went makes no other stack.
-      if (labels.size() > 1 && labels.back() == labels[labels.size() - 2]) labels.pop_back();
-    }
-    StackRow& row = gathered[labels];
-    row.amount += amount;
-    row.work.add(name_of_charge(charge, stack).work, amount.value);
+// There may be a million, so they go by a hash, and only the largest are spelled out.
+OwnStacks own_stacks(const Profile& profile, size_t most_rows) {
+  const OwnFrames frames_of(profile);
+  const auto samples = profile.ordered_samples();
+  std::vector<std::optional<size_t>> hashes(samples.size());
+  std::unordered_map<size_t, double> values;
+  for (size_t i = 0; i < samples.size(); ++i) {
+    const StackId payer = charge_of(profile, samples[i]->first.stack, Scope::OwnCode).payer;
+    if (payer != empty_stack)
+      values[hashes[i].emplace(hash_of_frames(frames_of(payer)))] += samples[i]->second.value;
   }
-  std::vector<StackRow> rows;
-  rows.reserve(gathered.size());
-  for (auto& [labels, row] : gathered) rows.push_back({labels, row.amount, std::move(row.work)});
-  sort_largest_first(rows);
-  return rows;
+  std::vector<std::pair<double, size_t>> order;
+  order.reserve(values.size());
+  for (const auto& [hash, value] : values) order.emplace_back(-value, hash);
+  std::ranges::sort(order);
+  OwnStacks stacks{std::vector<StackRow>(std::min(most_rows, order.size())), order.size()};
+  std::unordered_map<std::optional<size_t>, StackRow*> rows;
+  for (size_t i = 0; i < stacks.largest.size(); ++i) rows[order[i].second] = &stacks.largest[i];
+
+  const ChargeNamer name_of_charge(profile);
+  for (size_t i = 0; i < samples.size(); ++i) {
+    const auto found = rows.find(hashes[i]);
+    if (found == rows.end()) continue;
+    const auto& [key, amount] = *samples[i];
+    const Charge charge = charge_of(profile, key.stack, Scope::OwnCode);
+    StackRow& row = *found->second;
+    if (row.labels.empty()) {
+      for (const FrameId frame : frames_of(charge.payer))
+        row.labels.push_back(method_label(profile.frame(frame)));
+    }
+    row.amount += amount;
+    row.work.add(name_of_charge(charge, key.stack).work, amount.value);
+  }
+  return stacks;
 }
 
 }  // namespace clrprobe

@@ -49,8 +49,12 @@ struct StackRow {
   WorkShares work;
 };
 
-// Largest first. They hold only the user's frames, a recursive one once, and the markers and endpoint above
-// them.
-std::vector<StackRow> own_stacks(const Profile& profile);
+struct OwnStacks {
+  std::vector<StackRow> largest;
+  size_t count = 0;  // Of all.
+};
+
+// They hold only the user's frames, a recursive one once, and the markers and endpoint above them.
+OwnStacks own_stacks(const Profile& profile, size_t most_rows);
 
 }  // namespace clrprobe

@@ -1,5 +1,7 @@
 #include "report/exception_findings.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/text.h"
@@ -31,7 +33,8 @@ std::vector<Findings> exception_findings(const Foreground& foreground, size_t ro
   Findings messages{"Sample messages", {"throws", "exception"}};
   for (const auto& [type, place, message, throws] : sample_messages(foreground.shown())) {
     if (messages.rows.size() < rows)
-      messages.rows.push_back({{format_count(throws), type + ": " + message}, {"at " + place}});
+      messages.rows.push_back(
+          {{format_count(throws), fmt::format("{}: {}", type, message)}, {"at " + place}});
   }
   Findings rethrows{"Rethrown at", {"rethrows", "method"}};
   if (const Profile* aside = foreground.set_aside()) {

@@ -14,7 +14,8 @@ size_t identity_of(uint64_t method, const Frame& frame) {
 
 }  // namespace
 
-ReuseWatch::ReuseWatch(const Target& target) : target_(target) {
+ReuseWatch::ReuseWatch(const Target& target)
+    : target_(target), quiet_collections_(target.collections_if_none_in_background()) {
   for (const CompiledBody& body : target.symbolizer().freeable_bodies())
     older_code_[body.start] = identity_of(body.method, body.frame);
 }
@@ -35,13 +36,17 @@ Moment ReuseWatch::now() const {
   return {monotonic_ns(), target_.collections_so_far(), finalizer_naps()};
 }
 
-bool ReuseWatch::rules_out_collection(const Moment& sampled, const Moment& read) {
+bool ReuseWatch::rules_out_collection(const Moment& sampled, const Moment& read) const {
   if (read.finalizer_naps != 0 && read.finalizer_naps == sampled.finalizer_naps) return true;
+  // One waking could serve both collections only if it outlasted the second without ever waiting for it.
+  if (sampled.finalizer_naps != 0 && read.finalizer_naps == sampled.finalizer_naps + 1 && replaced_ns_ == 0)
+    return true;
   if (!sampled.collections || !read.collections) return false;
   // A background collection that was under way may be the first of the two, given time to end.
   constexpr uint64_t too_short_ns = 2 * ns_per_ms;
   const uint32_t begun = *read.collections - *sampled.collections;
-  return begun == 0 || (begun == 1 && read.time_ns < sampled.time_ns + too_short_ns);
+  return begun == 0 || (begun == 1 && (sampled.collections == quiet_collections_ ||
+                                       read.time_ns < sampled.time_ns + too_short_ns));
 }
 
 bool ReuseWatch::is_calm_since(uint64_t time_ns) const {

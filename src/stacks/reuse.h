@@ -25,7 +25,7 @@ class ReuseWatch {
   Moment now() const;
   // It takes two collections, with a finalizer after each, to free a dynamic method or a collectible
   // assembly.
-  static bool rules_out_collection(const Moment& sampled, const Moment& read);
+  bool rules_out_collection(const Moment& sampled, const Moment& read) const;
   // Something else was found where something was known.
   void note_replacement() { replaced_ns_ = monotonic_ns(); }
   // Nothing has been seen replaced since well before that time. Then what was there before it and is there
@@ -40,6 +40,8 @@ class ReuseWatch {
   const Target& target_;
   std::unordered_map<uint64_t, size_t> older_code_;  // By start, a hash of the method and its name.
   uint64_t replaced_ns_ = 0;
+  // The count of collections at the start, if none was then under way in the background.
+  std::optional<uint32_t> quiet_collections_;
 };
 
 }  // namespace clrprobe

@@ -143,8 +143,8 @@ std::optional<Rule> StackWalker::learn_freeable(const SampleRecord& sample, std:
 bool StackWalker::is_hopeless(const SampleRecord& sample) {
   constexpr uint32_t studied_one_in = 16;
   return sample.walk_end != WALK_LEFT_TO_READER && !reuse_.is_calm_since(sample.time_ns) &&
-         !ReuseWatch::rules_out_collection({sample.time_ns, sample.collections, sample.finalizer_naps},
-                                           reuse_.now()) &&
+         !reuse_.rules_out_collection({sample.time_ns, sample.collections, sample.finalizer_naps},
+                                      reuse_.now()) &&
          ++late_samples_ % studied_one_in != 0;
 }
 
@@ -159,7 +159,7 @@ bool StackWalker::was_there_at(const SampleRecord& sample, const ResolvedCode& c
   // stay for good, and can have a forerunner only where dynamic methods come and go.
   if (is_calm && code.frame.kind == FrameKind::Stub && code.method != 0) return true;
   const Moment now = reuse_.now();
-  return ReuseWatch::rules_out_collection({sample.time_ns, sample.collections, sample.finalizer_naps}, now) ||
+  return reuse_.rules_out_collection({sample.time_ns, sample.collections, sample.finalizer_naps}, now) ||
          (is_calm &&
           (first_seen_ns < sample.time_ns || reuse_.is_older_than_samples(code) || !now.collections));
 }

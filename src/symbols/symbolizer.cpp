@@ -160,9 +160,16 @@ struct Symbolizer::Sources {
            managed->tiers.has_other_il(body);
   }
 
-  SourceLines::AssemblyPath path_of(const NamedMethod& method) {
-    return [this, &method] {
-      const Mapping* mapping = native.mapping_at(method.metadata->tables().address());
+  // An edited method's metadata is a copy, which lies in no image.
+  std::shared_ptr<const AssemblyMetadata> metadata_in_image(const NamedMethod& method) const {
+    const auto original =
+        method.metadata->tables().is_editable_form() ? managed->modules.metadata_of(method.module) : nullptr;
+    return original ? original : method.metadata;
+  }
+
+  SourceLines::AssemblyPath path_of(const AssemblyMetadata& assembly) {
+    return [this, &assembly] {
+      const Mapping* mapping = native.mapping_at(assembly.tables().address());
       return mapping ? mapping->path : "";
     };
   }
@@ -170,9 +177,10 @@ struct Symbolizer::Sources {
   // It also enters the method's assembly in the census.
   bool takes_line(const NamedMethod& method) {
     if (!lines || !method.named || !method.metadata) return false;
-    AssemblyCensus::Entry* entry = census.meet(method.frame.module, path_of(method));
+    const auto assembly = metadata_in_image(method);
+    AssemblyCensus::Entry* entry = census.meet(method.frame.module, path_of(*assembly));
     if (!entry) return are_lines_asked_for;
-    const SourceLines::Found& found = lines->pdb_of(*method.metadata, path_of(method));
+    const SourceLines::Found& found = lines->pdb_of(*assembly, path_of(*assembly));
     entry->has_pdb |= found.pdb.has_value();
     entry->why_no_pdb = found.why_not;
     return are_lines_asked_for || found.pdb;
@@ -185,7 +193,8 @@ struct Symbolizer::Sources {
 
   void add_line_at(Frame& frame, const NamedMethod& method, uint32_t il_offset, bool has_other_il = false) {
     if (!lines) return;
-    const std::optional<PortablePdb>& pdb = lines->pdb_of(*method.metadata, path_of(method)).pdb;
+    const auto assembly = metadata_in_image(method);
+    const std::optional<PortablePdb>& pdb = lines->pdb_of(*assembly, path_of(*assembly)).pdb;
     if (const auto line = pdb && !has_other_il ? pdb->line_at(method.rid, il_offset) : std::nullopt) {
       frame.file = line->file;
       frame.line = line->line;
@@ -379,7 +388,9 @@ ManagedState* Symbolizer::structures_for_listing() {
 
 Frame Symbolizer::frame_at(const NamedMethod& method, std::optional<uint32_t> il_offset) {
   Frame frame = method.frame;
-  if (sources_->takes_line(method) && il_offset) sources_->add_line_at(frame, method, *il_offset);
+  // The PDB tells nothing of an edited method's IL.
+  if (sources_->takes_line(method) && il_offset && sources_->metadata_in_image(method) == method.metadata)
+    sources_->add_line_at(frame, method, *il_offset);
   return frame;
 }
 

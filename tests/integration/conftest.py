@@ -22,7 +22,16 @@ from harness import LATEST, Clrprobe, Shop, Target, apps, clean_environment, nee
 from harness.browser import start_chromium, start_firefox  # noqa: E402
 from harness.deployments import SINGLE_FILE, SINGLE_FILE_11  # noqa: E402
 from harness.paths import APPS  # noqa: E402
+from harness.selection import spare_cases  # noqa: E402
 from harness.target import encode_arguments  # noqa: E402
+
+
+def pytest_collection_modifyitems(config, items):
+    if os.environ.get("CLRPROBE_ALL_CASES") or config.option.keyword:
+        return
+    spare = spare_cases(items)
+    config.hook.pytest_deselected(items=spare)
+    items[:] = [item for item in items if item not in spare]
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -32,13 +32,13 @@ def test_text_report(clrprobe, start):
     report = recording.stop().stdout
     assert f"(PID {target.pid})" in report and f".NET {LATEST}, workstation GC" in report
     assert re.search(r"Samples +[\d,]+ taken, 0 lost; stacks: 0 cut, 0 incomplete; frames: 0 of", report)
-    sections = dict(re.findall(r"Top (\w+).*\n((?:.+\n)+)", report))
+    sections = dict(re.findall(r"(?:Top|Your) (\w+).*\n((?:.+\n)+)", report))
     for (method, type_name), percent in PERCENT.items():
-        for section, name in (("types", type_name), ("methods", method)):
+        for section, name in (("types", type_name), ("code", method)):
             row = next(line for line in sections[section].splitlines() if line.endswith(" " + name))
             assert float(re.search(r"([\d.]+)%", row)[1]) == pytest.approx(percent, abs=3)
-    leaf_first = ["Scenarios.Order", "Scenarios.Shares.MakeOrders", *reversed(CALLERS)]
-    assert [line.split()[-1] for line in sections["stacks"].splitlines()[1:6]] == leaf_first
+    first_stack = re.findall(r"(\S+) \(\w+\.cs:\d+\)(  Order)?$", sections["stacks"], re.MULTILINE)
+    assert first_stack == [("Scenarios.Shares.MakeOrders", "  Order"), *((caller, "") for caller in reversed(CALLERS))]
 
 
 def test_objects_are_estimated_from_their_sizes(clrprobe, start):

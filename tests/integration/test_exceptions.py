@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from harness import ALL, LATEST, ROOT, Folded, apps, on_runtimes, since
 
 THROWS = "Scenarios.Throws"
@@ -36,6 +38,7 @@ def assert_every_throw_is_counted(clrprobe, target, folder):
     assert target.exit() == 0
 
 
+@pytest.mark.every_runtime
 @on_runtimes(ALL)
 def test_every_throw_is_counted_by_stack_and_type(clrprobe, start, runtime, tmp_path):
     assert_every_throw_is_counted(clrprobe, start("Throws", runtime, env={"COMPlus_EnableDiagnostics": 0}), tmp_path)

@@ -79,6 +79,7 @@ def assert_sound(bodies):
     assert sum(body.checked_rules for body in bodies.values()) > 1000
 
 
+@pytest.mark.every_runtime
 @on_runtimes(ALL)
 def test_types_methods_and_unwind_rules(start, runtime, perf_map):
     target = start("Names", runtime, env=perf_map.env)

@@ -48,8 +48,8 @@ def test_the_healthy_service_has_no_finding(clrprobe, start_shop, cleanup, tmp_p
     browser.switch_to.frame(browser.find_element("tag name", "iframe"))
     endpoint = browser.find_element("xpath", "//table[@id='endpoints']//tr[contains(., 'POST /orders')]")
     endpoint.click()
-    assert "Shop.Invoice.Print" in browser.find_element("id", "methods").text
-    assert "Shop.Catalog.Matches" not in browser.find_element("id", "methods").text
+    methods = browser.find_element("id", "methods").get_attribute("textContent")
+    assert "Shop.Invoice.Print" in methods and "Shop.Catalog.Matches" not in methods
     search = browser.find_element("id", "search")
     search.send_keys("ThreadPoolWorkQueue")
     assert browser.find_element("id", "matches").text == "No match"
@@ -61,7 +61,7 @@ def test_the_healthy_service_has_no_finding(clrprobe, start_shop, cleanup, tmp_p
     browser.refresh()
     browser.switch_to.frame(browser.find_element("tag name", "iframe"))
     assert browser.find_element("id", "matches").text.startswith("Matched")
-    assert "POST /orders" in browser.find_element("id", "filters").text
+    assert "POST /orders" in browser.find_element("id", "filters").get_attribute("textContent")
 
 
 @pytest.fixture

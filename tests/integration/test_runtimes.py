@@ -11,6 +11,7 @@ from harness import ALL, CURRENT, LATEST, MAJORS, apps, need_program, on_runtime
 from harness.shares import check_shares
 
 
+@pytest.mark.every_runtime
 @on_runtimes(ALL)
 def test_known_shares(clrprobe, start, runtime, gc):
     messages = check_shares(clrprobe, start("Shares", runtime, gc=gc))

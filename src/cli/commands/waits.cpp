@@ -13,8 +13,6 @@ struct WaitsArguments {
 };
 
 ExitStatus record_waits(WaitsArguments arguments, const std::vector<std::string>& program) {
-  arguments.recording.names.implies_lines = true;
-  arguments.output.always_has_lines = true;
   // A pending await has no other.
   if (arguments.output.stacks.empty()) arguments.output.stacks = "logical";
   return record_profile(arguments.recording, arguments.output, program, waits_kind(true));

@@ -89,9 +89,8 @@ Outputs::Outputs(const OutputOptions& options, bool repeated)
       tables_{enum_named<Grouping>(grouping_names, options.by), options.top},
       stacks_(enum_named<Stacks>(stacks_names, options.stacks)),
       mine_(options.mine),
-      always_has_lines_(options.always_has_lines),
       repeated_(repeated) {
-  tables_.shows_all_frames = options.shows_all_frames;
+  tables_.shows_all_frames = options.shows_all_frames || stacks_ == Stacks::Physical;
   if (mine_.size() > max_mine_patterns)
     throw Error(fmt::format("--mine is given more than {} times", max_mine_patterns), "join patterns with |",
                 ExitStatus::Usage);
@@ -180,13 +179,13 @@ Stacks Outputs::common_stacks() const {
   return std::ranges::all_of(destinations_, is_logical) ? Stacks::Logical : Stacks::Physical;
 }
 
-bool Outputs::keeps_implied_lines(const Format& format) const {
-  return always_has_lines_ || tables_.by == Grouping::Line || format.takes_implied_lines();
+bool Outputs::keeps_implied_lines(const Format& format, ProfileKind kind) const {
+  return kind == ProfileKind::Waits || tables_.by == Grouping::Line || format.takes_implied_lines();
 }
 
-bool Outputs::wants_lines() const {
-  return std::ranges::any_of(destinations_,
-                             [this](const Destination& each) { return keeps_implied_lines(*each.format); });
+bool Outputs::wants_lines(ProfileKind kind) const {
+  return std::ranges::any_of(
+      destinations_, [&](const Destination& each) { return keeps_implied_lines(*each.format, kind); });
 }
 
 bool Outputs::prints_text() const {
@@ -238,7 +237,7 @@ void Outputs::write_marked(const Profile& profile) {
     if (has_views)
       chosen = &(changed =
                      view_of(*chosen, format.keeps_both_views ? std::nullopt : std::optional(tables.stacks)));
-    if (profile.info.are_lines_implied && !keeps_implied_lines(format))
+    if (profile.info.are_lines_implied && !keeps_implied_lines(format, profile.info.kind))
       chosen = &(changed = without_lines(*chosen));
     format.write(*chosen, tables, out);
   });

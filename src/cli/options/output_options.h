@@ -21,7 +21,6 @@ struct OutputOptions {
   std::optional<int64_t> top;
   FilterOptions filter;
   std::vector<std::string> mine;
-  bool always_has_lines = false;
   bool shows_all_frames = false;
 };
 
@@ -52,7 +51,7 @@ class Outputs {
   void require_formats(const std::vector<std::string_view>& names) const;
   // Whether any output shows them, keeps them, or needs their endpoints.
   bool wants_logical_stacks() const;
-  bool wants_lines() const;
+  bool wants_lines(ProfileKind kind) const;
   bool prints_text() const;
   // Applies --mine, if it was given. write() does so by itself.
   void mark_mine(Profile& profile) const;
@@ -73,14 +72,13 @@ class Outputs {
   void add_destination(const std::string& path, const OutputOptions& options);
 
   void write_marked(const Profile& profile);
-  bool keeps_implied_lines(const Format& format) const;
+  bool keeps_implied_lines(const Format& format, ProfileKind kind) const;
   Stacks stacks_for(const Format& format) const { return stacks_.value_or(format.usual_stacks); }
 
   Filter filter_;
   TableOptions tables_;
   std::optional<Stacks> stacks_;
   std::vector<std::string> mine_;
-  bool always_has_lines_;
   bool repeated_;
   std::vector<Destination> destinations_;
 };

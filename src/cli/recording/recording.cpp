@@ -254,7 +254,7 @@ ExitStatus record_profile(RecordingOptions options, OutputOptions output,
   output.filter.processes |= options.pids.size() > 1;
   output.shows_all_frames = options.native;
   Outputs outputs(output, options.interval_seconds.has_value());
-  options.names.implies_lines |= outputs.wants_lines();
+  options.names.implies_lines |= outputs.wants_lines(kind.profile);
   options.prints_notes = outputs.prints_text();
   kind.wants_logical_stacks |= outputs.wants_logical_stacks() && !options.native;
   Recording recording(options, program, kind);

@@ -143,11 +143,9 @@ void write_line_table(const Profile& profile, const TableOptions& options, Sink&
 }
 
 void write_own_stacks(const Profile& profile, const TableOptions& options, Sink& out) {
-  std::vector<StackRow> rows = own_stacks(profile);
   const size_t limit = row_limit(options, Grouping::Stack);
-  out.print("\nTop stacks{}, by your own frames; --by stack shows all frames\n",
-            shown_of_all(limit, rows.size()));
-  rows.resize(std::min(limit, rows.size()));
+  const auto [rows, count] = own_stacks(profile, limit);
+  out.print("\nTop stacks{}, by your own frames; --by stack shows all frames\n", shown_of_all(limit, count));
   const AmountColumns columns(profile);
   Table table(columns.headings("stack, leaf first"));
   for (const StackRow& row : rows)

@@ -13,7 +13,6 @@ namespace {
 
 // gc_mechanisms, in gc/gcpriv.h.
 constexpr uint64_t settings_generation = 0x8;
-constexpr uint64_t settings_concurrent = 0x1c;
 constexpr uint64_t settings_reason = 0x3c;
 constexpr size_t max_sink_methods = 128;
 

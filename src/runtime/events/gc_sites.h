@@ -30,6 +30,9 @@ struct GcSites {
 // What is not recognised is left empty.
 GcSites find_gc_sites(const Runtime& runtime);
 
+// From the count of collections, which gc_mechanisms begins with, to its flag for a background one.
+inline constexpr uint64_t settings_concurrent = 0x1c;
+
 // Where the workstation and the server GC count their collections; the idle one's count stays 0. Zeros for
 // what is not recognised.
 std::array<uint64_t, 2> find_collection_counters(const Runtime& runtime);
