@@ -10,7 +10,7 @@ from urllib.parse import quote
 import pytest
 
 from harness import wait_until
-from harness.browser import Page, speedscope_page
+from harness.browser import Page, speedscope_page, start_chromium
 
 ENTER, ESCAPE, RIGHT, DOWN = "\ue007", "\ue00c", "\ue014", "\ue015"
 STACKS = """\
@@ -137,6 +137,8 @@ def test_fifty_thousand_stacks_and_a_very_deep_one(clrprobe, browser, tmp_path):
     page.assert_clean()
 
 
+# This tests our file, and not their page in each browser.
+@pytest.mark.parametrize("browser", [start_chromium], ids=["chromium"], indirect=True)
 def test_speedscope_opens_ours(clrprobe, browser, stacks, tmp_path):
     profile = clrprobe.run("report", stacks, "--kind", "alloc", "--format", "speedscope").stdout_bytes
     # This is how speedscope's own command hands a file to its page.
