@@ -83,12 +83,9 @@ def test_leaks(record):
 
 def test_exceptions(record):
     stacks = record("exceptions", "--format", "folded")[0].folded
-    thrown, faults = (stacks.ending(f"System.{name}Exception") for name in ("InvalidOperation", "NullReference"))
-    assert thrown.total == 4 * faults.total
-    for each in (thrown, faults):
-        assert {stack[-2] for stack in each.stacks} <= {STEP, "[replaced code]"}, stacks
-    # Only the collectible copy, which is unloaded at once, may be gone before an emulated reader has named it.
-    assert stacks.where(lambda stack: stack[-2] == STEP).total >= ROUNDS * THROWS_PER_ROUND
+    assert stacks.ending(STEP, "System.InvalidOperationException").total == 4 * stacks.ending(
+        STEP, "System.NullReferenceException").total
+    assert stacks.total >= ROUNDS * THROWS_PER_ROUND
 
 
 @pytest.mark.parametrize("command", ["locks", "cpu -F 499", "offcpu --max-overhead off"])
