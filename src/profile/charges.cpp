@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "profile/markers.h"
+#include "profile/ownership.h"
 
 namespace clrprobe {
 namespace {
@@ -53,17 +54,6 @@ std::string library_of(const Profile& profile, StackId stack, Stacks view) {
     return best->module == "libclrjit.so" ? "the JIT compiler"
                                           : "the runtime's own threads, such as the GC's";
   return printable(best->module.empty() ? best->name : best->module);
-}
-
-std::string without_arguments(std::string_view name, std::string_view in_their_place = "") {
-  std::string result;
-  int depth = 0;
-  for (const char c : name) {
-    if (c == '<' && depth++ == 0) result += in_their_place;
-    if (depth == 0) result += c;
-    depth -= c == '>' && depth > 0;
-  }
-  return depth == 0 ? result : std::string(name);
 }
 
 std::string call_text(const Frame& frame, const std::string& type) {
@@ -133,6 +123,22 @@ ChargeText ChargeNamer::operator()(const Charge& charge, StackId stack, Stacks v
     return {outside_own_code, library_of(profile_, stack, view), work_of(profile_, charge)};
   const Frame& frame = profile_.frame(profile_.leaf(charge.payer));
   return {method_name(frame), line_or_reason(frame), work_of(profile_, charge)};
+}
+
+Scope usual_scope(const Profile& profile) {
+  return has_own_code(profile) ? Scope::OwnCode : Scope::AllCode;
+}
+
+std::string without_arguments(std::string_view name, std::string_view in_their_place) {
+  std::string result;
+  int depth = 0;
+  for (const char c : name) {
+    if (c == '<' && depth++ == 0) result += in_their_place;
+    if (depth == 0) result += c;
+    depth -= c == '>' && depth > 0;
+  }
+  // An unpaired "<" is an operator's.
+  return depth == 0 ? result : std::string(name);
 }
 
 std::string simple_type_name(std::string_view name) {

@@ -44,6 +44,11 @@ class ChargeNamer {
   bool has_lines_ = false;
 };
 
+// The user's methods if the recording tells which they are, and else all.
+Scope usual_scope(const Profile& profile);
+
+// "List<…>.Add" for "List<Order>.Add", with "<…>" in their place.
+std::string without_arguments(std::string_view name, std::string_view in_their_place = "");
 // "List<Order>" for "System.Collections.Generic.List<Shop.Order>".
 std::string simple_type_name(std::string_view name);
 // "List.Add" for "System.Collections.Generic.List<Shop.Order>.Add".

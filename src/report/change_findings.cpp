@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "profile/ownership.h"
 #include "report/heading.h"
 
 namespace clrprobe {
@@ -65,10 +64,6 @@ class ChangeTables {
 };
 
 }  // namespace
-
-Scope usual_scope(const Comparison& comparison) {
-  return has_own_code(comparison.both()) ? Scope::OwnCode : Scope::AllCode;
-}
 
 std::vector<Findings> change_findings(const Comparison& comparison, Scope scope, size_t rows) {
   const ChangeTables tables(comparison);

@@ -4,9 +4,6 @@
 
 namespace clrprobe {
 
-// The user's methods if the recordings tell which they are, and else all.
-Scope usual_scope(const Comparison& comparison);
-
 // The methods that grew, those that shrank, and those whose cost only moved; each with its lines.
 std::vector<Findings> change_findings(const Comparison& comparison, Scope scope, size_t rows);
 

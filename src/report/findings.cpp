@@ -52,7 +52,7 @@ std::vector<Findings> findings_of(const Profile& profile, size_t rows) {
 
 std::vector<Findings> findings_of(const Comparison& comparison, size_t rows) {
   if (comparison.both().info.kind != ProfileKind::Heap)
-    return change_findings(comparison, usual_scope(comparison), rows);
+    return change_findings(comparison, usual_scope(comparison.both()), rows);
   // The growth is taken as a snapshot of its own.
   Profile growth;
   static_cast<StackTable&>(growth) = comparison.both();

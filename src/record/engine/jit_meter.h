@@ -12,10 +12,7 @@ class JitMeter {
  public:
   explicit JitMeter(const Target& target)
       : process_(target.process()),
-        address_(target.has_runtime() ? find_jit_time(target.runtime()) : std::nullopt) {
-    read();
-    begin_interval();
-  }
+        address_(target.has_runtime() ? find_jit_time(target.runtime()) : std::nullopt) {}
 
   // Often, since a process that has exited cannot be asked.
   void read() {

@@ -6,10 +6,8 @@
 #include "profile/leak_rows.h"
 #include "profile/merge.h"
 #include "profile/method_rows.h"
-#include "profile/ownership.h"
 #include "profile/views.h"
 #include "profile/wait_rows.h"
-#include "report/change_findings.h"
 #include "report/escape.h"
 #include "report/exception_findings.h"
 #include "report/json/json.h"
@@ -137,8 +135,7 @@ void write_json_waits(const Profile& profile, Sink& out) {
 }
 
 void write_json_lines(const Profile& profile, size_t top, Sink& out) {
-  const std::vector<MethodRow> methods =
-      method_rows(profile, has_own_code(profile) ? Scope::OwnCode : Scope::AllCode);
+  const std::vector<MethodRow> methods = method_rows(profile, usual_scope(profile));
   auto rows = lines_of(methods);
   if (top != 0 && rows.size() > top) rows.resize(top);
   const double total = profile.total().value;
@@ -165,7 +162,7 @@ void write_json_messages(const Profile& profile, Sink& out) {
 
 void write_json_ranking(const Comparison& comparison, size_t top, Sink& out) {
   constexpr std::array verdicts{"itself", "callees", "chance", "moved"};
-  std::vector<MethodChange> methods = comparison.methods(usual_scope(comparison));
+  std::vector<MethodChange> methods = comparison.methods(usual_scope(comparison.both()));
   if (top != 0 && methods.size() > top) methods.resize(top);
   out.write(",\n\"ranking\":[");
   const char* separator = "\n";

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "profile/charges.h"
+
 namespace clrprobe {
 namespace {
 
@@ -14,18 +16,6 @@ bool starts_character(char utf8) {
 
 size_t characters_in(const std::string& utf8) {
   return std::count_if(utf8.begin(), utf8.end(), starts_character);
-}
-
-std::string without_generic_arguments(const std::string& name) {
-  std::string result;
-  size_t depth = 0;
-  for (const char c : name) {
-    if (c == '>' && depth > 0 && --depth == 0) result += "…";
-    if (depth == 0) result += c;
-    if (c == '<') ++depth;
-  }
-  // An unpaired "<" is an operator's.
-  return depth == 0 ? result : name;
 }
 
 }  // namespace
@@ -60,7 +50,7 @@ size_t Table::name_column() const {
 
 std::string shortened_name(const std::string& name, size_t characters) {
   if (characters_in(name) <= characters) return name;
-  std::string plain = without_generic_arguments(name);
+  std::string plain = without_arguments(name, "<…>");
   if (characters_in(plain) <= characters) return plain;
   size_t start = plain.size();
   for (size_t kept = 1; kept < characters; kept += starts_character(plain[start])) --start;

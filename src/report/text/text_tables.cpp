@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "profile/markers.h"
-#include "profile/ownership.h"
 #include "report/numbers.h"
 #include "report/text/table.h"
 
@@ -128,8 +127,7 @@ void write_method_table(const Profile& profile, Scope scope, const TableOptions&
 }
 
 void write_line_table(const Profile& profile, const TableOptions& options, Sink& out) {
-  const std::vector<MethodRow> methods =
-      method_rows(profile, has_own_code(profile) ? Scope::OwnCode : Scope::AllCode);
+  const std::vector<MethodRow> methods = method_rows(profile, usual_scope(profile));
   const auto rows = lines_of(methods);
   const size_t limit = row_limit(options, Grouping::Line);
   out.print("\nTop lines{}\n", shown_of_all(limit, rows.size()));
