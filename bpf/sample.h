@@ -66,6 +66,13 @@ static __always_inline __u32 finalizer_naps(const struct TargetState* target) {
   return naps;
 }
 
+// Not inlined, so that its copy is off the stack before a walk begins.
+static __noinline __u64 finalizer_work(__u64 address) {
+  struct AllocationContext context;
+  if (!address || bpf_probe_read_user(&context, sizeof context, (void*)address)) return 0;
+  return finalizer_work_of(&context);
+}
+
 // Null, and counted as a loss, if none is free.
 static __always_inline struct Workspace* begin_sample(const struct TargetState* target, __u64 probe,
                                                       __u32 tid) {
@@ -84,6 +91,7 @@ static __always_inline struct Workspace* begin_sample(const struct TargetState* 
                                               .finalizer_naps = finalizer_naps(target),
                                               .collections = collections_so_far(target),
                                               .walk_end = WALK_NOT_WANTED};
+    workspace->sample.finalizer_work = finalizer_work(target->finalizer_context);
     bpf_get_current_comm(workspace->sample.thread_name, sizeof workspace->sample.thread_name);
     workspace->anchors.is_on = target->logical_channels >> channel_of_probe(probe) & 1;
     workspace->anchors.is_urgent = 0;

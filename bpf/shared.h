@@ -141,12 +141,13 @@ struct SampleRecord {
   __u8 page_count;
   __u16 cpu;
   __u16 chain_words;
-  __u32 collections;  // That the target had begun.
+  __u32 collections;     // That the target had begun.
+  __u64 finalizer_work;  // See finalizer_work_of(); 0 if that is not known.
   char thread_name[16];
   struct WalkPosition position;  // Of the last frame.
   __u64 stack_top;
 };
-ASSERT_SIZE(SampleRecord, 96);
+ASSERT_SIZE(SampleRecord, 104);
 
 // Belongs to the next sample from the same workspace.
 struct StackPageRecord {
@@ -367,6 +368,11 @@ static inline __u64 small_bytes_of(const struct AllocationContext* context) {
   return context->granted_bytes - (context->limit - context->next);
 }
 
+// It changes whenever a finalizer allocates, and is never 0.
+static inline __u64 finalizer_work_of(const struct AllocationContext* of_finalizer_thread) {
+  return small_bytes_of(of_finalizer_thread) + 1;
+}
+
 // What the plan of an allocation probe fetches.
 enum AllocFetch { ALLOC_SIZE, ALLOC_HEAP, ALLOC_AMOUNT, ALLOC_TYPE, ALLOC_CONTEXT, ALLOC_OBJECT };
 
@@ -584,6 +590,7 @@ struct TargetState {
   __u64 logical_channels;        // The same: those whose samples have chains.
   __u64 collection_counters[2];  // Their sum is the number of collections so far.
   __u64 finalizer_naps_address;
+  __u64 finalizer_context;  // The address of that thread's AllocationContext, or 0.
 
   // Written by BPF.
   __u64 lost_samples[CHANNEL_COUNT];

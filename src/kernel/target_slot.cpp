@@ -9,8 +9,7 @@
 
 namespace clrprobe {
 
-TargetSlot::TargetSlot(BpfObject& bpf, const Process& process,
-                       const std::array<uint64_t, 2>& collection_counters, pid_t finalizer_thread)
+TargetSlot::TargetSlot(BpfObject& bpf, const Process& process, const CollectorSigns& signs)
     : bpf_(bpf),
       process_(process),
       thread_lister_(bpf, "list_threads", process.pid()),
@@ -34,12 +33,14 @@ TargetSlot::TargetSlot(BpfObject& bpf, const Process& process,
   if (const int error = bpf_map__update_elem(bpf.skeleton().maps.target_ids, &kernel_pid, sizeof kernel_pid,
                                              &id_, sizeof id_, BPF_ANY))
     throw kernel_refusal("cannot add a target", -error);
-  const auto finalizer = std::ranges::find(seen, static_cast<uint32_t>(finalizer_thread), &ThreadState::tid);
+  const auto finalizer =
+      std::ranges::find(seen, static_cast<uint32_t>(signs.finalizer_thread), &ThreadState::tid);
   const_cast<TargetState&>(state()) = {
       .kernel_pid = kernel_pid,
       .start_ns = seen.front().process_start_ns,
-      .collection_counters = {collection_counters[0], collection_counters[1]},
-      .finalizer_naps_address = finalizer == seen.end() ? 0 : finalizer->naps_address};
+      .collection_counters = {signs.collection_counters[0], signs.collection_counters[1]},
+      .finalizer_naps_address = finalizer == seen.end() ? 0 : finalizer->naps_address,
+      .finalizer_context = signs.finalizer_context};
   std::atomic_thread_fence(std::memory_order_release);
   state().id = id_;
 }

@@ -8,12 +8,18 @@
 
 namespace clrprobe {
 
+// What each sample notes of the target's GC; zeros where that is not known.
+struct CollectorSigns {
+  std::array<uint64_t, 2> collection_counters{};
+  pid_t finalizer_thread = 0;
+  uint64_t finalizer_context = 0;
+};
+
 // Makes BPF know a process, for as long as this lives. Its channels are shut at first.
 class TargetSlot {
  public:
   // Throws unless BPF recognises the process's threads, and stamps them by our clock.
-  TargetSlot(BpfObject& bpf, const Process& process, const std::array<uint64_t, 2>& collection_counters = {},
-             pid_t finalizer_thread = 0);
+  TargetSlot(BpfObject& bpf, const Process& process, const CollectorSigns& signs = {});
   TargetSlot(const TargetSlot&) = delete;
   TargetSlot& operator=(const TargetSlot&) = delete;
   ~TargetSlot();

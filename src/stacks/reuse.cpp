@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "bpf/shared.h"
 
 namespace clrprobe {
 namespace {
@@ -38,15 +39,17 @@ Moment ReuseWatch::now() const {
 
 bool ReuseWatch::rules_out_collection(const Moment& sampled, const Moment& read) const {
   if (read.finalizer_naps != 0 && read.finalizer_naps == sampled.finalizer_naps) return true;
-  // One waking could serve both collections only if it outlasted the second without ever waiting for it.
-  if (sampled.finalizer_naps != 0 && read.finalizer_naps == sampled.finalizer_naps + 1 && replaced_ns_ == 0)
-    return true;
   if (!sampled.collections || !read.collections) return false;
   // A background collection that was under way may be the first of the two, given time to end.
   constexpr uint64_t too_short_ns = 2 * ns_per_ms;
   const uint32_t begun = *read.collections - *sampled.collections;
   return begun == 0 || (begun == 1 && (sampled.collections == quiet_collections_ ||
                                        read.time_ns < sampled.time_ns + too_short_ns));
+}
+
+bool ReuseWatch::rules_out_freed_dynamic_method(uint64_t sampled_finalizer_work) const {
+  const auto context = target_.process().read<AllocationContext>(target_.finalizer_context());
+  return context && finalizer_work_of(&*context) == sampled_finalizer_work;
 }
 
 bool ReuseWatch::is_calm_since(uint64_t time_ns) const {

@@ -26,6 +26,9 @@ class ReuseWatch {
   // It takes two collections, with a finalizer after each, to free a dynamic method or a collectible
   // assembly.
   bool rules_out_collection(const Moment& sampled, const Moment& read) const;
+  // Before a dynamic method is freed, the finalizer of its DynamicResolver allocates a DestroyScout. From
+  // .NET 11 the finalizer thread wakes at every collection, so its sleep no longer tells.
+  bool rules_out_freed_dynamic_method(uint64_t sampled_finalizer_work) const;
   // Something else was found where something was known.
   void note_replacement() { replaced_ns_ = monotonic_ns(); }
   // Nothing has been seen replaced since well before that time. Then what was there before it and is there

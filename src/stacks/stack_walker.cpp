@@ -108,11 +108,12 @@ std::optional<Rule> StackWalker::learn_freeable(const SampleRecord& sample, std:
     reuse_.note_replacement();
     record = nullptr;
   }
+  const Sighting* sighting = sighting_just_before(sample, code_address_of(frame).inside_instruction());
   std::optional<Rule> rule;
   if (record && tables_.witnesses.is_posted(record->id) &&
       record->code.contains(with_witness(frame, record->id))) {
     rule = known->rule;
-  } else if (is_hopeless(sample)) {
+  } else if (!sighting && is_hopeless(sample)) {
     record = nullptr;
   } else {
     const ResolvedCode code = symbolizer_.code_at(code_address_of(frame));
@@ -132,10 +133,28 @@ std::optional<Rule> StackWalker::learn_freeable(const SampleRecord& sample, std:
     if (tables_.witnesses.round() != round) tables_.rules.remove_witnessed();
     if (record && rule) tables_.rules.add({frame, target_id_, record->id, *rule});
   }
-  const bool is_named =
-      record && was_there_at(sample, record->code.at(with_witness(frame, record->id)), record->first_seen_ns);
+  const ResolvedCode* code = record ? &record->code.at(with_witness(frame, record->id)) : nullptr;
+  const bool is_named = code && ((sighting && sighting->evidence == record->evidence) ||
+                                 was_there_at(sample, *code, record->first_seen_ns));
   frames.back() = with_witness(frame, is_named ? record->id : CodeWitnesses::nobody);
-  return is_named ? rule : std::nullopt;
+  if (!is_named) return std::nullopt;
+  if (code->generated && sample.walk_end != WALK_LEFT_TO_READER) {
+    constexpr size_t max_sightings = 256;
+    if (sightings_.size() == max_sightings) sightings_.clear();
+    sightings_[code->start] = {code->size, record->evidence, {sample.time_ns, sample.collections}};
+  }
+  return rule;
+}
+
+// One since which the code cannot have been freed, however late this sample is read.
+const StackWalker::Sighting* StackWalker::sighting_just_before(const SampleRecord& sample,
+                                                               uint64_t address) const {
+  const auto found = sightings_.lower_bound(address);
+  if (found == sightings_.end() || address - found->first >= found->second.size || sample.collections == 0)
+    return nullptr;
+  return reuse_.rules_out_collection(found->second.moment, {sample.time_ns, sample.collections})
+             ? &found->second
+             : nullptr;
 }
 
 // Under churn, a reader that studies code for samples too old to be named never catches up. Some it still
@@ -158,6 +177,9 @@ bool StackWalker::was_there_at(const SampleRecord& sample, const ResolvedCode& c
   // From .NET 11 IL stubs lie among the dynamic methods, and come with each newly compiled async method. They
   // stay for good, and can have a forerunner only where dynamic methods come and go.
   if (is_calm && code.frame.kind == FrameKind::Stub && code.method != 0) return true;
+  if (is_calm && code.frame.kind == FrameKind::Dynamic &&
+      reuse_.rules_out_freed_dynamic_method(sample.finalizer_work))
+    return true;
   const Moment now = reuse_.now();
   return reuse_.rules_out_collection({sample.time_ns, sample.collections, sample.finalizer_naps}, now) ||
          (is_calm &&

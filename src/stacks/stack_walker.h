@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <unordered_map>
@@ -50,12 +51,20 @@ class StackWalker {
   const CodeWitnesses& witnesses() const { return tables_.witnesses; }
 
  private:
+  // A sample that was sure to be in some code that can be freed.
+  struct Sighting {
+    uint64_t size = 0;
+    Evidence evidence;
+    Moment moment;
+  };
+
   WalkEnd walk(const SampleRecord& sample, std::span<const StackPageRecord> pages,
                std::vector<uint64_t>& frames);
   // These two put the witness into the last frame, if it needs one.
   std::optional<Rule> learn(const SampleRecord& sample, std::span<uint64_t> frames, uint64_t bytes_to_top);
   std::optional<Rule> learn_freeable(const SampleRecord& sample, std::span<uint64_t> frames,
                                      uint64_t bytes_to_top);
+  const Sighting* sighting_just_before(const SampleRecord& sample, uint64_t address) const;
   bool is_hopeless(const SampleRecord& sample);
   bool was_there_at(const SampleRecord& sample, const ResolvedCode& code, uint64_t first_seen_ns) const;
   std::optional<Rule> find_rule(std::span<const uint64_t> frames, uint64_t bytes_to_top);
@@ -66,6 +75,7 @@ class StackWalker {
   uint32_t target_id_;
   WalkTables& tables_;
   ReuseWatch& reuse_;
+  std::map<uint64_t, Sighting, std::greater<>> sightings_;  // The latest of each body, by its start.
   uint32_t late_samples_ = 0;
   AsyncCode* async_ = nullptr;
   std::vector<WalkPosition> positions_;

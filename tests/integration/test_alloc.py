@@ -85,27 +85,12 @@ def test_precompiled_framework_code_is_named(clrprobe, start, runtime):
     assert ours.where(lambda stack: "System.Collections.Generic.EnumerableHelpers.ToArray<T>" in stack).total > 0
 
 
-def assert_generated_allocators_are_named(stacks):
+@on_runtimes(MAJORS)
+def test_dynamic_method_and_compiled_expression_are_named(clrprobe, start, runtime):
+    stacks = record_all(clrprobe, start("GeneratedAllocators", runtime))
     for method, type_name in (("ReadRow", "Emitted.Row"), ("lambda_method", "System.Int32[]")):
         found = stacks.ending(type_name).where(lambda stack: method in stack[-2])
         assert found.through("Scenarios.GeneratedAllocators.Run").percent_of(stacks) > 35, stacks
-
-
-@on_runtimes([runtime for runtime in MAJORS if runtime.major < 11])
-def test_dynamic_method_and_compiled_expression_are_named(clrprobe, start, runtime):
-    assert_generated_allocators_are_named(record_all(clrprobe, start("GeneratedAllocators", runtime)))
-
-
-@on_runtimes(11)
-def test_from_11_a_dynamic_method_is_marked_until_its_first_naming(clrprobe, start, runtime):
-    """Its finalizer thread wakes at every collection, so nothing shows that the first samples are of the same code."""
-    target = start("GeneratedAllocators", runtime)
-    recording = clrprobe.attach("alloc", target, "--format", "folded")
-    for _ in range(30):
-        target.go()
-    stacks = recording.stop().folded
-    assert_generated_allocators_are_named(stacks)
-    assert {stack[-2] for stack in stacks.ending("Emitted.Row").stacks} <= {"ReadRow", "[replaced code]", "[unseen]"}
 
 
 @on_runtimes(2, 11)
@@ -121,7 +106,6 @@ def test_dynamic_method_that_ran_before_clrprobe_looked_is_named(clrprobe, start
 @on_runtimes(8, 10, 11)
 def test_thousands_of_code_mappings(clrprobe, start, runtime):
     target = start("GeneratedAllocators", runtime, assemblies=700)
-    target.go()  # The method is compiled at its first call.
     assert Path(f"/proc/{target.pid}/maps").read_text().count("doublemapper") > 2000
     stacks = record_all(clrprobe, target)
     assert has_only_names(stacks), stacks
@@ -205,7 +189,6 @@ def test_duration_ends_a_recording_at_default_settings(clrprobe, start, tmp_path
 def test_hostile_names_stay_text_in_every_output(clrprobe, start, tmp_path):
     hostile = "</script><img>;\n\x1b[31m"
     target = start("GeneratedAllocators", method=f"Method{hostile}End", type=f"Type{hostile}End")
-    target.go()  # The method is compiled at its first call.
     outputs = [tmp_path / f"report.{ending}" for ending in ("txt", "folded", "json", "html", "svg")]
     recording = clrprobe.attach("alloc", target, *EVERY_SAMPLE, *(f"--output={path}" for path in outputs))
     target.go()

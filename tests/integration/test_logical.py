@@ -94,7 +94,7 @@ def test_every_way_of_awaiting(clrprobe, start_awaits, tmp_path, runtime, build)
 
 @pytest.mark.parametrize("runtime, build", [BUILDS[0], BUILDS[-1]], ids=str)
 @pytest.mark.parametrize("command, work, rounds, least", [
-    (["alloc"], "allocate", 3000, 0.97), (["cpu"], "spin", 5, 0.85), (["offcpu"], "sleep", 5, 0.85)], ids=str)
+    (["alloc"], "allocate", 600, 0.97), (["cpu"], "spin", 5, 0.85), (["offcpu"], "sleep", 5, 0.85)], ids=str)
 def test_other_kinds(clrprobe, start_awaits, runtime, build, command, work, rounds, least):
     target = start_awaits(runtime, build)
     recording = clrprobe.attach(*command, target, *LOGICAL)

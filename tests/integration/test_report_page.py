@@ -153,7 +153,6 @@ def test_speedscope_opens_ours(clrprobe, browser, stacks, tmp_path):
 
 def test_hostile_names_stay_text_in_every_output(clrprobe, start, browser, tmp_path):
     target = start("GeneratedAllocators", method="M" + HOSTILE, type="T" + HOSTILE.replace("[", "").replace("&", ""))
-    target.go()  # The method is compiled at its first call.
     endings = ("txt", "folded", "html", "svg", "pb.gz", "speedscope.json", "json")
     recording = clrprobe.attach("alloc", target, *(f"--output={tmp_path}/out.{ending}" for ending in endings))
     target.go()

@@ -164,6 +164,10 @@ std::optional<std::string> RuntimeLayout::adopt(const ContractDescriptor& descri
   method_alignment = descriptor.global("MethodDescAlignment").value_or(method_alignment);
   last_stub_kind = descriptor.global("StubCodeBlockLast").value_or(last_stub_kind);
   thread_store_variable = descriptor.global("ThreadStore").value_or(0);
+  finalizer_thread_variable = descriptor.global("FinalizerThread").value_or(0);
+  const auto context = descriptor.offset("RuntimeThreadLocals", "AllocContext");
+  const auto part_of_gc = descriptor.offset("EEAllocContext", "GCAllocationContext");
+  if (context && part_of_gc) locals_alloc_context = *context + *part_of_gc;
   continuation_type_variable = descriptor.global("ContinuationMethodTable").value_or(0);
   return std::nullopt;
 }

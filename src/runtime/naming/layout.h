@@ -89,6 +89,8 @@ struct RuntimeLayout {
   uint32_t thread_statics_info_size = 40;
   // vm/threads.h: ThreadStore and Thread. Only the descriptor tells these.
   uint64_t thread_store_variable = 0;
+  uint64_t finalizer_thread_variable = 0;
+  uint32_t locals_alloc_context = absent;  // The GC's part of it.
   uint32_t store_first_thread = absent;
   uint32_t thread_link = absent;
   uint32_t thread_locals = absent;
