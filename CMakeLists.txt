@@ -38,6 +38,8 @@ find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 pkg_check_modules(LIBBPF REQUIRED IMPORTED_TARGET libbpf>=1.0)
 pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(LIBCURL REQUIRED IMPORTED_TARGET libcurl)
+pkg_check_modules(LIBMICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
 
 set(GENERATED_DIR ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${GENERATED_DIR})
@@ -94,7 +96,10 @@ add_dependencies(record bpf_skeleton)
 add_stage(report profile ZLIB::ZLIB)
 include(src/report/page/embed.cmake)
 
-add_stage(cli record report)
+add_stage(agent record report)
+target_link_libraries(agent PRIVATE PkgConfig::LIBCURL PkgConfig::LIBMICROHTTPD)
+
+add_stage(cli agent)
 target_compile_definitions(cli PRIVATE CLRPROBE_VERSION="${PROJECT_VERSION}")
 
 # main() is in the cli library, so that each folder is compiled and linted the same way.

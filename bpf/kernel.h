@@ -20,6 +20,7 @@ struct mm_struct {
 };
 struct upid {
   int nr;
+  void* ns;
 };
 
 struct signal_struct {

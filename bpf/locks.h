@@ -15,7 +15,7 @@ SEC("uprobe")
 int on_lock_sleep(struct pt_regs* context) {
   const struct TargetState* target = target_of_hit(bpf_get_attach_cookie(context));
   const struct ProbePlan* plan = plan_of_hit(context);
-  if (!target || !plan) return 0;
+  if (!target || !plan || !may_take_hit(bpf_get_attach_cookie(context))) return 0;
   const struct Wait begun = {.since_ns = bpf_ktime_get_ns(),
                              .stack_pointer = PT_REGS_SP(context),
                              .sleep = fetch_once(context, &plan->fetches[LOCK_SLEEP]),

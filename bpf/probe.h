@@ -60,7 +60,8 @@ SEC("uprobe")
 int on_probe(struct pt_regs* context) {
   const __u64 probe = bpf_get_attach_cookie(context);
   const struct TargetState* target = target_of_hit(probe);
-  struct Workspace* workspace = target ? begin_sample(target, probe, current_thread()) : 0;
+  struct Workspace* workspace =
+      target && may_take_hit(probe) ? begin_sample(target, probe, current_thread()) : 0;
   if (!workspace) return 0;
 
   const struct ProbePlan* plan = bpf_map_lookup_elem(&probe_plans, &probe);

@@ -139,6 +139,24 @@ static __always_inline void wake_up_recorder(__u32 target) {
   bpf_ringbuf_output(&ring, &record, sizeof record, BPF_RB_FORCE_WAKEUP);
 }
 
+// Null unless the probe's channel has a limit.
+static __always_inline struct HitMeter* meter_of(__u64 probe) {
+  struct TargetState* target = target_with_id(target_of_probe(probe));
+  struct HitMeter* meter = target ? &target->meters[channel_of_probe(probe)] : 0;
+  return meter && meter->take_until ? meter : 0;
+}
+
+__noinline int may_take_hit(__u64 probe) {
+  struct HitMeter* meter = meter_of(probe);
+  if (!meter) return 1;
+  const __u64 earlier_hits = __sync_fetch_and_add(&meter->hits, 1);
+  if (meter->closed_ns) return 0;
+  if (earlier_hits < meter->take_until) return 1;
+  meter->closed_ns = bpf_ktime_get_ns();
+  wake_up_recorder(target_of_probe(probe));
+  return 0;
+}
+
 static __always_inline void release_workspace(struct Workspace* workspace) {
   *(volatile __u64*)&workspace->busy = 0;
 }
@@ -158,6 +176,9 @@ __noinline int send_sample(struct Workspace* workspace) {
       !bpf_ringbuf_output(&ring, sample, sizeof *sample + words * 8,
                           wake_up_flag(sample->walk_end == WALK_NEEDS_RULE || workspace->anchors.is_urgent));
   if (!is_sent) count_lost_sample(sample->probe);
+  struct HitMeter* meter = meter_of(sample->probe);
+  if (meter && sample->walk_end != WALK_LEFT_TO_READER)
+    __sync_fetch_and_add(&meter->sampling_ns, bpf_ktime_get_ns() - sample->time_ns);
   release_workspace(workspace);
   return is_sent;
 }

@@ -95,8 +95,13 @@ struct DescendantRecord {
   __u64 start_ns;
 };
 
-// A descendant's further threads are not reported for this long.
-enum { DESCENDANT_QUIET_NS = 100 * 1000 * 1000 };
+// A descendant's further threads are not reported for this long. An old one seldom turns out to be .NET.
+static inline __u64 descendant_quiet_ns(__u64 age_ns) {
+  const __u64 least_ns = 100ULL * 1000 * 1000;
+  const __u64 most_ns = 100 * least_ns;
+  const __u64 quiet_ns = age_ns / 16;
+  return quiet_ns < least_ns ? least_ns : quiet_ns > most_ns ? most_ns : quiet_ns;
+}
 
 enum WalkEnd {
   WALK_GOES_ON,
@@ -339,6 +344,14 @@ struct ProbePlan {
   struct FetchPlan fetches[MAX_FETCHES];
 };
 ASSERT_SIZE(ProbePlan, 8 + 80 * MAX_FETCHES);
+
+// Stops a channel from taking stacks once its budget is spent, however late the reader is.
+struct HitMeter {
+  __u64 take_until;  // Written by user space: a number of hits; 0 for no limit.
+  __u64 closed_ns;   // When the first hit was turned away. All are, until user space clears it.
+  __u64 hits;
+  __u64 sampling_ns;
+};
 
 // ---- Allocation sampling
 
@@ -598,6 +611,7 @@ struct TargetState {
   __u64 stack_pages;
   __u64 breakpoint_hits;  // Of its breakpoints, in any process.
 
+  struct HitMeter meters[CHANNEL_COUNT];
   struct OffCpuControl off_cpu;
   struct AllocControl alloc;
   struct SurvivorControl survivors;

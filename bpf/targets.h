@@ -20,16 +20,26 @@ struct {
   __type(value, __u32);
 } target_ids SEC(".maps");
 
-// How deep clrprobe's PID namespace lies. The task iterator, which runs as clrprobe, sets it.
+// clrprobe's PID namespace, and how deep it lies. The task iterator, which runs as clrprobe, sets them.
+__u64 own_namespace;
 __u32 own_namespace_level;
+
+static __always_inline const struct upid* id_at_own_level(const struct task_struct* task) {
+  // Read as a plain number: Linux 6.1 allows no variable offset from a pointer that it tracks.
+  const struct pid* pid = BPF_CORE_READ(task, thread_pid);
+  return (const void*)pid->numbers + (__u64)own_namespace_level * bpf_core_type_size(struct upid);
+}
 
 // In clrprobe's PID namespace, for a task that is in it or below it; 0 for one that has been reaped.
 static __always_inline __u32 id_of(const struct task_struct* task) {
-  // Read as a plain number: Linux 6.1 allows no variable offset from a pointer that it tracks.
-  const struct pid* pid = BPF_CORE_READ(task, thread_pid);
-  const struct upid* id =
-      (const void*)pid->numbers + (__u64)own_namespace_level * bpf_core_type_size(struct upid);
+  const struct upid* id = id_at_own_level(task);
   return BPF_CORE_READ(id, nr);
+}
+
+// 0 for a task that lies above clrprobe's level.
+static __always_inline __u64 namespace_at_own_level(const struct task_struct* task) {
+  const struct upid* id = id_at_own_level(task);
+  return BPF_CORE_READ(task, thread_pid, level) < own_namespace_level ? 0 : (__u64)BPF_CORE_READ(id, ns);
 }
 
 static __always_inline struct TargetState* target_with_id(__u32 id) {

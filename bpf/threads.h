@@ -10,7 +10,10 @@ struct ThreadSearch thread_search;
 SEC("iter/task")
 int list_threads(struct bpf_iter__task* context) {
   struct task_struct* task = context->task;
-  own_namespace_level = bpf_get_current_task_btf()->thread_pid->level;
+  if (!own_namespace) {
+    own_namespace_level = bpf_get_current_task_btf()->thread_pid->level;
+    own_namespace = namespace_at_own_level(bpf_get_current_task_btf());
+  }
   // A main thread that has exited stays listed, without memory.
   if (!task || !task->mm || id_of(task->group_leader) != thread_search.pid) return 0;
   const __u64 now_ns = bpf_ktime_get_ns();

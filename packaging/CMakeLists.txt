@@ -1,5 +1,5 @@
-# Three components: `program` and `manual` are the plain install and the .deb; `bundle` and `manual` are the
-# tarball, which carries its own libraries.
+# The components `program` and `manual` are the plain install, and with `service` the .deb. `bundle` and `manual` are
+# the tarball, which carries its own libraries.
 include(CheckLinkerFlag)
 include(GNUInstallDirs)
 
@@ -25,7 +25,15 @@ install(FILES ../README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT manual)
 install(FILES ../LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright COMPONENT manual)
 install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT manual)
 
+install(PROGRAMS kubectl-clrprobe TYPE BIN COMPONENT manual)
+install(DIRECTORY helm/ DESTINATION ${CMAKE_INSTALL_DATADIR}/clrprobe/helm COMPONENT manual)
+
 install(TARGETS clrprobe COMPONENT program)
+
+install(FILES service/clrprobe-agent.service DESTINATION /lib/systemd/system COMPONENT service EXCLUDE_FROM_ALL)
+install(FILES service/clrprobe-agent DESTINATION /etc/default COMPONENT service EXCLUDE_FROM_ALL)
+
+set(service_scripts conffiles postinst prerm)
 
 set(CPACK_GENERATOR DEB)
 check_linker_flag(CXX -static CAN_LINK_STATICALLY)
@@ -50,4 +58,6 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
+list(TRANSFORM service_scripts PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/service/ OUTPUT_VARIABLE CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA)
 include(CPack)

@@ -1,9 +1,10 @@
 # CPack reads this once for each kind of package.
 if(CPACK_GENERATOR STREQUAL "TGZ")
-  set(component bundle)
+  set(components bundle manual)
 else()
-  set(component program)
+  set(components program manual service)
 endif()
-set(CPACK_INSTALL_CMAKE_PROJECTS
-    ${CPACK_BUILD_FOLDER} clrprobe ${component} /
-    ${CPACK_BUILD_FOLDER} clrprobe manual /)
+set(CPACK_INSTALL_CMAKE_PROJECTS)
+foreach(component ${components})
+  list(APPEND CPACK_INSTALL_CMAKE_PROJECTS ${CPACK_BUILD_FOLDER} clrprobe ${component} /)
+endforeach()

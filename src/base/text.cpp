@@ -49,6 +49,15 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+std::string with_only(std::string_view text, std::string_view others, char replacement) {
+  std::string result(text);
+  for (char& byte : result) {
+    if (!std::isalnum(static_cast<unsigned char>(byte)) && others.find(byte) == std::string_view::npos)
+      byte = replacement;
+  }
+  return result;
+}
+
 std::string to_utf8(std::u16string_view text) {
   std::u8string result(text.size() * 3, 0);
   const char16_t* read_end = nullptr;

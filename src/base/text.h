@@ -12,6 +12,9 @@ namespace clrprobe {
 // Applying it twice changes nothing more.
 std::string printable(std::string_view text);
 
+// Each byte that is not an ASCII letter, a digit or one of `others` is replaced.
+std::string with_only(std::string_view text, std::string_view others, char replacement);
+
 std::string to_utf8(std::u16string_view text);
 
 std::string_view trim(std::string_view text);

@@ -27,6 +27,12 @@ struct Command {
   std::string (*check)(const Runtime&) = nullptr;
 };
 
+// Whether the options that it adds have -p.
+bool takes_process_id(Action (*define)(Options&));
+
+// Prints its cause and its next step, and gives its exit status.
+int report_failure(const Error& error);
+
 // In the order that --help lists them.
 const std::vector<Command>& all_commands();
 

@@ -87,13 +87,21 @@ void print_message(std::string_view message) {
   std::fputs(fmt::format("{}clrprobe: {}\n", erase_status_line, printable(message)).c_str(), stderr);
 }
 
-int fail(std::string_view what, const std::string& next_step, ExitStatus status = ExitStatus::Failure) {
-  notify(what);
-  if (!next_step.empty()) notify("next step: " + next_step);
-  return static_cast<int>(status);
+}  // namespace
+
+bool takes_process_id(Action (*define)(Options&)) {
+  CLI::App app;
+  Options options(app);
+  const Action owner_of_values = define(options);
+  return app.get_option_no_throw("-p") != nullptr;
 }
 
-}  // namespace
+int report_failure(const Error& error) {
+  notify(error.what());
+  if (!error.next_step().empty()) notify("next step: " + error.next_step());
+  return static_cast<int>(error.status());
+}
+
 }  // namespace clrprobe
 
 int main(int argc, char** argv) {
@@ -106,13 +114,13 @@ int main(int argc, char** argv) {
   try {
     return static_cast<int>(run({argv + 1, argv + argc}));
   } catch (const Error& error) {
-    return fail(error.what(), error.next_step(), error.status());
+    return report_failure(error);
   } catch (const Exhausted& error) {
-    return fail(error.what(), error.next_step());
+    return report_failure(Error(error.what(), error.next_step()));
   } catch (const std::bad_alloc&) {
     const Exhausted error(ENOMEM);
-    return fail(error.what(), error.next_step());
+    return report_failure(Error(error.what(), error.next_step()));
   } catch (const std::exception& error) {
-    return fail(error.what(), "");
+    return report_failure(Error(error.what()));
   }
 }

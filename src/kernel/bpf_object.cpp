@@ -121,6 +121,20 @@ void BpfObject::remove_plan(uint64_t probe) {
   bpf_map__delete_elem(skeleton_->maps.probe_plans, &probe, sizeof probe, 0);
 }
 
+uint64_t BpfObject::kernel_bytes() const {
+  const auto bytes_of = [](int descriptor) {
+    return number_named(kernel_setting(fmt::format("/proc/self/fdinfo/{}", descriptor).c_str()), "memlock:");
+  };
+  uint64_t sum = 0;
+  bpf_map* map = nullptr;
+  // Older kernels count nothing for a ring buffer.
+  bpf_object__for_each_map(map, skeleton_->obj) sum +=
+      bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF ? bpf_map__max_entries(map) : bytes_of(bpf_map__fd(map));
+  bpf_program* each = nullptr;
+  bpf_object__for_each_program(each, skeleton_->obj) sum += bytes_of(bpf_program__fd(each));
+  return sum;
+}
+
 uint32_t BpfObject::new_target_id() {
   for (uint32_t slot = 0; slot < max_targets_; ++slot) {
     if (target_state(slot).id == 0)

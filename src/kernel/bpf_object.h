@@ -36,6 +36,8 @@ class BpfObject {
   int program(const std::string& name) const;
   void set_plan(uint64_t probe, const ProbePlan& plan);
   void remove_plan(uint64_t probe);
+  // What its maps and programs take now.
+  uint64_t kernel_bytes() const;
 
   // That of a free slot. Throws if there is none.
   uint32_t new_target_id();

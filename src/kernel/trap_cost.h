@@ -12,6 +12,11 @@ namespace clrprobe {
 uint64_t trap_target_address();
 double time_trap_target();
 
+// With what a hit does in BPF and to the target's caches, beyond the bare trap that can be measured.
+inline double cost_of_hit(double trap_ns) {
+  return 1.2 * trap_ns + 120;
+}
+
 // What one hit of a uprobe costs on this machine, which varies fivefold with the processor and its
 // mitigations. Measured on a function of clrprobe's own; the target is not involved.
 class TrapCost {

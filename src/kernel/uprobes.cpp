@@ -23,13 +23,12 @@ uint32_t uprobe_event_type() {
   return *type;
 }
 
-// Hand-written assembly may have a symbol and no unwind information.
-
 }  // namespace
 
 bool is_safe_probe_site(const Process& process, const ElfModule& module, uint64_t address,
                         bool is_known_instruction) {
   if (!module.file().code_file_offset(address)) return false;
+  // Hand-written assembly may have a symbol and no unwind information.
   if (!is_known_instruction && !module.code().is_instruction_boundary(address) &&
       !module.starts_function_symbol(address))
     return false;

@@ -56,7 +56,7 @@ Profile Comparison::in_common_terms(const Profile& profile) const {
     frame.is_inferred = false;
     return result.intern(frame);
   });
-  const double scale = is_per_second() ? static_cast<double>(ns_per_second) / profile.info.duration_ns : 1;
+  const double scale = is_per_second() ? static_cast<double>(ns_per_second) / accrual_ns(profile.info) : 1;
   for (const auto* sample : profile.ordered_samples()) {
     const auto& [key, amount] = *sample;
     Labels labels = profile.labels(key.labels);

@@ -22,7 +22,7 @@ struct KindTraits {
 };
 
 // In the order of ProfileKind.
-inline constexpr std::array<KindTraits, 10> kind_traits{{
+inline constexpr std::array<KindTraits, 11> kind_traits{{
     {"alloc", "Allocations", Unit::Size, "bytes", "objects", "alloc_space", "alloc_objects"},
     {"exceptions", "Exceptions", Unit::Count, "throws", "", "exceptions", ""},
     {"locks", "Lock waits", Unit::Nanoseconds, "waited", "waits", "delay", "contentions"},
@@ -33,6 +33,7 @@ inline constexpr std::array<KindTraits, 10> kind_traits{{
     {"heap", "Heap", Unit::Size, "bytes", "objects", "inuse_space", "inuse_objects"},
     {"leaks", "Surviving allocations", Unit::Size, "alive", "objects", "inuse_space", "inuse_objects"},
     {"waits", "Waits", Unit::Nanoseconds, "waited", "waiting", "waited", "waiting"},
+    {"gc", "GC pauses", Unit::Nanoseconds, "paused", "pauses", "gc_pause", "pauses"},
 }};
 
 // In the order of FrameKind, Heap and Unit.

@@ -53,8 +53,8 @@ std::vector<Leak> leaks_of(const Profile& profile, size_t count) {
   for (auto& [key, row] : rows) {
     Leak& leak = leaks.emplace_back(std::move(row.leak));
     leak.age_ns /= std::max(leak.amount.value, 1.0);
-    if (profile.info.duration_ns > 0)
-      leak.per_second = leak.amount.value * ns_per_second / static_cast<double>(profile.info.duration_ns);
+    if (const uint64_t duration_ns = accrual_ns(profile.info); duration_ns > 0)
+      leak.per_second = leak.amount.value * ns_per_second / static_cast<double>(duration_ns);
     if (!row.holders.empty())
       leak.held_by = printable(
           std::ranges::max_element(row.holders, {}, [](const auto& each) { return each.second; })->first);

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "profile/markers.h"
 
 namespace clrprobe {
 
@@ -28,8 +29,12 @@ void Profile::add_all(const StackTable& table, const Samples& samples) {
 std::string Profile::process_label(LabelsId id) const {
   const Labels& own = labels(id);
   if (const auto pid = own.find(pid_label), program = own.find(program_label);
-      pid != own.end() && program != own.end())
-    return printable(pid->second + ' ' + program->second);
+      pid != own.end() && program != own.end()) {
+    auto place = own.find(pod_label);
+    if (place == own.end() && figure_of(info, hosts_figure) > 1) place = own.find(host_label);
+    return printable(fmt::format("{} {}{}", pid->second, program->second,
+                                 place == own.end() ? "" : " on " + place->second));
+  }
   if (info.pid == 0) return "";
   // The first format has only the command line.
   const std::string first_word = info.command.substr(0, info.command.find(' '));
@@ -37,9 +42,18 @@ std::string Profile::process_label(LabelsId id) const {
       trim(fmt::format("{} {}", info.pid, info.program.empty() ? base_name(first_word) : info.program)));
 }
 
-Amount Profile::total() const {
+uint64_t accrual_ns(const ProfileInfo& info) {
+  return std::max(info.duration_ns, static_cast<uint64_t>(std::max(figure_of(info, followed_figure), 0.0)));
+}
+
+Amount total_of(const Samples& samples) {
   Amount sum;
-  for (const auto& [key, amount] : samples_) sum += amount;
+  for (const auto& [key, amount] : samples) sum += amount;
+  return sum;
+}
+
+Amount Profile::total() const {
+  const Amount sum = total_of(samples_);
   return info.is_total_counted ? Amount{sum.value, sum.count} : sum;
 }
 

@@ -11,9 +11,20 @@
 
 namespace clrprobe {
 
-// The unit of Amount::value: bytes for Alloc, Heap and Leaks; nanoseconds for Locks, OffCpu and Cpu; else a
-// count.
-enum class ProfileKind : uint8_t { Alloc, Exceptions, Locks, Cpu, OffCpu, Calls, Events, Heap, Leaks, Waits };
+// profile/kinds.h has the unit of each one's Amount::value.
+enum class ProfileKind : uint8_t {
+  Alloc,
+  Exceptions,
+  Locks,
+  Cpu,
+  OffCpu,
+  Calls,
+  Events,
+  Heap,
+  Leaks,
+  Waits,
+  Gc
+};
 
 // How complete a recording is. Every report states it.
 struct Quality {
@@ -59,7 +70,12 @@ inline double figure_of(const ProfileInfo& info, std::string_view name) {
   return found == info.figures.end() ? 0 : found->second;
 }
 
+// The time in which the values came about. What an agent finds alive was made since it first saw the process.
+uint64_t accrual_ns(const ProfileInfo& info);
+
 using Samples = std::unordered_map<SampleKey, Amount, SampleKeyHash>;
+
+Amount total_of(const Samples& samples);
 
 // An amount for each stack, thread, heap and set of labels.
 class Profile : public StackTable {
@@ -75,7 +91,8 @@ class Profile : public StackTable {
   // Whether any value has a sampling error.
   bool is_estimate() const;
 
-  // "4312 Shop": by the labels, or else the profile's own. Empty if neither tells.
+  // "4312 Shop", or "4312 Shop on shop-7d9f": by the labels, or else the profile's own. Empty if neither
+  // tells.
   std::string process_label(LabelsId id) const;
 
   ProfileInfo info;

@@ -83,7 +83,7 @@ void Channel::restore_probes() {
     probes.attach();
     count_note(fmt::format(
         "the kernel took probes out and they were put back, so up to {} ms may be missing each time",
-        watch_period_ns / ns_per_ms));
+        machinery().idle_period(watch_period_ns) / ns_per_ms));
   }
 }
 

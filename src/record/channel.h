@@ -110,7 +110,4 @@ class Channel {
   std::vector<std::pair<std::string, uint64_t>> notes_;
 };
 
-// How often probes are checked to be in place, and the target to be there.
-inline constexpr uint64_t watch_period_ns = 100 * ns_per_ms;
-
 }  // namespace clrprobe

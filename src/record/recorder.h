@@ -55,6 +55,8 @@ class Recorder {
   // Between two intervals, when the table has begun afresh: ids mean nothing unless they are copied.
   virtual void copy_ids(KeyCopier& /*copy*/) {}
 
+  // Of this interval, while it lasts.
+  virtual Amount total_so_far(const Samples& samples) const { return total_of(samples); }
   virtual bool has_result(const Samples& samples) const { return !samples.empty(); }
   // An empty result is believed only if this stood still. Nothing where there is no such total.
   virtual std::optional<OwnCount> own_count() { return std::nullopt; }

@@ -19,7 +19,12 @@ std::string describe_total(const Profile& profile) {
   const Amount total = profile.total();
   std::string text = format_value(total.value, kind.unit, profile.info.decimals);
   if (total.margin() > 0) text += " ±" + format_value(total.margin(), kind.unit);
-  if (const double duration_ns = profile.info.duration_ns; duration_ns > 0) {
+  if (profile.info.kind == ProfileKind::Gc && profile.info.duration_ns > 0) {
+    text += fmt::format(
+        " ({} of the time)",
+        format_share(total.value, static_cast<double>(profile.info.duration_ns *
+                                                      std::max<size_t>(count_processes(profile), 1))));
+  } else if (const double duration_ns = accrual_ns(profile.info); duration_ns > 0) {
     const std::string rate = format_rate(total.value * ns_per_second / duration_ns, profile.info);
     const char* state = profile.info.kind == ProfileKind::Cpu      ? "busy"
                         : profile.info.kind == ProfileKind::OffCpu ? "blocked"
@@ -143,6 +148,8 @@ Heading heading_of(const Profile& profile) {
   Heading heading = heading_of(info, subject_of(info));
   if (const size_t processes = count_processes(profile); processes > 1)
     heading.facts.insert(heading.facts.begin(), {"Processes", format_count(processes)});
+  if (const double files = figure_of(info, files_figure); files > 0)
+    add_fact(heading, "Files", format_count(files));
   if (info.kind == ProfileKind::Waits) {
     add_fact(heading, "Looks",
              fmt::format("{} at the threads, {} at the heap", format_count(figure_of(info, "looks")),

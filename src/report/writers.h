@@ -26,6 +26,9 @@ void write_folded(const Profile& profile, Sink& out);
 void write_html(const Profile& profile, Sink& out, Stacks first = Stacks::Logical);
 void write_svg(const Profile& profile, Sink& out);
 void write_pprof(const Profile& profile, Sink& out, Stacks shown = Stacks::Physical);
+// For servers that make a series of each label: of one view, with types as frames and without sampling
+// errors.
+void write_plain_pprof(const Profile& profile, Sink& out);
 void write_speedscope(const Profile& profile, Sink& out);
 
 void write_text(const Comparison& comparison, const TableOptions& tables, Sink& out);

@@ -14,16 +14,15 @@
 #include "runtime/runtime.h"
 
 namespace clrprobe {
-namespace {
 
-// A runtime starts threads of its own before it runs any managed code. This is also false for a process
-// that has exited, and it needs no privilege.
 bool has_several_threads(pid_t pid) {
   constexpr size_t max_status_bytes = 1 << 20;
   const FileDescriptor file(open(fmt::format("/proc/{}/status", pid).c_str(), O_RDONLY | O_CLOEXEC));
   const std::string status = file.read_up_to(max_status_bytes).value_or("");
   return parse_unsigned(status_field(status, "Threads")).value_or(0) > 1;
 }
+
+namespace {
 
 class ProcessSearch {
  public:

@@ -24,6 +24,10 @@ struct Discovery {
   size_t unreadable = 0;                 // Processes that may be .NET, but that we may not look into.
 };
 
+// A runtime starts threads of its own before it runs any managed code. This is also false for a process
+// that has exited, and it needs no privilege.
+bool has_several_threads(pid_t pid);
+
 // Every process in our PID namespace, or one below it, that has CoreCLR mapped.
 Discovery find_dotnet_processes();
 

@@ -19,8 +19,8 @@ std::string perf_map_limits() {
 
 }  // namespace
 
-PerfMapFinder::PerfMapFinder(const Process& process, const std::string& users_path)
-    : process_(process), path_(users_path) {
+PerfMapFinder::PerfMapFinder(const Process& process, const std::string& users_path, bool reads_environment)
+    : process_(process), path_(users_path), reads_environment_(reads_environment) {
   if (path_.empty()) return;
   const std::string attempt = fmt::format("cannot use the perf map {}", path_);
   const std::string next_step = "name another file, or leave out --perf-map";
@@ -57,6 +57,7 @@ void PerfMapFinder::look_in_target() {
   // Up to .NET 5 the runtime heeds TMPDIR, and after it a setting of its own.
   std::vector<std::string> folders;
   for (const char* variable : {"DOTNET_PerfMapJitDumpPath", "COMPlus_PerfMapJitDumpPath", "TMPDIR"}) {
+    if (!reads_environment_) break;
     if (auto folder = process_.environment_variable(variable)) folders.push_back(*std::move(folder));
   }
   folders.emplace_back("/tmp");

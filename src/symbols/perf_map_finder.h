@@ -14,7 +14,7 @@ namespace clrprobe {
 class PerfMapFinder {
  public:
   // Throws if the user named a file that cannot be used.
-  PerfMapFinder(const Process& process, const std::string& users_path);
+  PerfMapFinder(const Process& process, const std::string& users_path, bool reads_environment = true);
 
   // Null while there is none. It keeps looking, since a JIT may create its map late.
   PerfMap* map();
@@ -29,6 +29,7 @@ class PerfMapFinder {
   const Process& process_;
   std::optional<PerfMap> map_;
   std::string path_;
+  bool reads_environment_;
   uint64_t next_look_ns_ = 0;
   std::set<std::string> passed_over_;
 };

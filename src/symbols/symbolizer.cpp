@@ -218,7 +218,7 @@ struct Symbolizer::Sources {
 
 Symbolizer::Symbolizer(const Process& process, const Runtime* runtime, SymbolizerOptions options)
     : sources_(new Sources{process, runtime, NativeCode(process, runtime, std::move(options.debug_files)),
-                           PerfMapFinder(process, options.perf_map)}) {
+                           PerfMapFinder(process, options.perf_map, options.reads_environment)}) {
   if (runtime) sources_->open_managed_state(options);
 }
 

@@ -22,6 +22,7 @@ struct SymbolizerOptions {
   bool lines = false;          // For all managed code, with IL offsets where there is no PDB.
   bool implies_lines = false;  // Where a PDB is at hand, outside the framework.
   std::vector<std::string> pdb_paths;
+  bool reads_environment = true;  // For the folder of a perf map. It may hold secrets.
 };
 
 struct CompiledBody {

@@ -19,6 +19,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import LATEST, Clrprobe, Shop, Target, apps, clean_environment, need  # noqa: E402
+from harness.agent import Agent  # noqa: E402
 from harness.browser import start_chromium, start_firefox  # noqa: E402
 from harness.deployments import SINGLE_FILE, SINGLE_FILE_11  # noqa: E402
 from harness.paths import APPS  # noqa: E402
@@ -56,6 +57,11 @@ def clrprobe(cleanup):
 
 
 @pytest.fixture
+def agent(clrprobe, tmp_path):
+    return Agent(clrprobe, tmp_path / "recordings")
+
+
+@pytest.fixture
 def start(cleanup):
     """Starts a scenario and waits until it is ready.
 
@@ -88,8 +94,9 @@ def start_single_file(request, start):
 
 @pytest.fixture
 def start_shop(cleanup):
-    def start_service(runtime=LATEST, *, gc=None, env=None, fault="None"):
+    def start_service(runtime=LATEST, *, gc=None, env=None, fault="None", tag=""):
         command = [runtime.dotnet, apps.shop_dll(), "--urls", "http://127.0.0.1:0", "--fault", fault]
+        command += ["--tag", tag] if tag else []
         shop = cleanup.enter_context(Shop(command, env=clean_environment(env, gc), cwd=apps.shop_dll().parent))
         shop.wait_until_ready()
         return shop

@@ -9,15 +9,11 @@ from xml.etree import ElementTree
 import pytest
 
 from harness import ROOT, need_program
+from harness.go_pprof import go_pprof
 
 # `clrprobe alloc --lines` of the SpecialHeaps scenario, made by version 0.1.0. Every later version must open it.
 SAVED = ROOT / "tests" / "data" / "alloc-0.1.0.pb.gz"
 TOTAL = {"value": 315811624, "margin": 9031226, "count": 51605}
-
-
-def go_pprof(*arguments):
-    done = subprocess.run([need_program("go"), "tool", "pprof", *arguments], capture_output=True, text=True, check=True)
-    return done.stdout, done.stderr
 
 
 def go_top(path, *arguments):

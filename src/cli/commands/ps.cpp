@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "process/container.h"
 #include "report/escape.h"
 #include "report/files/output_file.h"
 #include "runtime/discovery.h"
@@ -14,15 +15,14 @@ namespace clrprobe {
 namespace {
 
 void write_process_table(const std::vector<DotnetProcess>& processes, Sink& out) {
-  // As `docker ps` shortens it.
-  constexpr size_t short_id_length = 12;
   using Cells = std::array<std::string, 7>;
   std::vector<Cells> rows = {{"PID", "INNER", "CONTAINER", "RUNTIME", "DEPLOYMENT", "GC", "COMMAND"}};
   for (const DotnetProcess& each : processes) {
-    rows.push_back(
-        {std::to_string(each.pid), each.inner_pid == each.pid ? "-" : std::to_string(each.inner_pid),
-         each.container_id.value_or("-").substr(0, short_id_length), each.version.value_or("unknown"),
-         each.deployment.value_or("-"), each.gc.value_or("-"), printable(each.command)});
+    rows.push_back({std::to_string(each.pid),
+                    each.inner_pid == each.pid ? "-" : std::to_string(each.inner_pid),
+                    each.container_id.value_or("-").substr(0, short_container_id_length),
+                    each.version.value_or("unknown"), each.deployment.value_or("-"), each.gc.value_or("-"),
+                    printable(each.command)});
   }
   std::array<size_t, 6> widths{};
   for (const Cells& cells : rows) {

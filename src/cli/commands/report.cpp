@@ -1,8 +1,7 @@
-#include "cli/commands/report.h"
-
 #include "cli/command.h"
-#include "cli/options/budget.h"
+#include "cli/options/input_options.h"
 #include "cli/options/output_options.h"
+#include "cli/options/quantity.h"
 #include "profile/foreground.h"
 #include "profile/kinds.h"
 #include "report/numbers.h"
@@ -14,7 +13,7 @@ namespace {
 constexpr const char* no_budget = "none";
 
 struct ReportOptions {
-  std::string path;
+  std::vector<std::string> paths;
   std::string fail_above;
   InputOptions input;
   OutputOptions output;
@@ -22,9 +21,14 @@ struct ReportOptions {
 
 ExitStatus run_report(const ReportOptions& options) {
   Outputs outputs(options.output);
-  const Profile profile = options.input.read(options.path);
+  Selection selection = options.input.selection();
+  selection.wants_timeline = outputs.has_format("html");
+  const Profile profile = options.input.read(options.paths, selection);
   const Unit unit = traits_of(profile.info.kind).unit;
-  const double budget = options.fail_above == no_budget ? HUGE_VAL : parse_budget(options.fail_above, unit);
+  const double budget = options.fail_above == no_budget
+                            ? HUGE_VAL
+                            : parse_quantity("--fail-above", options.fail_above, unit,
+                                             ", which is what this recording measures");
   outputs.write(profile);
   if (std::isinf(budget)) return ExitStatus::Result;
 
@@ -40,8 +44,9 @@ ExitStatus run_report(const ReportOptions& options) {
 Action define_report(Options& options) {
   const auto state = std::make_shared<ReportOptions>();
   state->fail_above = no_budget;
-  options.text("FILE", "FILE", state->path,
-               "pprof or folded stacks, from clrprobe or another tool; - is stdin");
+  options.list(
+      "FILE", "FILE", state->paths,
+      "pprof or folded stacks, from clrprobe or another tool, or folders of them, to be merged; - is stdin");
   options.require("FILE");
   options.text("--fail-above", "SIZE", state->fail_above,
                "Exit with status 1 if the total, after any filters, is above this: 500MB, 200ms or 1000");
@@ -52,32 +57,13 @@ Action define_report(Options& options) {
 
 }  // namespace
 
-void InputOptions::add_to(Options& options) {
-  std::vector<std::string> kinds;
-  kinds.reserve(kind_traits.size());
-  for (const KindTraits& kind : kind_traits) kinds.emplace_back(kind.name);
-  options.choice("--kind", kinds, kind_, "What a folded file's numbers measure (default: plain counts)");
-  options.text("--sample-type", "NAME", read_options_.sample_type,
-               "Which of a pprof file's values to show, such as alloc_objects");
-  options.flag("--lines", read_options_.lines,
-               "Keep source lines in every format, in another tool's file, and in a comparison");
-}
-
-Profile InputOptions::read(const std::string& path, std::optional<ProfileKind> assumed_kind) const {
-  ReadOptions options = read_options_;
-  options.kind = kind_.empty() ? assumed_kind : profile_kind_named(kind_);
-  Profile profile = read_recording(path, options);
-  if (profile.samples().empty()) {
-    throw Error(fmt::format("{} holds no samples", path), "record again while the program is busy");
-  }
-  return profile;
-}
-
 Command report_command() {
   return {"report",
-          "Turn a saved recording into any format; needs no root and no target",
+          "Turn saved recordings into one report in any format; needs no root and no target",
           {"clrprobe report alloc.pb.gz", "clrprobe report alloc.pb.gz --fold-framework -o alloc.html",
            "clrprobe report alloc.pb.gz --include 'System.Byte[]' --by method",
+           "clrprobe report /var/lib/clrprobe --kind cpu --from 02:50 --to 03:20 --label service=Shop -o "
+           "night.html",
            "clrprobe report alloc.pb.gz --fail-above 500MB", "clrprobe report stacks.folded -o stacks.svg"},
           define_report};
 }

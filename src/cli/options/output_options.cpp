@@ -193,6 +193,11 @@ bool Outputs::prints_text() const {
       destinations_, [](const Destination& each) { return each.path == "-" && each.format->name == "text"; });
 }
 
+bool Outputs::has_format(std::string_view name) const {
+  return std::ranges::any_of(destinations_,
+                             [&](const Destination& each) { return each.format->name == name; });
+}
+
 void Outputs::mark_mine(Profile& profile) const {
   if (mine_.empty()) return;
   profile.info.mine = mine_;

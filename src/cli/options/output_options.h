@@ -53,6 +53,7 @@ class Outputs {
   bool wants_logical_stacks() const;
   bool wants_lines(ProfileKind kind) const;
   bool prints_text() const;
+  bool has_format(std::string_view name) const;
   // Applies --mine, if it was given. write() does so by itself.
   void mark_mine(Profile& profile) const;
   // The one view that suits all outputs.

@@ -60,12 +60,13 @@ void add_interval_option(Options& options, RecordingOptions& values) {
 }
 
 void OverheadOption::add_to(Options& options, const std::string& meaning, const std::string& off) {
-  options.text("--max-overhead", "PERCENT|off", text_,
-               fmt::format("{}, in percent of one core (default: 2); off {}", meaning, off));
+  options.text(
+      "--max-overhead", "PERCENT|off", text_,
+      fmt::format("{}, in percent of one core (default: {:g}); off {}", meaning, 100 * usual_budget_, off));
 }
 
 std::optional<double> OverheadOption::budget() const {
-  if (!is_given()) return 0.02;
+  if (!is_given()) return usual_budget_;
   if (strcasecmp(text_.c_str(), "off") == 0) return std::nullopt;
   const char* end = text_.data() + text_.size() - (text_.ends_with('%') ? 1 : 0);
   double percent = 0;

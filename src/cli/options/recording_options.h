@@ -44,6 +44,8 @@ void add_interval_option(Options& options, RecordingOptions& values);
 // --max-overhead.
 class OverheadOption {
  public:
+  explicit OverheadOption(double usual_budget = 0.02) : usual_budget_(usual_budget) {}
+
   // `meaning` says what the command holds to it, and `off` what it does without.
   void add_to(Options& options, const std::string& meaning, const std::string& off);
   // A share of one core; nothing for "off". Throws a usage error unless it reads like "2", "2%" or "off".
@@ -52,6 +54,7 @@ class OverheadOption {
 
  private:
   static constexpr const char* unset = "default";
+  double usual_budget_;
   std::string text_ = unset;
 };
 

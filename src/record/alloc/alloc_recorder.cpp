@@ -11,9 +11,6 @@
 namespace clrprobe {
 namespace {
 
-// What a hit does in BPF and to the target's caches, beyond the bare trap that can be measured.
-constexpr double hit_cost_factor = 1.2;
-constexpr double hit_work_ns = 120;
 // Closing a perf event waits for a grace period before it takes the breakpoint out: 35 to 150 ms were
 // measured.
 constexpr double perf_event_removal_ns = 100e6;
@@ -89,9 +86,7 @@ void AllocRecorder::keep_within(const AllocOptions& options) {
   const TrapCost& trap =
       channel_.machinery().once<TrapCost>(channel_.bpf().program("on_thread_end"), channel_.bpf().closer());
   const auto hit_ns = [&](const std::vector<FetchSite>& sites) {
-    const double trap_ns =
-        sites.empty() ? 0 : trap.nanoseconds_at(routes_.heap.module(), sites.front().address);
-    return trap_ns * hit_cost_factor + hit_work_ns;
+    return cost_of_hit(sites.empty() ? 0 : trap.nanoseconds_at(routes_.heap.module(), sites.front().address));
   };
   if (options.budget || routes_.ticks.empty()) estimator_.expect_gaps();
   pace_.emplace(
@@ -136,7 +131,7 @@ uint64_t AllocRecorder::on_wake_up(uint64_t now_ns) {
   if (!pace_) return never;
   if (now_ns >= next_cpu_reading_ns_) {
     target_cpu_ns_ = std::max(target_cpu_ns_, channel_.target().process().processor_time_ns());
-    next_cpu_reading_ns_ = now_ns + watch_period_ns;
+    next_cpu_reading_ns_ = now_ns + channel_.machinery().idle_period(watch_period_ns);
   }
   const PaceOrders orders = pace_->review(
       {monotonic_ns(), target_cpu_ns_, samples_, estimator_.ended_threads(), estimator_.variety()});
@@ -181,6 +176,7 @@ uint64_t AllocRecorder::patience_ns() const {
 
 void AllocRecorder::complete_interval() {
   if (counts_ && !is_stopped_) counts_->read();
+  if (counts_) counted_bytes_ = counts_->bytes_so_far();
   control_.interval = control_.interval + 1;
   const uint64_t unsent = control_.unsent_bytes;
   estimator_.add_unseen(0, static_cast<double>(unsent - std::exchange(unsent_bytes_, unsent)));
@@ -218,6 +214,10 @@ void AllocRecorder::add_notes() {
 void AllocRecorder::copy_ids(KeyCopier& copy) {
   estimator_.copy_ids(copy);
   last_sizes_.clear();
+}
+
+Amount AllocRecorder::total_so_far(const Samples& /*samples*/) const {
+  return {counts_ ? static_cast<double>(counts_->bytes_so_far() - counted_bytes_) : 0};
 }
 
 // The counts alone make rows too, and they prove nothing about the probes.

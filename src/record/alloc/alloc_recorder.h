@@ -31,6 +31,7 @@ class AllocRecorder : public Recorder {
   void complete_interval() override;
 
   void copy_ids(KeyCopier& copy) override;
+  Amount total_so_far(const Samples& samples) const override;
   bool has_result(const Samples& samples) const override;
   std::optional<OwnCount> own_count() override;
   Error why_empty() const override;
@@ -70,7 +71,8 @@ class AllocRecorder : public Recorder {
   double samples_ = 0;
   uint64_t next_cpu_reading_ns_ = 0;
   uint64_t target_cpu_ns_ = 0;
-  // These two are as they were at the start of the interval.
+  // These three are as they were at the start of the interval.
+  uint64_t counted_bytes_ = 0;
   uint64_t unsent_bytes_ = 0;
   double spent_ns_ = 0;
 };

@@ -30,8 +30,7 @@ void ThreadCounts::start() {
 }
 
 void ThreadCounts::read() {
-  constexpr uint64_t least_period_ns = 180 * ns_per_ms;
-  constexpr uint64_t rest_for_each_ns_of_work = 1000;
+  const uint64_t rest_for_each_ns_of_work = channel_.machinery().idle_period(1000);
   const uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
   std::unordered_map<uint32_t, ThreadTotals> now;
   for (const ThreadState& thread : channel_.slot().threads()) {
@@ -52,12 +51,16 @@ void ThreadCounts::read() {
     std::erase_if(gone_, [this](uint32_t tid) { return totals_.contains(tid); });
     gone_ns_ = monotonic_ns();
   }
-  next_ns_ = monotonic_ns() + std::max(least_period_ns, rest_for_each_ns_of_work *
-                                                            (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns));
+  next_ns_ = std::max(
+      next_ns_, monotonic_ns() + rest_for_each_ns_of_work * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns));
 }
 
 void ThreadCounts::on_wake_up(uint64_t now_ns) {
-  if (now_ns >= next_ns_) read();
+  constexpr uint64_t least_period_ns = 180 * ns_per_ms;
+  if (now_ns < next_ns_) return;
+  next_ns_ = now_ns + channel_.machinery().idle_period(least_period_ns);
+  const uint64_t cpu_ns = channel_.target().process().processor_time_ns();
+  if (std::exchange(cpu_ns_, cpu_ns) != cpu_ns || !gone_.empty()) read();
 }
 
 }  // namespace clrprobe

@@ -33,6 +33,7 @@ class ThreadCounts {
   uint64_t gone_ns_ = 0;
   uint64_t bytes_so_far_ = 0;
   uint64_t next_ns_ = 0;
+  uint64_t cpu_ns_ = 0;  // The target's, before the last reading.
 };
 
 }  // namespace clrprobe

@@ -1,6 +1,7 @@
 #include "record/engine/descendants.h"
 
 #include <unistd.h>
+#include <csignal>
 #include "base/clock.h"
 #include "base/error.h"
 #include "kernel/kernel_support.h"
@@ -34,6 +35,12 @@ void Descendants::follow(pid_t pid) {
                        BPF_NOEXIST);
 }
 
+void Descendants::follow_everyone() {
+  // That tells BPF which namespace is ours.
+  follow(getpid());
+  bpf_.skeleton().bss->follows_everyone = 1;
+}
+
 void Descendants::on_record(const DescendantRecord& record) {
   const auto pid = static_cast<pid_t>(record.pid);
   const auto found = found_.find(pid);
@@ -49,7 +56,7 @@ std::vector<Descendants::Found> Descendants::take_new(uint64_t now_ns) {
     if (now_ns >= candidate.due_ns) {
       // A second look, for a runtime that came up while its threads were not reported.
       is_settled = candidate.due_ns != 0;
-      candidate.due_ns = now_ns + DESCENDANT_QUIET_NS;
+      candidate.due_ns = now_ns + descendant_quiet_ns(now_ns - std::min(now_ns, candidate.start_ns));
       if (is_dotnet(pid)) {
         found_[pid] = candidate.start_ns;
         fresh.push_back({pid, candidate.seen_ns});
@@ -58,7 +65,19 @@ std::vector<Descendants::Found> Descendants::take_new(uint64_t now_ns) {
     }
     entry = is_settled ? candidates_.erase(entry) : std::next(entry);
   }
+  if (found_.size() > 2 * found_alive_ + 64) forget_the_dead();
   return fresh;
+}
+
+void Descendants::forget_the_dead() {
+  std::erase_if(found_, [](const auto& each) { return kill(each.first, 0) != 0 && errno == ESRCH; });
+  found_alive_ = found_.size();
+}
+
+uint64_t Descendants::due_ns() const {
+  uint64_t first_ns = UINT64_MAX;
+  for (const auto& [pid, candidate] : candidates_) first_ns = std::min(first_ns, candidate.due_ns);
+  return first_ns;
 }
 
 uint64_t Descendants::unfollowed() const {

@@ -21,6 +21,8 @@ class Descendants {
 
   // What it starts from now on.
   void follow(pid_t pid);
+  // Every process of our PID namespace and those below it.
+  void follow_everyone();
   void on_record(const DescendantRecord& record);
   // For a process that has become another program.
   void forget(pid_t pid) { found_.erase(pid); }
@@ -29,7 +31,8 @@ class Descendants {
   std::vector<Found> take_new(uint64_t now_ns);
   // Those that came while too many were alive.
   uint64_t unfollowed() const;
-  bool has_candidates() const { return !candidates_.empty(); }
+  // When take_new() next has something to look at.
+  uint64_t due_ns() const;
 
  private:
   struct Candidate {
@@ -38,10 +41,13 @@ class Descendants {
     uint64_t due_ns = 0;
   };
 
+  void forget_the_dead();
+
   const BpfObject& bpf_;
   std::vector<FileDescriptor> links_;
   std::map<pid_t, Candidate> candidates_;
   std::map<pid_t, uint64_t> found_;  // With their starts, since PIDs are reused.
+  size_t found_alive_ = 0;
 };
 
 // Whether it has CoreCLR mapped, even a build that is not recognised.

@@ -47,7 +47,10 @@ BpfOptions bpf_options_for(const EngineOptions& engine) {
     if (kind.channel == CHANNEL_OFF_CPU || kind.channel == CHANNEL_LOCKS)
       bpf.max_waiting_threads = max_waits_per_channel;
   }
-  bpf.max_plans = std::min<uint32_t>(bpf.max_plans, MAX_PROBES);
+  // What a kind asks for is its worst case, and many targets come to the average.
+  constexpr uint32_t usual_plans_per_target = 40;
+  const uint32_t for_many = engine.is_continuous ? usual_plans_per_target * engine.max_targets : 0;
+  bpf.max_plans = std::min(bpf.max_plans, std::max<uint32_t>(MAX_PROBES, for_many));
   return bpf;
 }
 
@@ -63,6 +66,7 @@ Machinery& Engine::machinery() {
   if (machinery_) return *machinery_;
   wake_ups_ = FileDescriptor(epoll_create1(EPOLL_CLOEXEC));
   Machinery& made = machinery_.emplace(bpf_options_for(options_));
+  made.is_continuous = options_.is_continuous;
   // Edge-triggered, so that only BPF's explicit wake-ups end a sleep, not every waiting record.
   add_wake_up(wake_ups_, made.bpf.ring_descriptor(), EPOLLIN | EPOLLET, ring_tag);
   return made;
@@ -76,16 +80,36 @@ void Engine::add(pid_t pid, TargetOptions options) {
     report_refusal(pid, false, *error);
 }
 
+Descendants& Engine::descendants() {
+  return descendants_ ? *descendants_ : descendants_.emplace(machinery().bpf);
+}
+
 void Engine::follow(pid_t pid) {
-  if (!descendants_) descendants_.emplace(machinery().bpf);
-  descendants_->follow(pid);
+  descendants().follow(pid);
+}
+
+void Engine::follow_everyone() {
+  descendants().follow_everyone();
+}
+
+Tracee* Engine::tracee_of(pid_t pid) const {
+  for (const auto& [id, tracee] : tracees_) {
+    if (tracee->target().process().pid() == pid) return tracee.get();
+  }
+  return nullptr;
+}
+
+std::vector<Tracee*> Engine::all_tracees() const {
+  std::vector<Tracee*> all;
+  all.reserve(tracees_.size());
+  for (const auto& [id, tracee] : tracees_) all.push_back(tracee.get());
+  return all;
 }
 
 bool Engine::is_target(pid_t pid) const {
-  return std::ranges::any_of(starting_,
-                             [&](const Starting& each) { return each.target->process().pid() == pid; }) ||
-         std::ranges::any_of(tracees_,
-                             [&](const auto& each) { return each.second->target().process().pid() == pid; });
+  return tracee_of(pid) != nullptr || std::ranges::any_of(starting_, [&](const Starting& each) {
+           return each.target->process().pid() == pid;
+         });
 }
 
 void Engine::report_refusal(pid_t pid, bool is_not_dotnet, const Error& error) {
@@ -113,6 +137,8 @@ uint64_t Engine::attach_ready_targets() {
       // What keeps the programs from loading is no one target's failure.
       machinery();
       error = error_of([&] { attach(std::move(target)); });
+      // Attaching many takes seconds, and the costly probes of the first must not stay in that long.
+      tend_tracees(false);
     }
     if (error) report_refusal(pid, !has_runtime && !is_ready, *error);
     if (!error && !is_ready) next_ns = std::min(next_ns, each->due_ns);
@@ -129,12 +155,14 @@ void Engine::attach(std::unique_ptr<Target> target) {
   const uint32_t id = made->id();
   Tracee& tracee = *(tracees_[id] = std::move(made));
   if (tracee.is_running()) {
-    events_.push_back({.type = EngineEvent::Type::Started,
-                       .pid = tracee.target().process().pid(),
-                       .has_started = true,
-                       .runtime = tracee.info().runtime,
-                       .warnings = tracee.warnings(),
-                       .seen_ns = monotonic_ns()});
+    events_.push_back(
+        {.type = EngineEvent::Type::Started,
+         .pid = tracee.target().process().pid(),
+         .has_started = true,
+         .runtime = tracee.info().runtime,
+         .runtime_version = tracee.target().has_runtime() ? tracee.target().runtime().version().text() : "",
+         .warnings = tracee.warnings(),
+         .seen_ns = monotonic_ns()});
   }
   // The stacks of sleeping threads must be read before they wake.
   drain(interval_drain_ns);
@@ -227,8 +255,8 @@ bool Engine::sleep_until(uint64_t wake_ns, std::span<const int> descriptors) {
   std::vector<pollfd> waits = {{wake_ups_.get(), POLLIN}};
   for (const int descriptor : descriptors) waits.push_back({descriptor, POLLIN});
   const uint64_t now_ns = monotonic_ns();
-  const uint64_t patience_ns =
-      descendants_ && descendants_->has_candidates() ? drain_period_ns : watch_period_ns;
+  const uint64_t patience_ns = options_.is_continuous ? 5 * watch_period_ns : watch_period_ns;
+  if (descendants_) wake_ns = std::min(wake_ns, descendants_->due_ns());
   const timespec timeout{.tv_nsec =
                              static_cast<long>(std::clamp(wake_ns, now_ns, now_ns + patience_ns) - now_ns)};
   ppoll(waits.data(), waits.size(), &timeout, nullptr);
@@ -262,25 +290,37 @@ std::vector<EngineEvent> Engine::run_until(uint64_t deadline_ns, std::span<const
   }
 }
 
-std::vector<Recorded> Engine::take_interval() {
+std::vector<Recorded> Engine::complete_intervals(const std::vector<Tracee*>& tracees) {
   drain(drain_period_ns);
-  for (const auto& [id, tracee] : tracees_)
+  for (Tracee* tracee : tracees)
     std::ranges::for_each(tracee->recorders(), &RunningRecorder::prepare_interval);
   drain(drain_period_ns);
 
   std::vector<Recorded> all;
-  for (const auto& [id, tracee] : tracees_)
-    std::ranges::move(tracee->complete_interval(), std::back_inserter(all));
-  std::ranges::move(std::exchange(of_ended_, {}), std::back_inserter(all));
+  for (Tracee* tracee : tracees) std::ranges::move(tracee->complete_interval(), std::back_inserter(all));
   return all;
+}
+
+std::vector<Recorded> Engine::take_interval() {
+  std::vector<Recorded> all = complete_intervals(all_tracees());
+  std::ranges::move(take_ended(), std::back_inserter(all));
+  return all;
+}
+
+std::vector<Recorded> Engine::take_interval_of(pid_t pid) {
+  Tracee* tracee = tracee_of(pid);
+  return tracee ? complete_intervals({tracee}) : std::vector<Recorded>();
+}
+
+std::optional<Meters> Engine::read_meters(pid_t pid) {
+  Tracee* tracee = tracee_of(pid);
+  return tracee ? std::optional(tracee->read_meters()) : std::nullopt;
 }
 
 std::vector<EngineEvent> Engine::stop() {
   for (const Starting& each : std::exchange(starting_, {}))
     events_.push_back({.type = EngineEvent::Type::Ended, .pid = each.target->process().pid()});
-  std::vector<Tracee*> ending;
-  for (const auto& [id, tracee] : tracees_) ending.push_back(tracee.get());
-  retire(ending);
+  retire(all_tracees());
   return std::exchange(events_, {});
 }
 

@@ -15,6 +15,8 @@ struct EngineOptions {
   uint32_t max_targets = 1;
   size_t ring_bytes = 0;  // 0: the most that any kind asks for.
   bool finds_descendants = false;
+  // For many processes and no end: each is looked at less often, and an empty result is not questioned.
+  bool is_continuous = false;
 };
 
 struct EngineEvent {
@@ -31,9 +33,10 @@ struct EngineEvent {
   std::optional<Error> error;
   bool is_not_dotnet = false;  // Failed: it is, or was, a process without a runtime.
   bool has_started = false;
-  bool is_gone = false;               // Ended: it has exited or become another program.
-  std::string new_program;            // In the second case.
-  std::string runtime;                // Started.
+  bool is_gone = false;     // Ended: it has exited or become another program.
+  std::string new_program;  // In the second case.
+  std::string runtime;      // These two: Started.
+  std::string runtime_version;
   std::vector<std::string> warnings;  // Started: of missing names.
   uint64_t seen_ns = 0;               // Descendant, Started: when.
 };
@@ -48,6 +51,8 @@ class Engine {
   void add(pid_t pid, TargetOptions options);
   // From now on, the .NET processes that it starts are reported.
   void follow(pid_t pid);
+  // The same for all processes.
+  void follow_everyone();
   bool is_target(pid_t pid) const;
   bool has_targets() const { return !starting_.empty() || !tracees_.empty(); }
 
@@ -55,6 +60,11 @@ class Engine {
   std::vector<EngineEvent> run_until(uint64_t deadline_ns, std::span<const int> descriptors = {});
   // What was recorded since the last call, by targets that have ended meanwhile too.
   std::vector<Recorded> take_interval();
+  // The same in pieces, between which the others can be tended.
+  std::vector<Recorded> take_interval_of(pid_t pid);
+  std::vector<Recorded> take_ended() { return std::exchange(of_ended_, {}); }
+  // Nothing unless it is being recorded.
+  std::optional<Meters> read_meters(pid_t pid);
   // Ends every target.
   std::vector<EngineEvent> stop();
 
@@ -62,6 +72,7 @@ class Engine {
   Quality progress() const;
   // How many stack pages BPF has sent for them, for want of rules.
   uint64_t stack_pages() const;
+  uint64_t kernel_bytes() const { return machinery_ ? machinery_->bpf.kernel_bytes() : 0; }
   uint64_t unfollowed_descendants() const { return descendants_ ? descendants_->unfollowed() : 0; }
 
  private:
@@ -71,6 +82,10 @@ class Engine {
   };
 
   Machinery& machinery();
+  Descendants& descendants();
+  Tracee* tracee_of(pid_t pid) const;
+  std::vector<Tracee*> all_tracees() const;
+  std::vector<Recorded> complete_intervals(const std::vector<Tracee*>& tracees);
 
   uint64_t attach_ready_targets();
   void attach(std::unique_ptr<Target> target);

@@ -3,10 +3,14 @@
 #include <map>
 #include <memory>
 #include <typeindex>
+#include "base/clock.h"
 #include "kernel/bpf_object.h"
 #include "stacks/stack_walker.h"
 
 namespace clrprobe {
+
+// How often probes are checked to be in place, and the target to be there.
+inline constexpr uint64_t watch_period_ns = 100 * ns_per_ms;
 
 // What all targets and recorders share.
 class Machinery {
@@ -31,9 +35,13 @@ class Machinery {
     return *made;
   }
 
+  // A period of looking at a target that may be doing nothing.
+  uint64_t idle_period(uint64_t usual_ns) const { return is_continuous ? 10 * usual_ns : usual_ns; }
+
   BpfObject bpf;
   WalkTables walk_tables;
   uint64_t delivered_until_ns = 0;  // Every record sent before this has been delivered.
+  bool is_continuous = false;       // See EngineOptions.
 
  private:
   std::map<std::type_index, std::weak_ptr<void>> hooks_;

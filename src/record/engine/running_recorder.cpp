@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 #include "base/resources.h"
+#include "profile/markers.h"
 #include "profile/views.h"
 
 namespace clrprobe {
@@ -58,11 +59,12 @@ void RunningRecorder::deliver(const SampleRecord& header, Sample sample) {
 
 uint64_t RunningRecorder::tend(uint64_t now_ns) {
   // One that is nearly due shares this wake-up.
-  constexpr uint64_t early_ns = drain_period_ns / 2;
+  const uint64_t usual_patience_ns = channel_.machinery().idle_period(drain_period_ns);
+  const uint64_t early_ns = usual_patience_ns / 2;
   if (is_running() && samples_left_ == 0) stop();
   if (is_running() && (now_ns >= due_ns_ || now_ns + early_ns >= latest_ns_)) {
     guarded([&] { due_ns_ = recorder_->on_wake_up(now_ns); });
-    latest_ns_ = now_ns + recorder_->patience_ns();
+    latest_ns_ = now_ns + std::max(usual_patience_ns, recorder_->patience_ns());
   }
   return is_running() ? std::min(due_ns_, latest_ns_) : Recorder::never;
 }
@@ -71,6 +73,7 @@ void RunningRecorder::watch() {
   if (!is_running()) return;
   guarded([this] {
     channel_.restore_probes();
+    if (channel_.machinery().is_continuous) return;
     // Once the target has exited, it cannot be asked.
     if (!has_had_result_ && !recorder_->has_result(channel_.samples())) update_own_count();
   });
@@ -114,6 +117,8 @@ void RunningRecorder::complete_interval(ProfileInfo info, std::vector<Recorded>&
   recorded.profile.info = std::move(info);
   recorded.profile.samples() = std::exchange(channel_.samples(), {});
   if (channel_.logical()) measure_reach(channel_.table(), recorded.profile.samples(), recorded.profile.info);
+  earlier_total_ += recorded.profile.total();
+  earlier_cost_ns_ += recorded.profile.info.cost_ns;
   has_had_result_ |= recorded.has_result;
   has_given_last_ = stop_ns_ != 0;
   wake_soon();
@@ -122,6 +127,7 @@ void RunningRecorder::complete_interval(ProfileInfo info, std::vector<Recorded>&
         all.emplace_back(Recorded{.has_result = recorded.has_result, .channel = channel()}).profile;
     profile.info = recorded.profile.info;
     profile.info.is_total_counted = false;
+    recorded.profile.info.figures.erase(followed_figure);
     std::tie(profile.info.kind, profile.samples()) = *std::move(second);
     if (channel_.logical()) measure_reach(channel_.table(), profile.samples(), profile.info);
   }
@@ -134,6 +140,11 @@ void RunningRecorder::copy_ids(KeyCopier& copy) {
 
 Quality RunningRecorder::progress() const {
   return {.samples = channel_.quality_.samples, .lost_samples = channel_.lost_samples()};
+}
+
+Amount RunningRecorder::total() const {
+  Amount sum = earlier_total_;
+  return has_interval() ? sum += recorder_->total_so_far(channel_.samples_) : sum;
 }
 
 std::optional<Error> RunningRecorder::why_empty() const {

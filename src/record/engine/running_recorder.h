@@ -45,6 +45,10 @@ class RunningRecorder {
   void copy_ids(KeyCopier& copy);
 
   Quality progress() const;
+  ProfileKind kind() const { return kind_; }
+  // These two: since the start.
+  Amount total() const;
+  uint64_t cost_ns() const { return earlier_cost_ns_; }
   // After the last interval, if none had a result: the recorder's reason, or a failure if the target's own
   // count belies it.
   std::optional<Error> why_empty() const;
@@ -66,6 +70,9 @@ class RunningRecorder {
   uint64_t start_ns_ = 0;
   uint64_t stop_ns_ = 0;
   bool has_given_last_ = false;
+
+  Amount earlier_total_;  // These two: of the intervals that are complete.
+  uint64_t earlier_cost_ns_ = 0;
 
   uint64_t first_own_count_ = 0;
   OwnCount own_count_;

@@ -9,7 +9,8 @@
 namespace clrprobe {
 
 Tracee::Tracee(std::unique_ptr<Target> target, Machinery& machinery, std::span<const Kind> kinds)
-    : target_(std::move(target)),
+    : machinery_(machinery),
+      target_(std::move(target)),
       slot_(machinery.bpf, target_->process(),
             {target_->collection_counters(), target_->finalizer_thread(), target_->finalizer_context()}),
       stacks_(*target_, slot_.id(), machinery.walk_tables),
@@ -74,13 +75,24 @@ uint64_t Tracee::tend(uint64_t now_ns, bool is_caught_up) {
 
   // One that is nearly due shares this wake-up.
   if (now_ns + drain_period_ns < next_watch_ns_) return next_ns;
-  next_watch_ns_ = now_ns + watch_period_ns;
+  next_watch_ns_ = now_ns + machinery_.idle_period(watch_period_ns);
   is_gone_ |= target_->process().memory_is_gone();
   if (is_running()) jit_.read();
   for (RunningRecorder& recorder : recorders_) {
     if (!is_gone_) recorder.watch();
   }
   return next_ns;
+}
+
+Meters Tracee::read_meters() {
+  if (!gauges_) gauges_.emplace(*target_);
+  Meters meters{.pid = target_->process().pid(), .gauges = gauges_->read()};
+  for (const RunningRecorder& recorder : recorders_) {
+    if (recorder.has_started()) meters.totals[recorder.kind()] = recorder.total();
+    meters.lost_samples += recorder.progress().lost_samples;
+    meters.cost_ns += recorder.cost_ns();
+  }
+  return meters;
 }
 
 std::vector<Recorded> Tracee::complete_interval() {

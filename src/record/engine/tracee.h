@@ -3,6 +3,7 @@
 #include <list>
 #include <memory>
 #include "record/engine/jit_meter.h"
+#include "record/engine/meters.h"
 #include "record/engine/running_recorder.h"
 
 namespace clrprobe {
@@ -30,12 +31,15 @@ class Tracee {
   uint64_t tend(uint64_t now_ns, bool is_caught_up);
   // After each recorder's prepare_interval() or stop(), and the delivery of what was waiting.
   std::vector<Recorded> complete_interval();
+  Meters read_meters();
 
  private:
+  const Machinery& machinery_;
   std::unique_ptr<Target> target_;
   TargetSlot slot_;
   ProcessStacks stacks_;
   JitMeter jit_;
+  std::optional<GaugeReader> gauges_;
   ProfileInfo info_;
   std::list<RunningRecorder> recorders_;
   std::vector<std::string> warnings_;

@@ -15,8 +15,10 @@ ThrowCounter require_throw_counter(const Runtime& runtime) {
                   runtime.process().pid()));
 }
 
-ExceptionRecorder::ExceptionRecorder(Channel& channel, StackView view, bool wants_messages)
-    : channel_(channel),
+ExceptionRecorder::ExceptionRecorder(Channel& channel, StackView view, bool wants_messages,
+                                     std::optional<double> budget)
+    : ThrottledRecorder(channel, budget, "on_probe"),
+      channel_(channel),
       view_(view),
       wants_messages_(wants_messages),
       counter_(require_throw_counter(channel.target().runtime())),
@@ -33,7 +35,6 @@ void ExceptionRecorder::on_throw(const Sample& sample) {
   const FrameId type = channel_.types().at(sample.values[0], sample).frame;
   SampleKey key{table.push(channel_.stack_of(sample, view_), type), channel_.thread_of(sample)};
   if (sample.values[ThrowCounter::stack_trace_field] != 0) {
-    ++rethrows_;
     key.labels = table.intern(Labels{{rethrow_label, "true"}});
   } else if (wants_messages_) {
     const auto [first, is_new] = first_messages_.try_emplace(key.stack);
@@ -44,16 +45,24 @@ void ExceptionRecorder::on_throw(const Sample& sample) {
     }
     key.labels = first->second;
   }
-  channel_.add(key, {1, 1});
+  add(key, {1, 1}, sample.time_ns, sample.time_ns);
 }
 
 void ExceptionRecorder::complete_interval() {
-  channel_.set_figure(rethrows_figure, static_cast<double>(std::exchange(rethrows_, 0)));
+  ThrottledRecorder::complete_interval();
+  double rethrows = 0;
+  for (const auto& [key, amount] : channel_.samples())
+    rethrows += channel_.table().labels(key.labels).contains(rethrow_label) ? amount.value : 0;
+  channel_.set_figure(rethrows_figure, rethrows);
   first_messages_.clear();
 }
 
+std::optional<uint32_t> ExceptionRecorder::events_so_far() const {
+  return channel_.target().process().read<uint32_t>(own_counter_.value_or(0));
+}
+
 std::optional<OwnCount> ExceptionRecorder::own_count() {
-  const auto count = channel_.target().process().read<uint32_t>(own_counter_.value_or(0));
+  const auto count = events_so_far();
   return count ? std::optional(OwnCount{*count, 0, "exceptions"}) : std::nullopt;
 }
 
@@ -63,13 +72,13 @@ Error ExceptionRecorder::why_empty() const {
       "record for longer, or while it is under load", ExitStatus::NothingRecorded);
 }
 
-Kind exceptions_kind(StackView view, bool wants_messages) {
+Kind exceptions_kind(StackView view, bool wants_messages, std::optional<double> budget) {
   return {.channel = CHANNEL_EXCEPTIONS,
           .profile = ProfileKind::Exceptions,
           .programs = {"on_probe"},
           .ring_bytes = ring_bytes_for_stacks,
           .plans_per_target = 16,
-          .make_recorder = recorder_maker<ExceptionRecorder>(view, wants_messages)};
+          .make_recorder = recorder_maker<ExceptionRecorder>(view, wants_messages, budget)};
 }
 
 }  // namespace clrprobe

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "record/events/site_probes.h"
+#include "record/events/throttled_recorder.h"
 #include "runtime/events/throw_site.h"
 
 namespace clrprobe {
@@ -9,17 +10,19 @@ namespace clrprobe {
 ThrowCounter require_throw_counter(const Runtime& runtime);
 
 // Counts throws and rethrows by stack and type.
-class ExceptionRecorder : public Recorder {
+class ExceptionRecorder : public ThrottledRecorder {
  public:
-  ExceptionRecorder(Channel& channel, StackView view, bool wants_messages);
+  ExceptionRecorder(Channel& channel, StackView view, bool wants_messages, std::optional<double> budget);
 
-  void start() override { probes_.attach(); }
-  void stop() override { probes_.detach(); }
   void complete_interval() override;
   std::optional<OwnCount> own_count() override;
   Error why_empty() const override;
 
  private:
+  void put_probes_in() override { probes_.attach(); }
+  void take_probes_out(uint64_t /*end_ns*/) override { probes_.detach(); }
+  double hit_cost_ns(const TrapCost& trap) const override { return probes_.hit_cost_ns(trap); }
+  std::optional<uint32_t> events_so_far() const override;
   void on_throw(const Sample& sample);
 
   Channel& channel_;
@@ -27,11 +30,10 @@ class ExceptionRecorder : public Recorder {
   bool wants_messages_;
   ThrowCounter counter_;
   std::map<StackId, LabelsId> first_messages_;
-  uint64_t rethrows_ = 0;
   SiteProbes probes_;
   std::optional<uint64_t> own_counter_;
 };
 
-Kind exceptions_kind(StackView view, bool wants_messages = false);
+Kind exceptions_kind(StackView view, bool wants_messages = false, std::optional<double> budget = {});
 
 }  // namespace clrprobe

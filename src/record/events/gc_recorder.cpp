@@ -31,8 +31,9 @@ PauseSites require_pause_sites(const Runtime& runtime) {
 }
 
 GcRecorder::GcRecorder(Channel& channel, StackView view, std::function<void(const GcPause&)> on_pause,
-                       bool wants_sizes)
-    : channel_(channel),
+                       bool wants_sizes, std::optional<double> budget)
+    : ThrottledRecorder(channel, budget, "on_probe"),
+      channel_(channel),
       on_pause_(std::move(on_pause)),
       sites_(require_pause_sites(channel.target().runtime())),
       probes_(channel) {
@@ -42,6 +43,7 @@ GcRecorder::GcRecorder(Channel& channel, StackView view, std::function<void(cons
   } catch (const Error& error) {
     notify(fmt::format("no heap sizes will be shown: {}", error.what()));
   }
+  if (!on_pause_) channel.set_route("every pause");
   const ElfModule* runtime = &channel.target().runtime().module();
   probes_.add({runtime, sites_.restart_begin}, false, [this](const Sample& sample) { on_restart(sample); });
   for (const EventSite& site : sites_.gc.starts) {
@@ -69,6 +71,7 @@ void GcRecorder::on_suspend_begin(const Sample& sample) {
 
 void GcRecorder::on_suspend_end(const Sample& sample) {
   pause_.reset();
+  inducer_ = empty_stack;
   if (const auto request = requests_.extract(sample.tid)) {
     pause_ = {.start_unix_ns = request.mapped().time_ns + unix_offset_ns_};
     is_paused_to_collect_ = request.mapped().is_to_collect;
@@ -88,7 +91,8 @@ void GcRecorder::on_collection(const Sample& sample) {
 void GcRecorder::add_collection(GcPause& pause, const Collection& collection, bool is_induced) {
   if (requester_ && is_induced) {
     pause.requester = channel_.table().names_from_leaf(*requester_);
-    channel_.add({*requester_}, {1, 1});
+    inducer_ = *requester_;
+    if (on_pause_) channel_.add({inducer_}, {1, 1});
   }
   requester_.reset();
   last_number_ = collection.number;
@@ -111,25 +115,43 @@ void GcRecorder::on_restart(const Sample& sample) {
   if (pause->collections.empty()) pause->continues = std::exchange(background_, std::nullopt);
   has_seen_pause_ = true;
   pause->heap = sizes_after(sample);
-  on_pause_(*pause);
+  on_pause_ ? on_pause_(*pause) : weigh(*pause, sample.time_ns);
+}
+
+void GcRecorder::weigh(const GcPause& pause, uint64_t end_ns) {
+  const auto oldest = std::ranges::max_element(pause.collections, {}, &Collection::generation);
+  const std::string name = oldest == pause.collections.end()
+                               ? "[end of a background GC]"
+                               : fmt::format("[gen {}{} GC: {}]", oldest->generation,
+                                             oldest->is_background ? " background" : "", oldest->reason);
+  add({channel_.table().push(inducer_, channel_.table().intern(Frame{name, FrameKind::Runtime}))},
+      {static_cast<double>(pause.duration_ns), 1}, end_ns - pause.duration_ns, end_ns);
+}
+
+// What is under way will not be seen to end.
+void GcRecorder::settle_window() {
+  requests_.clear();
+  pause_.reset();
+  requester_.reset();
+  background_.reset();
+  last_number_.reset();
 }
 
 std::optional<HeapSizes> GcRecorder::sizes_after(const Sample& sample) {
   const auto is_latest = [&] { return channel_.target().collections_so_far() == sample.collections; };
   if (!heap_ || monotonic_ns() < next_sizes_ns_ || !is_latest()) return std::nullopt;
   const uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-  std::array<uint64_t, pinned_generation + 1> sizes{};
-  for (const GcRegion& region : heap_->regions()) {
-    if (!region.is_frozen) sizes.at(region.generation) += region.end - region.start;
-  }
+  const auto sizes = heap_->generation_sizes();
   // A large heap has thousands of regions, and reading them may take 2% of a core.
   next_sizes_ns_ = monotonic_ns() + 50 * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
-  if (!is_latest() || heap_->now().is_collecting) return std::nullopt;
-  return HeapSizes{sizes[1], sizes[2], sizes[large_generation], sizes[pinned_generation]};
+  if (!sizes || !is_latest()) return std::nullopt;
+  return HeapSizes{sizes->at(1), sizes->at(2), sizes->at(large_generation), sizes->at(pinned_generation)};
 }
 
 void GcRecorder::copy_ids(KeyCopier& copy) {
+  ThrottledRecorder::copy_ids(copy);
   if (requester_) requester_ = copy({*requester_}).stack;
+  inducer_ = copy({inducer_}).stack;
 }
 
 std::optional<OwnCount> GcRecorder::own_count() {
@@ -148,7 +170,14 @@ Kind gc_kind(StackView view, const std::function<void(const GcPause&)>& on_pause
   return {.channel = CHANNEL_GC,
           .programs = {"on_probe"},
           .plans_per_target = 64,
-          .make_recorder = recorder_maker<GcRecorder>(view, on_pause, wants_sizes)};
+          .make_recorder = recorder_maker<GcRecorder>(view, on_pause, wants_sizes, std::nullopt)};
+}
+
+Kind gc_pauses_kind(std::optional<double> budget) {
+  Kind kind = gc_kind(StackView::Cause, nullptr);
+  kind.profile = ProfileKind::Gc;
+  kind.make_recorder = recorder_maker<GcRecorder>(StackView::Cause, nullptr, false, budget);
+  return kind;
 }
 
 }  // namespace clrprobe

@@ -5,6 +5,7 @@
 
 #include "profile/gc_pause.h"
 #include "record/events/site_probes.h"
+#include "record/events/throttled_recorder.h"
 #include "runtime/events/gc_sites.h"
 #include "runtime/gc/gc_state.h"
 
@@ -20,13 +21,13 @@ struct PauseSites {
 // Throws the cause and the cure if the runtime's code is not recognised.
 PauseSites require_pause_sites(const Runtime& runtime);
 
-class GcRecorder : public Recorder {
+// With `on_pause`, its profile counts induced collections by stack. Without, it weighs every pause by its
+// length.
+class GcRecorder : public ThrottledRecorder {
  public:
-  GcRecorder(Channel& channel, StackView view, std::function<void(const GcPause&)> on_pause,
-             bool wants_sizes);
+  GcRecorder(Channel& channel, StackView view, std::function<void(const GcPause&)> on_pause, bool wants_sizes,
+             std::optional<double> budget);
 
-  void start() override { probes_.attach(); }
-  void stop() override { probes_.detach(); }
   bool has_result(const Samples& /*samples*/) const override { return has_seen_pause_; }
   void copy_ids(KeyCopier& copy) override;
   std::optional<OwnCount> own_count() override;
@@ -38,11 +39,19 @@ class GcRecorder : public Recorder {
     bool is_to_collect;
   };
 
+  void put_probes_in() override { probes_.attach(); }
+  void take_probes_out(uint64_t /*end_ns*/) override { probes_.detach(); }
+  void settle_window() override;
+  double hit_cost_ns(const TrapCost& trap) const override { return probes_.hit_cost_ns(trap); }
+  std::optional<uint32_t> events_so_far() const override { return channel_.target().collections_so_far(); }
+  double hits_per_event() const override { return 5; }
+
   void on_suspend_begin(const Sample& sample);
   void on_suspend_end(const Sample& sample);
   void on_collection(const Sample& sample);
   void add_collection(GcPause& pause, const Collection& collection, bool is_induced);
   void on_restart(const Sample& sample);
+  void weigh(const GcPause& pause, uint64_t end_ns);
   std::optional<HeapSizes> sizes_after(const Sample& sample);
 
   Channel& channel_;
@@ -61,8 +70,11 @@ class GcRecorder : public Recorder {
   std::optional<uint32_t> last_number_;
   std::optional<Collection> background_;
   std::optional<StackId> requester_;
+  StackId inducer_ = empty_stack;  // Of this pause.
 };
 
 Kind gc_kind(StackView view, const std::function<void(const GcPause&)>& on_pause, bool wants_sizes = false);
+// Time paused, by generation and reason.
+Kind gc_pauses_kind(std::optional<double> budget);
 
 }  // namespace clrprobe

@@ -105,7 +105,7 @@ void SiteProbes::add(const ElfModule& module, uint64_t address, ProbeId probe) {
   same_module->second.push_back({address, probe});
 }
 
-void SiteProbes::attach() {
+void SiteProbes::prepare() {
   // Every site is checked before any is probed.
   uprobes_.reserve(sites_.size());
   for (const auto& [module, sites] : sites_) uprobes_.push_back(&channel_.uprobes(*module, sites, program_));
@@ -115,7 +115,21 @@ void SiteProbes::attach() {
     channel_.target().symbolizer().code_at(site);
     channel_.target().symbolizer().rule_at(site);
   }
+}
+
+void SiteProbes::attach() {
+  if (uprobes_.empty()) prepare();
   for (Uprobes* each : uprobes_) each->attach();
+}
+
+double SiteProbes::hit_cost_ns(const TrapCost& trap) const {
+  double sum = 0;
+  double count = 0;
+  for (const auto& [module, sites] : sites_) {
+    for (const ProbeSite& site : sites) sum += trap.nanoseconds_at(*module, site.address);
+    count += static_cast<double>(sites.size());
+  }
+  return cost_of_hit(sum / std::max(count, 1.0));
 }
 
 void SiteProbes::detach() {

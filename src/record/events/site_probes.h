@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "kernel/trap_cost.h"
 #include "profile/traced_event.h"
 #include "record/channel.h"
 #include "runtime/events/site.h"
@@ -27,8 +28,12 @@ class SiteProbes {
 
   void attach();
   void detach();
+  // Of a hit at an average site.
+  double hit_cost_ns(const TrapCost& trap) const;
 
  private:
+  void prepare();
+
   Channel& channel_;
   std::string program_;
   std::vector<std::pair<const ElfModule*, std::vector<ProbeSite>>> sites_;

@@ -69,11 +69,13 @@ class LeakRecorder : public AllocRecorder {
     return AllocRecorder::on_wake_up(now_ns);
   }
 
-  bool has_epilogue() const override { return true; }
+  // Reading a whole heap would hold up all the other targets.
+  bool has_epilogue() const override { return !channel_.machinery().is_continuous; }
 
   // A collection tells only of the generations that it condemns. A snapshot tells of all, and of their
   // holders.
   void run_epilogue() override {
+    if (!has_epilogue()) return;
     if (growth_.report(channel_) > 0 && !is_beside_allocations_)
       channel_.note("native memory grew too; `clrprobe leaks --malloc` shows who allocated it");
     survivors_ = read_table();
@@ -99,6 +101,7 @@ class LeakRecorder : public AllocRecorder {
 
   void complete_interval() override {
     AllocRecorder::complete_interval();
+    if (!has_epilogue()) look_without_snapshot();
     Samples allocations = std::exchange(channel_.samples(), {});
     for (const auto& [key, amount] : allocations) {
       if (!stacks_.contains(key.stack)) continue;
@@ -117,6 +120,17 @@ class LeakRecorder : public AllocRecorder {
       channel_.note(fmt::format(
           "{} objects were lost track of, and count as dead; report it with the output of `clrprobe doctor`",
           strays_ + control_.confused));
+    }
+  }
+
+  void copy_ids(KeyCopier& copy) override {
+    AllocRecorder::copy_ids(copy);
+    forget_the_dead();
+    const auto earlier = std::exchange(stacks_, {});
+    for (auto& [id, sample] : samples_) {
+      const SampleSums& sums = earlier.at(sample.key.stack);
+      sample.key = copy(sample.key);
+      stacks_[sample.key.stack] = sums;
     }
   }
 
@@ -177,6 +191,23 @@ class LeakRecorder : public AllocRecorder {
     for (SampleSums* sums : {&stacks_[key.stack], &all_})
       sums->add_sample(static_cast<double>(hit.weight), static_cast<double>(hit.size));
     samples_[hit.survivor_id] = {key, static_cast<double>(hit.size), sample.time_ns};
+  }
+
+  // What has been made since the start, and was alive when a collection last looked at it.
+  void look_without_snapshot() {
+    stop_ns_ = monotonic_ns();
+    snapshot_.why_no_paths = "no snapshot was taken";
+    constexpr int attempts = 5;
+    for (int attempt = 0; attempt < attempts; ++attempt) {
+      const GcMoment moment = gc_.now();
+      survivors_ = read_table();
+      if (!moment.is_collecting && gc_.now() == moment) break;
+    }
+    // A collection that moves the table's entries may have shown one twice.
+    std::unordered_set<uint32_t> seen;
+    std::erase_if(survivors_, [&](const Survivor& each) { return !seen.insert(each.id).second; });
+    channel_.set_figure(followed_figure, static_cast<double>(stop_ns_ - channel_.start_ns()));
+    forget_the_dead();
   }
 
   bool has_many_survivors() const {

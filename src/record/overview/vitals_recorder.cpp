@@ -1,6 +1,7 @@
 #include "record/overview/vitals_recorder.h"
 
 #include <sched.h>
+#include <numeric>
 
 #include "base/text.h"
 #include "process/cgroup.h"
@@ -44,14 +45,10 @@ class VitalsRecorder : public Recorder {
   void read_heap(Vitals& now) const {
     constexpr int attempts = 5;
     for (int attempt = 0; gc_ && attempt < attempts; ++attempt) {
-      const GcMoment moment = gc_->now();
-      const std::vector<GcRegion> regions = gc_->regions();
-      if (moment.is_collecting || gc_->now() != moment) continue;
-      now.heap_bytes = now.old_heap_bytes = 0;
-      for (const GcRegion& region : regions) {
-        now.heap_bytes += region.end - region.start;
-        now.old_heap_bytes += region.generation > 0 ? region.end - region.start : 0;
-      }
+      const auto sizes = gc_->generation_sizes();
+      if (!sizes) continue;
+      now.heap_bytes = std::reduce(sizes->begin(), sizes->end());
+      now.old_heap_bytes = now.heap_bytes - sizes->front();
       return;
     }
   }

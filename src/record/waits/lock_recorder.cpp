@@ -38,11 +38,13 @@ LockSites require_lock_sites(const Runtime& runtime) {
           runtime.process().pid()));
 }
 
-LockRecorder::LockRecorder(Channel& channel, StackView view)
-    : sites_(require_lock_sites(channel.target().runtime())),
+LockRecorder::LockRecorder(Channel& channel, StackView view, std::optional<double> budget)
+    : ThrottledRecorder(channel, budget, "on_lock_wake"),
+      sites_(require_lock_sites(channel.target().runtime())),
       view_(view),
       channel_(channel),
-      ledger_(channel_, {[this](const Sample& sample) { return noted_cause_of(sample); }, monitor_sleep}),
+      ledger_(channel_, {[this](const Sample& sample) { return noted_cause_of(sample); }, monitor_sleep,
+                         std::bind_front(&LockRecorder::add, this)}),
       begins_(channel_, "on_lock_sleep"),
       ends_(channel_, "on_lock_wake") {
   channel_.set_route(sites_.description());
@@ -80,19 +82,28 @@ void LockRecorder::find_lock_counter() {
   for (const auto& [probe, sleep] : begin_probes_) channel_.redefine(probe, begin_probe(sleep));
 }
 
-void LockRecorder::start() {
+void LockRecorder::put_probes_in() {
+  if (has_been_out_) ledger_.forget_kernel_waits();
   // Ends first, so that no wait is seen to begin and then ends unseen.
   ends_.attach();
   begins_.attach();
   if (lock_counter_)
     claimed_contentions_ = channel_.target().process().read<uint64_t>(*lock_counter_).value_or(0);
-  ledger_.start();
 }
 
-void LockRecorder::stop() {
-  ledger_.stop();
+void LockRecorder::begin_window(uint64_t time_ns, bool is_first) {
+  is_first ? ledger_.start() : ledger_.resume(time_ns);
+}
+
+void LockRecorder::take_probes_out(uint64_t end_ns) {
+  ledger_.stop(end_ns);
   begins_.detach();
   ends_.detach();
+  has_been_out_ = true;
+}
+
+double LockRecorder::hit_cost_ns(const TrapCost& trap) const {
+  return begins_.hit_cost_ns(trap) + ends_.hit_cost_ns(trap);
 }
 
 bool LockRecorder::is_inside_monitor(const Sample& sample) const {
@@ -151,15 +162,27 @@ StackId LockRecorder::waiter_of(const Sample& sample) {
 // If the target is killed, its open waits count as far as they were last confirmed.
 uint64_t LockRecorder::on_wake_up(uint64_t now_ns) {
   if (std::exchange(wants_lock_counter_, false)) find_lock_counter();
+  const uint64_t due_ns = ThrottledRecorder::on_wake_up(now_ns);
+  if (!is_in_window() || !ledger_.has_open_waits()) return due_ns;
   if (now_ns >= next_confirmation_ns_) {
-    if (ledger_.has_open_waits()) ledger_.confirm_open_waits();
-    next_confirmation_ns_ = now_ns + confirmation_period_ns;
+    ledger_.confirm_open_waits();
+    next_confirmation_ns_ = now_ns + channel_.machinery().idle_period(confirmation_period_ns);
   }
-  return next_confirmation_ns_;
+  return std::min(due_ns, next_confirmation_ns_);
+}
+
+void LockRecorder::prepare_interval() {
+  if (is_in_window()) ledger_.prepare_interval();
+}
+
+void LockRecorder::copy_ids(KeyCopier& copy) {
+  ThrottledRecorder::copy_ids(copy);
+  ledger_.copy_ids(copy);
 }
 
 void LockRecorder::complete_interval() {
   ledger_.complete_interval();
+  ThrottledRecorder::complete_interval();
   if (ledger_.has_open_waits())
     channel_.note("a wait that had not ended counts up to the end of the recording");
 }
@@ -184,13 +207,13 @@ Error LockRecorder::why_empty() const {
                ExitStatus::NothingRecorded);
 }
 
-Kind locks_kind(StackView view) {
+Kind locks_kind(StackView view, std::optional<double> budget) {
   return {.channel = CHANNEL_LOCKS,
           .profile = ProfileKind::Locks,
           .programs = {"on_lock_sleep", "on_lock_wake", WaitLedger::program},
           .ring_bytes = 16 << 20,
           .plans_per_target = 16,
-          .make_recorder = recorder_maker<LockRecorder>(view)};
+          .make_recorder = recorder_maker<LockRecorder>(view, budget)};
 }
 
 }  // namespace clrprobe

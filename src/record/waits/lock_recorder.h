@@ -4,6 +4,7 @@
 #include <string>
 #include "base/quota.h"
 #include "record/events/site_probes.h"
+#include "record/events/throttled_recorder.h"
 #include "record/waits/wait_ledger.h"
 #include "runtime/events/wait_sites.h"
 
@@ -20,20 +21,24 @@ struct LockSites {
 LockSites require_lock_sites(const Runtime& runtime);
 
 // Weighs stacks by the time that they slept waiting for a contended lock.
-class LockRecorder : public Recorder {
+class LockRecorder : public ThrottledRecorder {
  public:
-  LockRecorder(Channel& channel, StackView view);
+  LockRecorder(Channel& channel, StackView view, std::optional<double> budget);
 
-  void start() override;
-  void stop() override;
   uint64_t on_wake_up(uint64_t now_ns) override;
-  void prepare_interval() override { ledger_.prepare_interval(); }
+  void prepare_interval() override;
   void complete_interval() override;
-  void copy_ids(KeyCopier& copy) override { ledger_.copy_ids(copy); }
+  void copy_ids(KeyCopier& copy) override;
   std::optional<OwnCount> own_count() override;
   Error why_empty() const override;
 
  private:
+  void put_probes_in() override;
+  void begin_window(uint64_t time_ns, bool is_first) override;
+  void take_probes_out(uint64_t end_ns) override;
+  void settle_window() override { ledger_.close_all(); }
+  double hit_cost_ns(const TrapCost& trap) const override;
+
   void watch(const WaitSites& sites, uint32_t sleep);
   Probe begin_probe(uint32_t sleep) const;
   void find_lock_counter();
@@ -53,12 +58,13 @@ class LockRecorder : public Recorder {
   std::vector<std::pair<ProbeId, uint32_t>> begin_probes_;  // With their sleeps.
   std::optional<Fetch> monitor_count_;                      // The address of a thread's own.
   std::optional<uint64_t> lock_counter_;                    // The address of Lock.s_contentionCount.
+  bool has_been_out_ = false;
   bool wants_lock_counter_ = false;
   Quota lock_counter_searches_{8, 60 * ns_per_second};
   uint64_t claimed_contentions_ = 0;
   uint64_t next_confirmation_ns_ = 0;
 };
 
-Kind locks_kind(StackView view);
+Kind locks_kind(StackView view, std::optional<double> budget = {});
 
 }  // namespace clrprobe

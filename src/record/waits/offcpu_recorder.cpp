@@ -48,7 +48,7 @@ void OffCpuRecorder::start() {
 }
 
 void OffCpuRecorder::stop() {
-  ledger_.stop();
+  ledger_.stop(monotonic_ns());
   tracepoint_.reset();
 }
 

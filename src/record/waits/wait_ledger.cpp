@@ -32,6 +32,10 @@ WaitLedger::WaitLedger(Channel& channel, Terms terms)
 
 // The maps are those of all targets, and nothing else would free this one's entries.
 WaitLedger::~WaitLedger() {
+  forget_kernel_waits();
+}
+
+void WaitLedger::forget_kernel_waits() {
   const auto& maps = channel_.bpf().skeleton().maps;
   for (const uint64_t key : keys_of_map<uint64_t>(maps.waits)) {
     Wait wait{};
@@ -49,10 +53,20 @@ void WaitLedger::search(bool takes_older) {
                        .takes_older = takes_older});
 }
 
-void WaitLedger::stop() {
-  const uint64_t now_ns = monotonic_ns();
+void WaitLedger::stop(uint64_t end_ns) {
   prepare_interval();
-  stop_ns_ = now_ns;
+  stop_ns_ = end_ns;
+}
+
+void WaitLedger::close_all() {
+  complete_interval();
+  open_.clear();
+}
+
+void WaitLedger::resume(uint64_t start_ns) {
+  resumed_ns_ = start_ns;
+  stop_ns_ = Recorder::never;
+  start();
 }
 
 void WaitLedger::prepare_interval() {
@@ -72,12 +86,15 @@ void WaitLedger::begin_wait(const Sample& sample) {
     stacks_by_hash_[hash] = cause ? std::optional(cause->stack) : std::nullopt;
   }
   if (!cause) return;
-  open_[sample.tid] = {.since_ns = sample.values[WAIT_SINCE],
-                       .charged_until_ns = std::max(sample.values[WAIT_SINCE], channel_.start_ns()),
-                       .walked_ns = sample.walked_ns,
-                       .weight = sample.values[WAIT_WEIGHT],
-                       .is_new = cause->is_new,
-                       .key = {cause->stack, channel_.thread_of(sample)}};
+  // One that began while the probes were away counts from their return, and not as a new one.
+  const bool is_resumed = resumed_ns_ != 0 && sample.values[WAIT_SLEEP] == LOCK_ANY_SLEEP;
+  open_[sample.tid] = {
+      .since_ns = sample.values[WAIT_SINCE],
+      .charged_until_ns = is_resumed ? resumed_ns_ : std::max(sample.values[WAIT_SINCE], channel_.start_ns()),
+      .walked_ns = sample.walked_ns,
+      .weight = sample.values[WAIT_WEIGHT],
+      .is_new = cause->is_new && !is_resumed,
+      .key = {cause->stack, channel_.thread_of(sample)}};
 }
 
 void WaitLedger::end_wait(const Sample& sample) {
@@ -111,17 +128,19 @@ void WaitLedger::apply_confirmation() {
 }
 
 void WaitLedger::charge(OpenWait& wait, uint64_t until_ns) {
+  const bool woke_unread = until_ns < wait.walked_ns;
   until_ns = std::min(until_ns, stop_ns_);
   const bool is_long = until_ns > wait.since_ns + LONG_WAIT_NS;
   const auto weight = static_cast<double>(is_long ? 1 : wait.weight);
   if (weight == 0 || until_ns <= wait.charged_until_ns) return;
 
-  if (until_ns < wait.walked_ns)
+  if (woke_unread)
     wait.key.stack = channel_.table().push_marker(empty_stack, "[woke before its stack was read]");
-  const auto ns = static_cast<double>(until_ns - std::exchange(wait.charged_until_ns, until_ns));
-  channel_.add(
-      wait.key,
-      {.value = weight * ns, .count = wait.is_new ? weight : 0, .variance = weight * (weight - 1) * ns * ns});
+  const uint64_t from_ns = std::exchange(wait.charged_until_ns, until_ns);
+  const auto ns = static_cast<double>(until_ns - from_ns);
+  const Amount amount{
+      .value = weight * ns, .count = wait.is_new ? weight : 0, .variance = weight * (weight - 1) * ns * ns};
+  terms_.add ? terms_.add(wait.key, amount, from_ns, until_ns) : channel_.add(wait.key, amount);
   // A contention counts once; a blocked thread counts in each report that shows it.
   wait.is_new = channel_.id() == CHANNEL_OFF_CPU;
 }

@@ -22,6 +22,8 @@ class WaitLedger {
     std::function<std::optional<WaitCause>(const Sample&)> cause_of;
     // In this sleep a wait is of the kind recorded whatever its stack.
     uint32_t certain_sleep = 0;
+    // In place of Channel::add(), with the time that the charge is for.
+    std::function<void(const SampleKey&, const Amount&, uint64_t from_ns, uint64_t until_ns)> add;
   };
 
   static constexpr const char* program = "find_sleepers";
@@ -33,7 +35,12 @@ class WaitLedger {
 
   // Once the probes are in, and before they go.
   void start() { search(true); }
-  void stop();
+  void stop(uint64_t end_ns);
+  // For probes that come back: once all has been delivered after stop(), and once they are in again.
+  void close_all();
+  void resume(uint64_t start_ns);
+  // While no probe is in.
+  void forget_kernel_waits();
   // Takes in the sleeping threads whose waits were passed over or could not be sent.
   void find_sleepers() { search(false); }
   // Looks at the threads' states. What they show is used once the records sent until then have been
@@ -75,6 +82,7 @@ class WaitLedger {
   TaskIterator sleeper_finder_;
   std::unordered_map<uint32_t, OpenWait> open_;  // By thread id.
   std::unordered_map<uint64_t, std::optional<StackId>> stacks_by_hash_;
+  uint64_t resumed_ns_ = 0;
   uint64_t stop_ns_ = Recorder::never;
   std::optional<Confirmation> confirmation_;
 };

@@ -5,10 +5,28 @@
 #include <array>
 #include <new>
 
+#include "base/bytes.h"
+
 namespace clrprobe {
 
+static constexpr int gzip_window_bits = MAX_WBITS + 16;
+
+std::string gunzipped(std::string_view compressed) {
+  // The file ends with its content's length.
+  std::string content(load<uint32_t>(as_bytes(compressed), compressed.size() - sizeof(uint32_t)).value_or(0),
+                      '\0');
+  z_stream stream{.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(compressed.data())),
+                  .avail_in = static_cast<uInt>(compressed.size()),
+                  .next_out = reinterpret_cast<Bytef*>(content.data()),
+                  .avail_out = static_cast<uInt>(content.size())};
+  const bool is_whole =
+      inflateInit2(&stream, gzip_window_bits) == Z_OK && inflate(&stream, Z_FINISH) == Z_STREAM_END;
+  inflateEnd(&stream);
+  if (!is_whole) throw std::bad_alloc();
+  return content;
+}
+
 GzipSink::GzipSink(Sink& out) : out_(out), stream_(std::make_unique<z_stream>()) {
-  constexpr int gzip_window_bits = MAX_WBITS + 16;
   constexpr int memory_level = 8;
   if (deflateInit2(stream_.get(), Z_BEST_SPEED, Z_DEFLATED, gzip_window_bits, memory_level,
                    Z_DEFAULT_STRATEGY) != Z_OK) {

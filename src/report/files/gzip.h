@@ -23,4 +23,7 @@ class GzipSink : public Sink {
   std::unique_ptr<z_stream_s> stream_;
 };
 
+// Of what a GzipSink wrote.
+std::string gunzipped(std::string_view compressed);
+
 }  // namespace clrprobe

@@ -19,6 +19,8 @@ namespace clrprobe {
 namespace {
 
 constexpr int max_link_depth = 8;
+constexpr std::string_view draft_prefix = ".clrprobe-";
+constexpr size_t draft_digits = 16;
 
 bool is_trusted_owner(uid_t owner) {
   const auto caller = sudo_caller();
@@ -71,10 +73,15 @@ FileDescriptor open_trusted_directory(int start, std::string_view path, int dept
 
 std::string random_draft_name() {
   std::random_device random;
-  return fmt::format(".clrprobe-{:08x}{:08x}", random(), random());
+  return fmt::format("{}{:0{}x}", draft_prefix, uint64_t{random()} << 32 | random(), draft_digits);
 }
 
 }  // namespace
+
+bool is_draft_name(std::string_view name) {
+  return name.starts_with(draft_prefix) && name.size() == draft_prefix.size() + draft_digits &&
+         parse_unsigned(name.substr(draft_prefix.size()), 16);
+}
 
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   if (const auto descriptor = descriptor_named_by(path_)) {

@@ -33,4 +33,7 @@ class OutputFile : public Sink {
   std::string draft_name_;  // Empty while the draft has no name, and once it has its final one.
 };
 
+// What a killed writer may have left behind.
+bool is_draft_name(std::string_view name);
+
 }  // namespace clrprobe

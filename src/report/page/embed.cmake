@@ -11,7 +11,7 @@ function(embed_page_files constant)
 endfunction()
 
 embed_page_files(page_html head.html page.html theme.js numbers.js sums.js model.js tree.js flame_graph.js table.js
-                 figures.js address.js page.js tail.html)
+                 figures.js timeline.js address.js page.js tail.html)
 embed_page_files(listing_html head.html listing.html theme.js listing.js tail.html)
 embed_page_files(overview_html head.html overview.html theme.js overview.js tail.html)
 embed_page_files(page_style page.css)

@@ -1,7 +1,11 @@
 #include <fmt/format.h>
 
+#include <set>
+
+#include "base/text.h"
 #include "page_files.h"
 #include "profile/charges.h"
+#include "profile/markers.h"
 #include "profile/ownership.h"
 #include "profile/views.h"
 #include "report/escape.h"
@@ -59,6 +63,30 @@ void write_page_charges(const Profile& profile, std::span<const Samples::value_t
   write_page_list(out, "words", 0, words.size(), [&](size_t i) { return json_string(words[i]); });
 }
 
+// "bars" has the bar of each sample.
+void write_page_timeline(const Profile& profile, std::span<const Samples::value_type* const> samples,
+                         Sink& out) {
+  std::vector<uint64_t> starts(profile.labels_count());
+  uint64_t seconds = 0;
+  std::set<uint64_t> distinct;
+  for (LabelsId id = 0; id < starts.size(); ++id) {
+    const auto label = profile.labels(id).find(time_label);
+    if (label == profile.labels(id).end()) continue;
+    const auto numbers = split(label->second, '+');
+    if (numbers.size() != 2) continue;
+    distinct.insert(starts[id] = parse_unsigned(numbers[0]).value_or(0));
+    seconds = parse_unsigned(numbers[1]).value_or(0);
+  }
+  constexpr uint64_t max_bars = 1000;
+  if (distinct.size() < 2 || seconds == 0 || (*distinct.rbegin() - *distinct.begin()) / seconds > max_bars)
+    return;
+  const uint64_t first = *distinct.begin();
+  out.print(R"(,"timeline":{{"start":{},"seconds":{}}})", first, seconds);
+  write_page_list(out, "bars", 0, samples.size(), [&](size_t i) {
+    return fmt::to_string((std::max(starts[samples[i]->first.labels], first) - first) / seconds);
+  });
+}
+
 // page/model.js reads this.
 void write_page_data(const Profile& profile, const Comparison* comparison, Stacks first, Sink& out) {
   const KindTraits& kind = traits_of(profile.info.kind);
@@ -98,6 +126,7 @@ void write_page_data(const Profile& profile, const Comparison* comparison, Stack
                        static_cast<int>(key.heap), amount.value, amount.count, amount.variance, draws);
   });
   write_page_charges(profile, samples, out);
+  write_page_timeline(profile, samples, out);
   out.write("}");
 }
 

@@ -77,7 +77,8 @@ class Recording {
       const [method, line, work, innermost, itsLine] = charges[index].map((word) => words[word]);
       const any = ownCodeOnly ? { method: frames[stack.at(type ? -2 : -1)]?.method } : { method: innermost, line: itsLine };
       const own = { method, line, work };
-      return { stack, endpoint: endpoint?.name, type, own, any, thread, heap, value, count, variance, errors };
+      const bar = this.data.bars?.[index];
+      return { stack, endpoint: endpoint?.name, type, own, any, thread, bar, heap, value, count, variance, errors };
     });
   }
 

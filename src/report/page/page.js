@@ -5,7 +5,7 @@ const $ = (id) => document.getElementById(id);
 const data = JSON.parse($("data").textContent);
 const recording = new Recording(data);
 const GROUPINGS = ["method", "type", "endpoint"];
-const UNFILTERED = { endpoint: undefined, type: undefined, method: undefined, line: undefined, thread: undefined };
+const UNFILTERED = { endpoint: undefined, type: undefined, method: undefined, line: undefined, thread: undefined, time: undefined };
 const USUAL_VIEW = { ...UNFILTERED, search: "", zoom: "", inverted: false, own: false, libraries: false, stacks: data.stacks };
 const address = new Address(USUAL_VIEW, show);
 let view = address.read();
@@ -17,6 +17,9 @@ const rowsFor = remembering(12, rowsOf);
 const treeFor = remembering(4, (selection, inverted) => TreeNode.root(recording, samplesIn(selection), inverted));
 const samples = samplesOf(false, data.stacks);
 const figures = new Figures(data, recording.sumOf(samples));
+const barCount = data.bars?.reduce((most, bar) => Math.max(most, bar + 1), 0);
+const timeline = data.timeline && new Timeline($("timeline"), data.timeline, barCount, (value) => figures.amount(value),
+  (first, last, gesture) => view.time !== `${first}-${last}` && change({ time: `${first}-${last}`, zoom: "" }, gesture));
 // The boxes that match the search, once the reader steps through them.
 let stepping;
 
@@ -33,12 +36,14 @@ function remembering(count, compute) {
 }
 
 // What of a view decides its samples.
-function selectionOf({ own, stacks, libraries, thread, endpoint, type, method, line }) {
-  return { own, stacks, scope: data.hasOwnCode && !libraries ? "own" : "any", thread, endpoint, type, method, line };
+function selectionOf({ own, stacks, libraries, thread, time, endpoint, type, method, line }) {
+  const bars = (timeline && /^(\d{1,4})-(\d{1,4})$/.exec(time)?.slice(1).map(Number)) || undefined;
+  return { own, stacks, scope: data.hasOwnCode && !libraries ? "own" : "any", thread, bars, endpoint, type, method, line };
 }
 
-function samplesIn({ own, stacks, scope, thread, endpoint, type, method, line }) {
+function samplesIn({ own, stacks, scope, thread, bars, endpoint, type, method, line }) {
   const chosen = samplesOf(own, stacks).filter((sample) => Number(thread ?? sample.thread) === sample.thread &&
+    (!bars || (bars[0] <= sample.bar && sample.bar <= bars[1])) &&
     (endpoint ?? sample.endpoint) === sample.endpoint && (type ?? sample.type) === sample.type);
   return method === undefined ? chosen : recording.samplesOfMethod(chosen, scope, method, line);
 }
@@ -132,6 +137,18 @@ function showControls() {
       nameElement(grouping === "method" && view.line ? `${view.method} (${view.line})` : view[grouping]))));
 }
 
+// The bars follow the other filters and the search, and so show when a method was at work.
+function showTimeline(selection, matches) {
+  const values = Array(barCount).fill(0);
+  for (const sample of samplesIn({ ...selection, bars: undefined })) {
+    if (!matches || hasMatch(sample, matches)) values[sample.bar] += sample.value;
+  }
+  timeline.show(values, selection.bars);
+  if (!selection.bars) return;
+  $("filters").prepend(make("button", { title: "Remove this filter", onclick: () => change({ time: undefined, zoom: "" }) },
+    `✕ ${timeline.rangeText(...selection.bars)}`));
+}
+
 function showMatches(matches) {
   const found = matches && recording.sumOf(graph.root.samples.filter((sample) => hasMatch(sample, matches)));
   const hasAny = found?.value > 0;
@@ -150,6 +167,7 @@ function show(wanted) {
   graph.matches = matches;
   graph.show(root, root.follow(view.zoom.split(".").filter(Boolean).map(Number)));
   showControls();
+  if (timeline) showTimeline(selection, matches);
   showMatches(matches);
   // Each table follows the others' choices: the methods that allocate a type, the types that a method allocates.
   for (const grouping of GROUPINGS) {

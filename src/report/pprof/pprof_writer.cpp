@@ -19,10 +19,11 @@ using protozero::pbf_builder;
 // A protobuf message is just its fields one after another, in any order, so each goes out as it is made.
 class Writer {
  public:
-  Writer(const Profile& profile, Stacks shown, Sink& out)
+  Writer(const Profile& profile, Stacks shown, bool is_plain, Sink& out)
       : profile_(profile),
         kind_(traits_of(profile.info.kind)),
         shown_(shown),
+        is_plain_(is_plain),
         out_(out),
         frame_ids_(profile.frame_count()) {
     string_id("");
@@ -31,7 +32,10 @@ class Writer {
   void write() {
     if (has_counts()) write_value_type(ProfileField::SampleType, kind_.pprof_count_type, Unit::Count);
     write_value_type(ProfileField::SampleType, value_type_of(profile_.info), kind_.unit);
-    write_value_type(ProfileField::PeriodType, value_type_of(profile_.info), kind_.unit);
+    // Pyroscope knows a memory profile by the period's name that Go gives it.
+    write_value_type(ProfileField::PeriodType,
+                     is_plain_ && kind_.unit == Unit::Size ? "space" : value_type_of(profile_.info),
+                     kind_.unit);
     write_number(ProfileField::Period, period());
     write_number(ProfileField::DefaultSampleType, string_id(value_type_of(profile_.info)));
     write_number(ProfileField::TimeNanos, profile_.info.start_unix_ns);
@@ -41,12 +45,13 @@ class Writer {
     mapping_id(profile_.info.command.substr(0, profile_.info.command.find(' ')));
     for (FrameId id = 0; id < profile_.frame_count(); ++id) {
       const Frame& frame = profile_.frame(id);
-      if (frame.kind != FrameKind::Type) frame.is_in(shown_) ? write_location(id) : write_frame_comment(id);
+      if (has_location(frame)) frame.is_in(shown_) ? write_location(id) : write_frame_comment(id);
     }
     for (const auto* sample : profile_.ordered_samples()) write_sample(sample->first, sample->second);
   }
 
  private:
+  bool has_location(const Frame& frame) const { return frame.kind != FrameKind::Type || is_plain_; }
   bool has_counts() const { return !kind_.pprof_count_type.empty() && profile_.info.sample_type.empty(); }
 
   // Values are already scaled up from their samples, so only the CPU timer has a period left to state.
@@ -175,7 +180,7 @@ class Writer {
     for (StackId stack = key.stack; stack != empty_stack; stack = profile_.caller(stack)) {
       const Frame& frame = profile_.frame(profile_.leaf(stack));
       if (!frame.is_in(shown_)) continue;
-      if (frame.kind != FrameKind::Type) {
+      if (has_location(frame)) {
         locations.push_back(profile_.leaf(stack) + 1);
       } else if (stack == key.stack) {
         label(type_label, frame_label(frame));
@@ -195,7 +200,7 @@ class Writer {
       label(other_view_label, other);
     for (const auto& [name, value] : profile_.labels(key.labels)) label(name, value);
     if (const uint64_t deviation = std::llround(std::sqrt(amount.variance + amount.variance_of_draws()));
-        deviation > 0) {
+        deviation > 0 && !is_plain_) {
       if (amount.variance_of_draws() > 0)
         label(draws_label, fmt::format("{:.0f}", fmt::join(amount.errors, ",")));
       sample.add_message(SampleField::Label,
@@ -209,6 +214,7 @@ class Writer {
   const Profile& profile_;
   const KindTraits& kind_;
   Stacks shown_;
+  bool is_plain_;
   Sink& out_;
   std::vector<std::string> frame_ids_;  // Of those of the other view.
   std::unordered_map<std::string, uint64_t> strings_;
@@ -223,7 +229,13 @@ class Writer {
 
 void write_pprof(const Profile& profile, Sink& out, Stacks shown) {
   GzipSink compressed(out);
-  pprof::Writer(profile, shown, compressed).write();
+  pprof::Writer(profile, shown, false, compressed).write();
+  compressed.finish();
+}
+
+void write_plain_pprof(const Profile& profile, Sink& out) {
+  GzipSink compressed(out);
+  pprof::Writer(profile, Stacks::Logical, true, compressed).write();
   compressed.finish();
 }
 

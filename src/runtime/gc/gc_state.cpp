@@ -88,6 +88,16 @@ std::vector<GcRegion> GcState::regions() const {
   return sound;
 }
 
+std::optional<GenerationSizes> GcState::generation_sizes() const {
+  const GcMoment moment = now();
+  if (moment.is_collecting) return std::nullopt;
+  GenerationSizes sizes{};
+  for (const GcRegion& region : regions()) {
+    if (!region.is_frozen) sizes.at(region.generation) += region.end - region.start;
+  }
+  return now() == moment ? std::optional(sizes) : std::nullopt;
+}
+
 GcTables GcState::tables() const {
   // card_table_info, in gc/gc.cpp. g_card_table is shifted so that an address indexes it, by 8 KB a word.
   constexpr uint64_t header_bytes = 0x40;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <optional>
 #include <vector>
 
 #include "runtime/gc/gc_addresses.h"
@@ -9,6 +11,9 @@ namespace clrprobe {
 
 inline constexpr uint8_t large_generation = 3;
 inline constexpr uint8_t pinned_generation = 4;
+
+// In bytes, free space between objects included.
+using GenerationSizes = std::array<uint64_t, pinned_generation + 1>;
 
 // Objects lie side by side from start to end, with zeros where a thread has yet to use its context.
 struct GcRegion {
@@ -51,6 +56,8 @@ class GcState {
   std::vector<uint64_t> heaps() const;
   // By address; none overlaps another.
   std::vector<GcRegion> regions() const;
+  // Nothing if a collection got in the way.
+  std::optional<GenerationSizes> generation_sizes() const;
   GcTables tables() const;
   // The objects that wait for their finalizers to run.
   std::vector<uint64_t> finalizable_objects() const;

@@ -36,7 +36,7 @@ class Container:
 
     def __init__(self, cleanup: contextlib.ExitStack, root: Path, *, uid: int = 0, own_users: bool = False,
                  pids_of: int | None = None, capabilities: Iterable[str] = (),
-                 env: Mapping[str, str] | None = None) -> None:
+                 env: Mapping[str, str] | None = None, files: Mapping[str, Path] | None = None) -> None:
         self.id = secrets.token_hex(32)
         self._bundle = root.parent / self.id
         self._bundle.mkdir()
@@ -59,6 +59,8 @@ class Container:
                 {"destination": "/proc", "type": "proc", "source": "proc"},
                 {"destination": "/dev", "type": "tmpfs", "source": "tmpfs", "options": ["mode=755"]},
                 {"destination": "/sys", "type": "sysfs", "source": "sysfs", "options": ["ro"]},
+                *({"destination": inside, "type": "bind", "source": str(outside), "options": ["bind", "ro"]}
+                  for inside, outside in (files or {}).items()),
             ],
             "linux": {"namespaces": namespaces, "uidMappings": ids, "gidMappings": ids},
         }

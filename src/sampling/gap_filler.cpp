@@ -1,0 +1,97 @@
+#include "sampling/gap_filler.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace clrprobe {
+namespace {
+
+constexpr size_t max_observed = 512;
+constexpr uint64_t window_edge_ns = 100'000'000;
+// A program is faster without the probes, and a storm may fill a gap that only one window shows.
+constexpr double max_believed_factor = 16;
+
+}  // namespace
+
+void GapFiller::observe(const SampleKey& key, const Amount& amount, uint64_t from_ns, uint64_t until_ns) {
+  if (recent_.size() == max_observed) {
+    known_since_ns_ = std::max(known_since_ns_, recent_.front().until_ns);
+    recent_.pop_front();
+  }
+  recent_.push_back({key, amount.value, amount.count, from_ns, until_ns});
+}
+
+GapFiller::Rates GapFiller::rates_until(uint64_t time_ns) const {
+  const uint64_t start_ns = std::max(known_since_ns_, time_ns - std::min(time_ns, window_edge_ns));
+  Rates rates;
+  if (time_ns <= start_ns) return rates;
+  for (const auto& [key, value, count, from_ns, until_ns] : recent_) {
+    if (until_ns < start_ns || from_ns > time_ns) continue;
+    const uint64_t inside_ns = std::min(until_ns, time_ns) - std::max(from_ns, start_ns);
+    const double part =
+        from_ns == until_ns ? 1 : static_cast<double>(inside_ns) / static_cast<double>(until_ns - from_ns);
+    rates[key] += Amount{value, count, value * value}.times(part / static_cast<double>(time_ns - start_ns));
+  }
+  return rates;
+}
+
+void GapFiller::fill(const Rates* after) {
+  const uint64_t length_ns =
+      gap_end_ns_.value_or(0) - std::min(gap_end_ns_.value_or(0), gap_start_ns_.value_or(0));
+  filled_ns_ += length_ns;
+  Samples estimates;
+  std::unordered_map<SampleKey, double, SampleKeyHash> differences;
+  const double factor = static_cast<double>(length_ns) / (after ? 2 : 1);
+  for (const auto& [rates, sign] : {std::pair<const Rates*, int>(&before_, 1), {after, -1}}) {
+    for (const auto& [key, rate] : rates ? *rates : Rates()) {
+      estimates[key] += rate.times(factor);
+      differences[key] += sign * rate.value * factor;
+    }
+  }
+  const Amount expected = total_of(estimates);
+  // A count that stood still between two busy windows does not count these events.
+  const bool is_counted = gap_events_ && expected.count > 0 && (*gap_events_ > 0 || !after || after->empty());
+  const double wanted = is_counted ? gap_events_.value_or(0) / expected.count : 1;
+  const double scale = std::min(wanted, max_believed_factor);
+  for (auto& [key, estimate] : estimates) {
+    estimate.variance += differences[key] * differences[key] / 3;
+    if (scale > 0) samples_[key] += estimate.times(scale);
+  }
+  if (wanted > scale) samples_[unseen_] += Amount{expected.value, expected.count}.times(wanted - scale);
+  gap_start_ns_ = gap_end_ns_ = std::nullopt;
+}
+
+void GapFiller::begin_gap(uint64_t time_ns) {
+  Rates rates = rates_until(time_ns);
+  if (gap_end_ns_) fill(&rates);
+  before_ = std::move(rates);
+  gap_start_ns_ = time_ns;
+  recent_.clear();
+}
+
+void GapFiller::end_gap(uint64_t time_ns, std::optional<double> events) {
+  gap_end_ns_ = known_since_ns_ = time_ns;
+  gap_events_ = events;
+}
+
+void GapFiller::advance(uint64_t time_ns) {
+  if (!gap_end_ns_ || time_ns < *gap_end_ns_ + window_edge_ns) return;
+  const Rates after = rates_until(time_ns);
+  fill(&after);
+}
+
+uint64_t GapFiller::complete_interval(uint64_t time_ns, std::optional<double> events) {
+  const bool is_in_gap = gap_start_ns_ && !gap_end_ns_;
+  if (is_in_gap) end_gap(time_ns, events);
+  if (gap_end_ns_) fill(nullptr);
+  if (is_in_gap) gap_start_ns_ = time_ns;
+  return std::exchange(filled_ns_, 0);
+}
+
+void GapFiller::copy_ids(KeyCopier& copy) {
+  unseen_ = copy(unseen_);
+  for (Observed& each : recent_) each.key = copy(each.key);
+  for (const auto& [key, rate] : std::exchange(before_, {})) before_[copy(key)] = rate;
+}
+
+}  // namespace clrprobe
