@@ -42,10 +42,8 @@ void name_pod_by_its_files(const Process& process, Labels& labels) {
   };
   set_label(labels, namespace_label, namespace_in(text_of("/etc/resolv.conf")));
   // On the host's network, a pod has the node's name.
-  struct stat first {};
-  const auto own = process.stat_proc_file("ns/uts");
-  if (own && stat("/proc/1/ns/uts", &first) == 0 && own->st_ino != first.st_ino)
-    set_label(labels, pod_label, trim(text_of("/etc/hostname")));
+  if (const std::string name(trim(text_of("/etc/hostname"))); name != labels[host_label])
+    set_label(labels, pod_label, name);
 }
 
 }  // namespace

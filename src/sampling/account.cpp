@@ -25,6 +25,7 @@ void Account::add(Books::Entry entry, double covered_to, double excused) {
   if (covered_to <= covered_to_) return;
   const double hole = covered_to - std::exchange(covered_to_, covered_to) - entry.bytes;
   entry.bytes += std::min(hole, 0.0);
+  entry.weight = entry.bytes;
   if (recent_.size() >= books_->max_recent) book_oldest();
   recent_.push_back(entry);
   if (hole > 0) close_hole(hole, chance_hole_bytes + excused);
@@ -39,15 +40,20 @@ void Account::close_hole(double bytes, double allowed) {
   }
 }
 
-// Over the latest samples, as many as stand for that much already.
+// Over the latest samples, as many as stand for that much already. It goes by their own weights, or else
+// those that stood for the first gap would come to stand for all.
 void Account::spread(double bytes) {
   size_t count = 0;
-  double sum = 0;
-  while (count < recent_.size() && sum < bytes) sum += recent_[recent_.size() - ++count].bytes;
+  double weights = 0;
+  for (double sum = 0; count < recent_.size() && sum < bytes;) {
+    const Books::Entry& entry = recent_[recent_.size() - ++count];
+    sum += entry.bytes;
+    weights += entry.weight;
+  }
   std::vector<Books::Entry> shares;
   for (auto entry = recent_.end() - static_cast<ptrdiff_t>(count); entry != recent_.end(); ++entry) {
     shares.push_back(*entry);
-    shares.back().bytes /= sum;
+    shares.back().bytes = entry->weight / weights;
     entry->bytes += bytes * shares.back().bytes;
   }
   if (bytes <= chance_hole_bytes || count == 1) return;

@@ -20,6 +20,7 @@ struct Books {
     bool is_tick = false;
     double size = 0;  // Of its object; 0 if that is not known.
     double bytes = 0;
+    double weight = 0;  // Its bytes before it came to stand for any hole.
     RowKey row() const { return {key, size}; }
     // What it adds to its row's variance, if it was picked by chance.
     double variance() const { return bytes * std::max(bytes - size, 0.0); }

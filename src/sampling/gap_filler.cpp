@@ -83,7 +83,8 @@ void GapFiller::advance(uint64_t time_ns) {
 uint64_t GapFiller::complete_interval(uint64_t time_ns, std::optional<double> events) {
   const bool is_in_gap = gap_start_ns_ && !gap_end_ns_;
   if (is_in_gap) end_gap(time_ns, events);
-  if (gap_end_ns_) fill(nullptr);
+  const Rates after = rates_until(time_ns);
+  if (gap_end_ns_) fill(after.empty() ? nullptr : &after);
   if (is_in_gap) gap_start_ns_ = time_ns;
   return std::exchange(filled_ns_, 0);
 }

@@ -113,7 +113,11 @@ void Pace::set_stride() {
   const double bytes_per_ns = std::max(recent_bytes_ / second_ns, gap_end_ns_ ? 0 : bytes_per_ns_ / 4);
   const double affordable = bytes_per_ns * sample_ns_ / (part_for_detail_ * budget_ / 2);
   const double need = std::clamp(1 - 5 * detail_.level / detail_.limit, 0.0, 4.0);
-  control_.least_stride = static_cast<uint64_t>(std::max(early, affordable * need));
+  // Where the hits alone take all of the budget, gaps save more than a longer stride.
+  const double hit_ns_per_byte =
+      terms_.has_ticks ? terms_.tick_ns / double{TICK_BYTES} : terms_.refill_ns / double{ALLOCATION_QUANTUM};
+  const double longest = sample_ns_ / hit_ns_per_byte / (part_for_detail_ / 2);
+  control_.least_stride = static_cast<uint64_t>(std::max(early, std::min(affordable * need, longest)));
   control_.origin = last_counts_.progress -
                     std::min<uint64_t>(last_counts_.progress, static_cast<uint64_t>(remembered_bytes_));
 }

@@ -4,7 +4,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from . import accuracy, cost, footprint, logical, memory, service
+from . import accuracy, agent, cost, footprint, logical, memory, service
 from .settings import Settings
 
 PARTS = {
@@ -18,6 +18,7 @@ PARTS = {
     "leaks": memory.leaks,
     "logical": logical.stacks,
     "overview": logical.overview,
+    "agent": agent.run,
 }
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description="Measures clrprobe beside its peers.")

@@ -15,10 +15,9 @@ GaugeReader::GaugeReader(const Target& target) : target_(target) {
 const Gauges& GaugeReader::read() {
   // A large heap has thousands of regions, and a forged one may have more.
   constexpr uint64_t rest_for_each_ns_of_work = 500;
-  const uint64_t cpu_ns = target_.process().processor_time_ns();
-  if (cpu_ns <= last_.cpu_ns) return last_;
-  last_.cpu_ns = cpu_ns;
-  if (!gc_ || monotonic_ns() < next_ns_) return last_;
+  last_.cpu_ns = std::max(last_.cpu_ns, target_.process().processor_time_ns());
+  if (!gc_ || last_.cpu_ns == cpu_ns_when_read_ || monotonic_ns() < next_ns_) return last_;
+  cpu_ns_when_read_ = last_.cpu_ns;
 
   const bool is_first = !last_.heap;
   const uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);

@@ -41,6 +41,7 @@ class GaugeReader {
   std::optional<PoolQueue> queue_;
   Gauges last_;
   uint64_t next_ns_ = 0;
+  uint64_t cpu_ns_when_read_ = 0;  // Nothing changes in a process that does not run.
 };
 
 }  // namespace clrprobe

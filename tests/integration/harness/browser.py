@@ -72,6 +72,9 @@ class Page:
             int(box["x"] + across * box["width"]), int(box["y"] + (depth + 0.5) * self.ROW_HEIGHT)).click()
         actions.perform()
 
+    def drag(self, first: Any, last: Any) -> None:
+        self._actions().click_and_hold(first).move_to_element(last).release().perform()
+
     def colour_at(self, across: float, depth: int) -> str:
         return "#" + bytes(self.browser.execute_script(
             """const canvas = document.querySelector("canvas"), [across, y] = arguments;

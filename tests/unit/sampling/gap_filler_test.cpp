@@ -1,0 +1,47 @@
+#include "sampling/gap_filler.h"
+
+#include <gtest/gtest.h>
+
+#include "base/clock.h"
+
+namespace clrprobe {
+namespace {
+
+constexpr SampleKey first_row{1};
+constexpr SampleKey second_row{2};
+constexpr SampleKey unseen_row{3};
+
+// One event in each millisecond.
+void observe_window(GapFiller& filler, const SampleKey& key, uint64_t from_ms, uint64_t until_ms) {
+  for (uint64_t ms = from_ms; ms < until_ms; ++ms)
+    filler.observe(key, {1, 1}, ms * ns_per_ms + 1, ms * ns_per_ms + 1);
+}
+
+Samples fill_between(const SampleKey& before, const SampleKey& after, std::optional<double> counted) {
+  Samples samples;
+  GapFiller filler(samples, unseen_row, 0);
+  observe_window(filler, before, 0, 100);
+  filler.begin_gap(100 * ns_per_ms);
+  filler.end_gap(1100 * ns_per_ms, counted);
+  observe_window(filler, after, 1100, 1200);
+  EXPECT_EQ(filler.complete_interval(1200 * ns_per_ms, std::nullopt), ns_per_second);
+  return samples;
+}
+
+TEST(GapFiller, ASteadyRateGoesOnThroughTheGap) {
+  EXPECT_NEAR(fill_between(first_row, first_row, std::nullopt).at(first_row).value, 1000, 20);
+}
+
+TEST(GapFiller, TheTargetsOwnCountSetsTheTotal) {
+  EXPECT_NEAR(total_of(fill_between(first_row, second_row, 300)).value, 300, 1e-6);
+}
+
+TEST(GapFiller, WindowsThatDifferShareTheGapAndWidenItsIntervals) {
+  const Amount changed = fill_between(first_row, second_row, 1000).at(first_row);
+  EXPECT_NEAR(changed.value, 500, 20);
+  EXPECT_GT(changed.margin(), 400);
+  EXPECT_LT(fill_between(first_row, first_row, 1000).at(first_row).margin(), 250);
+}
+
+}  // namespace
+}  // namespace clrprobe
