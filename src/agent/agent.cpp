@@ -12,10 +12,13 @@ namespace {
 constexpr uint64_t scan_period_ns = 30 * ns_per_second;
 constexpr uint64_t metrics_period_ns = 5 * ns_per_second;
 constexpr uint64_t encoder_poll_ns = 10 * ns_per_ms;
+// Budgets keep out the bursts for which the other commands need more.
+constexpr size_t agent_ring_bytes = 8 << 20;
 
 EngineOptions continuous_engine_for(const AgentOptions& options) {
   return {.kinds = agent_kinds(options.kinds, options.budget, options.hertz),
           .max_targets = options.watch.max_processes,
+          .ring_bytes = agent_ring_bytes,
           .finds_descendants = true,
           .is_continuous = true};
 }
@@ -47,7 +50,8 @@ uint64_t Agent::next_interval_ns() const {
 }
 
 void Agent::advance(uint64_t deadline_ns, int descriptor) {
-  uint64_t wake_ns = std::min({deadline_ns, interval_end_ns_, metrics_ns_, scan_ns_, monotonic_ns() + ns_per_second});
+  uint64_t wake_ns =
+      std::min({deadline_ns, interval_end_ns_, metrics_ns_, scan_ns_, monotonic_ns() + ns_per_second});
   if (!overdue_.empty()) wake_ns = publisher_.is_behind() ? monotonic_ns() + encoder_poll_ns : 0;
   handle(engine_.run_until(wake_ns, {&descriptor, 1}));
   watchdog_.note_progress();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -32,10 +33,12 @@ class Memory {
 
   // A NUL-terminated string, cut at max_length.
   std::optional<std::string> read_string(uint64_t address, size_t max_length) const {
-    const std::vector<uint8_t> bytes = read_bytes(address, max_length);
+    constexpr size_t usual_length = 64;
+    std::vector<uint8_t> bytes = read_bytes(address, std::min(max_length, usual_length));
+    if (bytes.size() == usual_length && std::ranges::count(bytes, 0) == 0)
+      bytes = read_bytes(address, max_length);
     if (bytes.empty()) return std::nullopt;
-    const std::string text(bytes.begin(), bytes.end());
-    return text.substr(0, text.find('\0'));
+    return std::string(bytes.begin(), std::ranges::find(bytes, 0));
   }
 };
 

@@ -52,4 +52,14 @@ const std::vector<ElfSymbol>& ElfImage::symbols() const {
   return all;
 }
 
+std::shared_ptr<const std::vector<ElfSymbol>> ElfImage::symbols_with(const ElfImage& debug_file) const {
+  std::erase_if(merged_symbols_, [](const auto& each) { return each.second.expired(); });
+  if (auto known = merged_symbols_[&debug_file].lock()) return known;
+  auto merged = std::make_shared<std::vector<ElfSymbol>>(symbols().size() + debug_file.symbols().size());
+  std::ranges::merge(symbols(), debug_file.symbols(), merged->begin(), {}, &ElfSymbol::address,
+                     &ElfSymbol::address);
+  merged_symbols_[&debug_file] = merged;
+  return merged;
+}
+
 }  // namespace clrprobe

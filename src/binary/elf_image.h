@@ -27,11 +27,14 @@ class ElfImage {
   const CodeIndex& code() const { return code_; }
   // By address; among aliases the exported name comes first.
   const std::vector<ElfSymbol>& symbols() const;
+  // With those of its debug file. Whoever holds the result must hold both images.
+  std::shared_ptr<const std::vector<ElfSymbol>> symbols_with(const ElfImage& debug_file) const;
 
  private:
   std::unique_ptr<ElfFile> file_;
   CodeIndex code_;
   mutable std::optional<std::vector<ElfSymbol>> symbols_;
+  mutable std::map<const ElfImage*, std::weak_ptr<const std::vector<ElfSymbol>>> merged_symbols_;
 };
 
 }  // namespace clrprobe

@@ -68,6 +68,7 @@ BpfObject::BpfObject(const BpfOptions& options)
   bpf_map__set_max_entries(skeleton_->maps.targets, options.max_targets);
   bpf_map__set_max_entries(skeleton_->maps.target_ids, options.max_targets);
   bpf_map__set_max_entries(skeleton_->maps.probe_plans, options.max_plans);
+  if (options.max_plans > MAX_PROBES) bpf_map__set_map_flags(skeleton_->maps.probe_plans, BPF_F_NO_PREALLOC);
   if (std::ranges::count(options.programs, "on_fork") > 0)
     bpf_map__set_max_entries(skeleton_->maps.family, max_descendants);
   if (std::ranges::count(options.programs, "on_weak_scan") > 0) {

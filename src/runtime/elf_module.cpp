@@ -84,11 +84,9 @@ std::shared_ptr<const ElfImage> ElfModule::find_debug_file() const {
 
 const std::vector<ElfSymbol>& ElfModule::symbols() const {
   if (!std::exchange(has_looked_for_debug_file_, true) && !file().section(".symtab") &&
-      (debug_file_ = find_debug_file())) {
-    std::ranges::merge(image_->symbols(), debug_file_->symbols(), std::back_inserter(with_debug_symbols_), {},
-                       &ElfSymbol::address, &ElfSymbol::address);
-  }
-  return debug_file_ ? with_debug_symbols_ : image_->symbols();
+      (debug_file_ = find_debug_file()))
+    with_debug_symbols_ = image_->symbols_with(*debug_file_);
+  return debug_file_ ? *with_debug_symbols_ : image_->symbols();
 }
 
 uint64_t ElfModule::held_bytes() const {

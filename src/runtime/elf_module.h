@@ -47,7 +47,7 @@ class ElfModule {
   std::vector<std::string> debug_files_;
   mutable bool has_looked_for_debug_file_ = false;
   mutable std::shared_ptr<const ElfImage> debug_file_;
-  mutable std::vector<ElfSymbol> with_debug_symbols_;
+  mutable std::shared_ptr<const std::vector<ElfSymbol>> with_debug_symbols_;
 };
 
 }  // namespace clrprobe

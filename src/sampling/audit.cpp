@@ -8,7 +8,6 @@
 namespace clrprobe {
 namespace {
 
-constexpr size_t max_findings = 4096;
 // Smaller rows have too few findings each, and are checked as one.
 constexpr double least_share_checked_alone = 0.005;
 // A row's squared difference between the views counts as far as it exceeds this many times what chance
@@ -165,11 +164,12 @@ void Audit::add_finding(const RowKey& claimed_by, std::vector<Part> parts, size_
   std::erase_if(parts, [](const Part& part) { return part.bytes <= 0; });
   if (parts.empty()) return;
   for (Part& part : parts) part = {without_thread(part.key), part.bytes * weight, part.objects * weight};
+  parts.shrink_to_fit();
   Finding finding{without_thread(claimed_by), std::move(parts), group};
   ++offered_;
-  if (findings_.size() < max_findings) {
+  if (findings_.size() < max_findings_) {
     findings_.push_back(std::move(finding));
-  } else if (const size_t place = random_() % offered_; place < max_findings) {
+  } else if (const size_t place = random_() % offered_; place < max_findings_) {
     findings_[place] = std::move(finding);
   }
 }

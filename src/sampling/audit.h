@@ -18,6 +18,8 @@ class Audit {
     double objects = 0;
   };
 
+  // Before the first finding.
+  void limit_findings(size_t most) { max_findings_ = most; }
   // Findings that were made close together share a group. `weight` is how many like it this one stands for.
   void add_finding(const RowKey& claimed_by, std::vector<Part> parts, size_t group, double weight);
   // Bytes stay with their thread. The findings are kept for the next interval, until new ones displace them.
@@ -32,6 +34,7 @@ class Audit {
 
  private:
   std::vector<Finding> findings_;  // A fair choice of those that were offered.
+  size_t max_findings_ = 4096;
   size_t offered_ = 0;
   Random random_;
 };

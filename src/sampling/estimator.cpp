@@ -64,6 +64,12 @@ void AllocEstimator::expect_gaps() {
   for (Books& books : books_) books.max_recent = samples_for_a_gap;
 }
 
+void AllocEstimator::save_memory() {
+  constexpr size_t few_findings = 256;
+  for (Audit& audit : tick_audits_) audit.limit_findings(few_findings);
+  refill_audit_.limit_findings(few_findings);
+}
+
 void AllocEstimator::set_gap(double bytes) {
   if (bytes == 0) excused_ += gap_bytes_;
   if (bytes > 0) expect_gaps();

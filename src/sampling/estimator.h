@@ -54,6 +54,8 @@ class AllocEstimator {
   void set_gap(double bytes);
   // Gaps are likely, so more samples are kept to stand for them.
   void expect_gaps();
+  // For one of many.
+  void save_memory();
   void add_unseen(ThreadId thread, double bytes, Heap heap = Heap::Normal);
   double ended_threads() const { return ended_threads_; }
 

@@ -27,6 +27,7 @@ constexpr double early_stride = 150e3;
 // Below this variety, fewer samples give the same precision.
 constexpr double full_variety = 0.2;
 constexpr double max_thrift = 6;
+constexpr double continuous_thrift = 4;
 // Small rows gain from samples, and hardly from audits.
 constexpr double thrift_for_small_rows = 0.5;
 constexpr double blocks_joined_for_small_rows = 5;
@@ -210,6 +211,8 @@ PaceOrders Pace::review(const PaceReading& reading) {
   keep_accounts(reading, last_ ? static_cast<double>(reading.time_ns - last_->time_ns) : 0);
   if (terms_.is_for_small_rows) {
     thrift_ = thrift_for_small_rows;
+  } else if (terms_.is_continuous) {
+    thrift_ = continuous_thrift;
   } else if (!terms_.budget) {
     thrift_ = std::clamp(full_variety / reading.variety, 1.0, max_thrift);
   }

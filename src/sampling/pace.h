@@ -19,6 +19,7 @@ struct PaceTerms {
   bool has_refills = true;
   bool is_tick_unrecognised = false;  // The refill is then the only route, and not by the user's choice.
   bool is_for_small_rows = false;     // Then samples are denser, as far as the budget allows.
+  bool is_continuous = false;         // Then they are sparser, as a report covers minutes.
   double tick_ns = 0;                 // These two: what a hit costs when it is not sampled.
   double refill_ns = 0;
   double removal_ns = 0;  // How long the kernel takes to remove a probe.

@@ -46,6 +46,7 @@ struct InlinedCalls::Search {
 };
 
 void InlinedCalls::prepare() {
+  const auto pages = symbolizer_.keep_pages();
   map_.read(*symbolizer_.structures_for_listing(), modules_);
 }
 
@@ -142,6 +143,7 @@ std::vector<Frame> InlinedCalls::frames_of(const Search& search, size_t first) {
 std::vector<Frame> InlinedCalls::at_call(uint64_t return_address, uint64_t callee) {
   if (const auto known = known_.find({return_address, callee}); known != known_.end()) return known->second;
   if (!begin_work()) return {};
+  const auto pages = symbolizer_.keep_pages();
   ManagedState& state = *symbolizer_.structures();
   const CodeBody body = state.code.body_at(return_address - 1).value_or(CodeBody());
   const bool may_have_inlinees = body.method != 0 && !body.precompiled && !body.collectible &&

@@ -32,6 +32,8 @@ KernelSymbols::KernelSymbols(std::string_view kallsyms) {
     names_ += name;
   }
   std::ranges::stable_sort(symbols_, {}, &Symbol::address);
+  symbols_.shrink_to_fit();
+  names_.shrink_to_fit();
 }
 
 std::optional<std::string_view> KernelSymbols::name_at(uint64_t address) const {

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include <array>
+#include <memory>
+#include <unordered_map>
 #include <utility>
 #include "base/memory.h"
 
@@ -24,15 +27,38 @@ class MeteredMemory : public Memory {
   // Whether a read was refused since the last call.
   bool take_refusal() { return std::exchange(has_refused_, false); }
 
+  // While the result is held, each page is read once. It is for a search of what only grows, never for a
+  // check of whether something has changed.
+  [[nodiscard]] std::shared_ptr<void> keep_pages() {
+    auto pages = pages_.expired() ? std::make_shared<Pages>() : pages_.lock();
+    pages_ = pages;
+    return pages;
+  }
+
   size_t read_some(uint64_t address, std::span<uint8_t> into) const override {
     const uint64_t cost = 1 + into.size() / 1024;
     const bool is_affordable = cost <= reads_left_;
     reads_left_ -= std::min(cost, reads_left_);
     has_refused_ |= !is_affordable;
-    return is_affordable ? memory_.read_some(address, into) : 0;
+    if (!is_affordable) return 0;
+    const auto pages = pages_.lock();
+    if (!pages || address % page_bytes + into.size() > page_bytes) return memory_.read_some(address, into);
+    if (pages->size() == max_kept_pages) pages->clear();
+    const auto [page, is_new] = pages->try_emplace(address / page_bytes);
+    if (is_new && memory_.read_some(address - address % page_bytes, page->second) != page_bytes) {
+      pages->erase(page);
+      return memory_.read_some(address, into);
+    }
+    std::copy_n(page->second.begin() + address % page_bytes, into.size(), into.begin());
+    return into.size();
   }
 
  private:
+  static constexpr size_t page_bytes = 4096;
+  static constexpr size_t max_kept_pages = 1024;
+  using Pages = std::unordered_map<uint64_t, std::array<uint8_t, page_bytes>>;
+
+  std::weak_ptr<Pages> pages_;
   const Memory& memory_;
   mutable uint64_t reads_left_ = max_saved_reads;
   mutable bool has_refused_ = false;

@@ -64,6 +64,15 @@ std::string_view without_parameters(std::string_view name) {
   return name;
 }
 
+std::vector<Mapping> code_and_files_of(const Process& process) {
+  std::vector<Mapping> mappings = process.mappings();
+  std::erase_if(mappings, [](const Mapping& each) {
+    return !each.executable && (each.inode == 0 || each.path.starts_with("/memfd:"));
+  });
+  mappings.shrink_to_fit();
+  return mappings;
+}
+
 }  // namespace
 
 std::string readable_symbol(std::string_view symbol) {
@@ -81,21 +90,22 @@ NativeCode::NativeCode(const Process& process, const Runtime* runtime, std::vect
     : process_(process),
       runtime_(runtime),
       debug_files_(std::move(debug_files)),
-      mappings_(process.mappings()),
+      mappings_(code_and_files_of(process)),
       executable_(process.executable_path()) {}
 
 NativeCode::~NativeCode() = default;
 
-const Mapping* NativeCode::mapping_at(uint64_t address) {
+const Mapping* NativeCode::mapping_at(uint64_t address, std::string_view likely_name) {
   const Mapping* mapping = find_mapping(mappings_, address);
-  return (mapping && mapping->executable) || !reread_mappings() ? mapping : find_mapping(mappings_, address);
+  const bool is_known = mapping && (mapping->executable || base_name(mapping->path) == likely_name);
+  return is_known || !reread_mappings() ? mapping : find_mapping(mappings_, address);
 }
 
 bool NativeCode::reread_mappings() {
   const uint64_t start_ns = monotonic_ns();
   if (start_ns < next_reread_ns_) return false;
   // After the target's exit the last known mappings are all there is.
-  if (auto current = process_.mappings(); !current.empty()) mappings_ = std::move(current);
+  if (auto current = code_and_files_of(process_); !current.empty()) mappings_ = std::move(current);
   // Reading the maps takes the target's address-space lock, so wild addresses may cause it only 1% of the
   // time.
   const uint64_t end_ns = monotonic_ns();

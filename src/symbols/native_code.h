@@ -29,8 +29,9 @@ class NativeCode {
   std::optional<UnwindRule> rule_at(CodeAddress at);
   bool can_be_unloaded(uint64_t address);
 
-  // Valid until the next call of any method.
-  const Mapping* mapping_at(uint64_t address);
+  // Of code or of a file, and valid until the next call of any method. Where it is not code, the maps are
+  // read again unless the file has the likely name.
+  const Mapping* mapping_at(uint64_t address, std::string_view likely_name = "");
   // Whether, since the last call, a file was not opened because so much had been read.
   bool take_refusal() { return std::exchange(has_refused_, false); }
 

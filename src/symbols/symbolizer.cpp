@@ -169,7 +169,8 @@ struct Symbolizer::Sources {
 
   SourceLines::AssemblyPath path_of(const AssemblyMetadata& assembly) {
     return [this, &assembly] {
-      const Mapping* mapping = native.mapping_at(assembly.tables().address());
+      const Mapping* mapping =
+          native.mapping_at(assembly.tables().address(), assembly.assembly_name() + ".dll");
       return mapping ? mapping->path : "";
     };
   }
@@ -379,6 +380,10 @@ std::vector<uint64_t> Symbolizer::body_starts() {
 ManagedState* Symbolizer::structures() {
   sources_->memory.begin_lookup();
   return sources_->managed.get();
+}
+
+std::shared_ptr<void> Symbolizer::keep_pages() {
+  return sources_->memory.keep_pages();
 }
 
 ManagedState* Symbolizer::structures_for_listing() {

@@ -68,6 +68,8 @@ class Symbolizer {
   // reads of one look-up, or of a walk of all code.
   ManagedState* structures();
   ManagedState* structures_for_listing();
+  // See MeteredMemory.
+  [[nodiscard]] std::shared_ptr<void> keep_pages();
   // With the line of that place in its IL, if lines were asked for.
   Frame frame_at(const NamedMethod& method, std::optional<uint32_t> il_offset);
   bool has_lines() const;

@@ -89,6 +89,7 @@ void AllocRecorder::keep_within(const AllocOptions& options) {
     return cost_of_hit(sites.empty() ? 0 : trap.nanoseconds_at(routes_.heap.module(), sites.front().address));
   };
   if (options.budget || routes_.ticks.empty()) estimator_.expect_gaps();
+  if (channel_.machinery().is_continuous) estimator_.save_memory();
   pace_.emplace(
       PaceTerms{.budget = options.budget,
                 .duration_seconds = options.duration_seconds,
@@ -96,6 +97,7 @@ void AllocRecorder::keep_within(const AllocOptions& options) {
                 .has_refills = !routes_.refills.empty(),
                 .is_tick_unrecognised = routes_.ticks.empty() && options.route == RouteChoice::Both,
                 .is_for_small_rows = options.follows_objects,
+                .is_continuous = channel_.machinery().is_continuous,
                 .tick_ns = hit_ns(routes_.ticks),
                 .refill_ns = hit_ns(routes_.refills) + (refill_ends_ ? hit_ns(refill_end_sites_) : 0),
                 .removal_ns = has_multi_uprobes() ? 0 : perf_event_removal_ns},

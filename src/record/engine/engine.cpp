@@ -180,7 +180,7 @@ void Engine::deliver(Bytes record) {
     machinery().walk_tables.keep(*reinterpret_cast<const StackPageRecord*>(record.data()));
   } else if (kind == RECORD_WAKE_UP) {
     if (Tracee* tracee = tracee_with_id(load<WakeUpRecord>(record, 0).value_or(WakeUpRecord()).target))
-      std::ranges::for_each(tracee->recorders(), &RunningRecorder::wake_soon);
+      tracee->wake_soon();
   } else if (kind == RECORD_DESCENDANT && descendants_) {
     descendants_->on_record(load<DescendantRecord>(record, 0).value_or(DescendantRecord()));
   }
@@ -213,7 +213,12 @@ void Engine::report_failures(Tracee& tracee) {
 uint64_t Engine::tend_tracees(bool is_caught_up) {
   uint64_t next_ns = Recorder::never;
   std::vector<Tracee*> ending;
+  const uint64_t now_ns = monotonic_ns();
   for (const auto& [id, tracee] : tracees_) {
+    if (const uint64_t due_ns = tracee->rests_until_ns(now_ns)) {
+      next_ns = std::min(next_ns, due_ns);
+      continue;
+    }
     if (tracee->is_running()) next_ns = std::min(next_ns, tracee->tend(monotonic_ns(), is_caught_up));
     report_failures(*tracee);
     if (!tracee->is_running()) ending.push_back(tracee.get());

@@ -23,6 +23,7 @@ const Gauges& GaugeReader::read() {
   const uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
   if (const auto sizes = gc_->generation_sizes()) last_.heap = sizes;
   if (queue_ && target_.symbolizer().structures_for_listing()) {
+    const auto pages = target_.symbolizer().keep_pages();
     error_of([&] {
       if (const auto length = queue_->length()) last_.pool_queue = length;
     });

@@ -42,7 +42,17 @@ const std::vector<std::string>& Tracee::warnings() {
   return warnings_;
 }
 
+void Tracee::wake_soon() {
+  due_ns_ = 0;
+  std::ranges::for_each(recorders_, &RunningRecorder::wake_soon);
+}
+
+uint64_t Tracee::rests_until_ns(uint64_t now_ns) const {
+  return machinery_.is_continuous && now_ns + drain_period_ns < due_ns_ ? due_ns_ : 0;
+}
+
 void Tracee::deliver(const SampleRecord& header, Bytes record) {
+  due_ns_ = 0;
   const size_t word_count = header.value_count + header.data_words + header.frame_count;
   const auto recorder = std::ranges::find(recorders_, static_cast<ChannelId>(channel_of_probe(header.probe)),
                                           &RunningRecorder::channel);
@@ -72,6 +82,7 @@ uint64_t Tracee::tend(uint64_t now_ns, bool is_caught_up) {
   if (is_caught_up) stacks_.code().expire_idle(now_ns);
   uint64_t next_ns = Recorder::never;
   for (RunningRecorder& recorder : recorders_) next_ns = std::min(next_ns, recorder.tend(monotonic_ns()));
+  due_ns_ = next_ns;
 
   // One that is nearly due shares this wake-up.
   if (now_ns + drain_period_ns < next_watch_ns_) return next_ns;
@@ -96,6 +107,7 @@ Meters Tracee::read_meters() {
 }
 
 std::vector<Recorded> Tracee::complete_interval() {
+  due_ns_ = 0;
   std::vector<Recorded> all;
   for (RunningRecorder& recorder : recorders_) {
     if (recorder.has_interval()) recorder.complete_interval(info_, all);

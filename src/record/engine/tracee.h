@@ -21,7 +21,13 @@ class Tracee {
   bool is_running() const;
   // It has exited or become another program.
   bool is_gone() const { return is_gone_; }
-  void note_exit() { is_gone_ = true; }
+  void note_exit() {
+    is_gone_ = true;
+    due_ns_ = 0;
+  }
+  void wake_soon();
+  // Until then it needs no look at all, which matters among many. 0 if it needs one now.
+  uint64_t rests_until_ns(uint64_t now_ns) const;
   uint64_t stack_pages() const { return slot_.state().stack_pages; }
   // Of missing names, in this interval so far.
   const std::vector<std::string>& warnings();
@@ -45,6 +51,7 @@ class Tracee {
   std::vector<std::string> warnings_;
   Chain chain_{};  // Of the sample at hand, which holds only the hops that it has.
   uint64_t next_watch_ns_ = 0;
+  uint64_t due_ns_ = 0;
   bool is_gone_ = false;
 };
 

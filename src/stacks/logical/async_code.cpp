@@ -21,6 +21,7 @@ bool may_have_anchors(const AsyncType& type) {
 void AsyncCode::teach_all() {
   constexpr size_t max_bodies = 200'000;
   const uint64_t deadline_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + 500 * ns_per_ms;
+  const auto pages = symbolizer_.keep_pages();
   ManagedState& state = *symbolizer_.structures_for_listing();
   const auto teach = [&](bool (*is_wanted)(const CodeRange&)) {
     if (clock_ns(CLOCK_THREAD_CPUTIME_ID) > deadline_ns) return;
@@ -40,6 +41,7 @@ void AsyncCode::teach_all() {
   teach([](const CodeRange& range) {
     return !range.collectible && range.kind == CodeRange::Kind::Precompiled;
   });
+  types_.forget_plain_types();
 }
 
 AsyncMethod AsyncCode::method_at(uint64_t method_desc) {

@@ -105,6 +105,11 @@ AsyncType AsyncTypes::of(uint64_t table, size_t depth) {
   return type;
 }
 
+void AsyncTypes::forget_plain_types() {
+  std::erase_if(known_, [](const auto& each) { return each.second.sort == AsyncType().sort; });
+  known_.rehash(0);
+}
+
 AsyncType AsyncTypes::read_box(ManagedState& state, uint64_t table, uint64_t machine, uint16_t next,
                                size_t depth) {
   const uint16_t offset = short_field_offset(state, table, "StateMachine");

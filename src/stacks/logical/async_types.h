@@ -40,6 +40,8 @@ class AsyncTypes {
   explicit AsyncTypes(Symbolizer& symbolizer) : symbolizer_(symbolizer) {}
 
   AsyncType of(uint64_t table) { return of(table, 0); }
+  // After a walk of all code, whose types are mostly never met again.
+  void forget_plain_types();
   // Those of the types that were asked about.
   const std::set<uint64_t>& modules() const { return modules_; }
 

@@ -50,8 +50,20 @@ bool ChainNamer::was_followed_rightly(const Hop& hop) {
   const AsyncType type = async_.types().of(hop.key);
   if (type.leads_on()) async_.table().add(hop.key, type.rule);
   // A class machine's rule has no offsets to compare, but its state.
-  return hop.next == type.rule.next && hop.detour == type.rule.detour &&
-         (type.sort != AsyncType::Sort::Machine || hop.state != STATE_NOT_READ);
+  const bool is_right = hop.next == type.rule.next && hop.detour == type.rule.detour &&
+                        (type.sort != AsyncType::Sort::Machine || hop.state != STATE_NOT_READ);
+  if (!is_right && looks_ahead_.take()) teach_what_follows(hop);
+  return is_right;
+}
+
+// Otherwise each further hop would cost a round of samples. The object may have moved on by now, but a rule
+// holds for its type wherever that is met.
+void ChainNamer::teach_what_follows(const Hop& hop) {
+  const Chain rest = reader_.from(hop.object);
+  for (const Hop& later : hops_of(rest)) {
+    const AsyncType type = is_continuation(later) ? AsyncType() : async_.types().of(later.key);
+    if (type.leads_on()) async_.table().add(later.key, type.rule);
+  }
 }
 
 // An await begins with the store of its number in the machine's state.

@@ -37,6 +37,7 @@ class ChainNamer {
  private:
   bool begins_at(std::span<const Hop> hops, const AsyncMethod& running);
   bool was_followed_rightly(const Hop& hop);
+  void teach_what_follows(const Hop& hop);
   std::optional<FrameId> await_frame(uint64_t machine, int32_t state);
   Awaiters name_request(const Chain& chain, size_t protocol, Awaiters awaiters);
   Awaiters name_end(const Chain& chain, Awaiters awaiters);
@@ -47,6 +48,7 @@ class ChainNamer {
   CodeCache& code_;
   StackTable& table_;
   MethodIl il_;
+  Quota looks_ahead_{256, 10 * ns_per_second};
   std::map<std::pair<uint64_t, int32_t>, std::optional<FrameId>> awaits_;
 };
 
