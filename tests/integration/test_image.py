@@ -6,9 +6,8 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, ROOT, Recording, Target, apps, need_program
-from harness.containers import add_libraries
-from harness.deployments import TRIMMED_APP
+from harness import ROOT, Recording, Target, apps
+from harness.images import podman_with_images
 
 # The defaults want a network, and limits above those of some machines.
 CONFINED = ["--network", "none", "--ulimit", "nofile=1024:1024", "--ulimit", "nproc=4096:4096"]
@@ -16,17 +15,7 @@ CONFINED = ["--network", "none", "--ulimit", "nofile=1024:1024", "--ulimit", "np
 
 @pytest.fixture(scope="module")
 def podman(tmp_path_factory):
-    """With a store of its own. The build stage wants a registry, so this checkout's build stands in for it."""
-    folder = tmp_path_factory.mktemp("podman")
-    command = [need_program("podman"), "--root", folder / "store", "--runroot", folder / "run", "--tmpdir",
-               folder / "tmp", "--storage-driver", "vfs", "--cgroup-manager", "cgroupfs", "--events-backend", "none"]
-    apps.run_tool("cmake", "--install", BUILD, "--component", "bundle", "--prefix", folder / "stage" / "bundle")
-    apps.run_tool(*command, "build", "--network", "none", "--build-context", f"build={folder / 'stage'}",
-                  "-f", ROOT / "packaging" / "Containerfile", "-t", "clrprobe", folder / "stage")
-    program = TRIMMED_APP.copy_to(folder / "shop" / "app")
-    add_libraries(folder / "shop", [program, program.with_name("libcoreclr.so")])
-    apps.run_tool("tar", "-cf", folder / "shop.tar", "-C", folder / "shop", ".")
-    apps.run_tool(*command, "import", folder / "shop.tar", "shop")
+    command = podman_with_images(tmp_path_factory.mktemp("podman"))
     yield command
     apps.run_tool(*command, "rm", "--all", "--force", "--time", 0)
 
