@@ -34,7 +34,13 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_library(ZYDIS_LIBRARY Zydis REQUIRED)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  set(OTHER_PROCESSOR x86_64)
+  find_library(CAPSTONE_LIBRARY capstone REQUIRED)
+else()
+  set(OTHER_PROCESSOR arm64)
+  find_library(ZYDIS_LIBRARY Zydis REQUIRED)
+endif()
 pkg_check_modules(LIBBPF REQUIRED IMPORTED_TARGET libbpf>=1.0)
 pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
@@ -47,6 +53,7 @@ file(MAKE_DIRECTORY ${GENERATED_DIR})
 # One library per folder of src/, made of every source file in it.
 function(add_stage name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX /src/arch/${OTHER_PROCESSOR}/)
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_include_directories(${name} SYSTEM PRIVATE ${GENERATED_DIR})
@@ -56,7 +63,7 @@ endfunction()
 add_stage(base fmt::fmt Threads::Threads)
 target_link_libraries(base PRIVATE PkgConfig::RE2)
 
-add_stage(arch base ${ZYDIS_LIBRARY})
+add_stage(arch base ${ZYDIS_LIBRARY} ${CAPSTONE_LIBRARY})
 
 add_stage(process base)
 
@@ -78,6 +85,7 @@ file(GLOB bpf_sources CONFIGURE_DEPENDS bpf/* src/arch/*/stack_layout.h src/arch
 add_custom_command(
   OUTPUT ${GENERATED_DIR}/clrprobe.skel.h
   COMMAND make -s -f ${PROJECT_SOURCE_DIR}/Makefile.bpf OUT=${GENERATED_DIR} CLANG=${BPF_CLANG} BPFTOOL=${BPFTOOL}
+          MACHINE=${CMAKE_SYSTEM_PROCESSOR} SYSROOT=${CMAKE_SYSROOT}
   DEPENDS ${bpf_sources} Makefile.bpf)
 add_custom_target(bpf_skeleton DEPENDS ${GENERATED_DIR}/clrprobe.skel.h)
 

@@ -56,6 +56,15 @@ static __noinline __u64 fetch_once(const struct pt_regs* context, const struct F
   return fetch(&fetcher, plan);
 }
 
+// The same holds for this one.
+static __noinline void add_fetched_values(const struct pt_regs* context, const struct ProbePlan* plan,
+                                          struct Workspace* workspace) {
+  struct Fetcher fetcher;
+  begin_fetching(&fetcher, context);
+  for (__u32 i = 0; i < MAX_FETCHES && i < plan->fetch_count; i++)
+    add_value(workspace, fetch(&fetcher, &plan->fetches[i]));
+}
+
 SEC("uprobe")
 int on_probe(struct pt_regs* context) {
   const __u64 probe = bpf_get_attach_cookie(context);
@@ -65,17 +74,12 @@ int on_probe(struct pt_regs* context) {
   if (!workspace) return 0;
 
   const struct ProbePlan* plan = bpf_map_lookup_elem(&probe_plans, &probe);
-
-  struct Fetcher fetcher;
-  begin_fetching(&fetcher, context);
-  for (__u32 i = 0; plan && i < MAX_FETCHES && i < plan->fetch_count; i++) {
-    add_value(workspace, fetch(&fetcher, &plan->fetches[i]));
-  }
+  if (plan) add_fetched_values(context, plan, workspace);
   for (__u32 i = 0; plan && i < MAX_FETCHES && i < plan->fetch_count; i++) {
     if (plan->fetches[i].capture_bytes)
       add_data(workspace, workspace->body[i], plan->fetches[i].capture_bytes);
   }
-  if (!plan || plan->wants_stack) add_stack_at(workspace, &fetcher.registers);
+  if (!plan || plan->wants_stack) add_stack_at(workspace, context);
   send_sample(workspace);
   return 0;
 }

@@ -34,10 +34,11 @@ enum {
 // Set once, before loading.
 struct Settings {
   __u64 ring_bytes;
+  __u64 return_address_mask;
   __u32 workspace_count;
   __u32 padding;
 };
-ASSERT_SIZE(Settings, 16);
+ASSERT_SIZE(Settings, 24);
 
 // ---- Targets and probes
 
@@ -123,6 +124,7 @@ struct WalkPosition {
   __u64 frame;
   __u64 stack_pointer;
   __u64 frame_pointer;
+  __u64 link;  // The link register of an interrupted frame, where there is one; else 0.
 };
 
 // In an epilogue the caller's frame pointer may already lie in the red zone, below the stack pointer.
@@ -152,7 +154,7 @@ struct SampleRecord {
   struct WalkPosition position;  // Of the last frame.
   __u64 stack_top;
 };
-ASSERT_SIZE(SampleRecord, 104);
+ASSERT_SIZE(SampleRecord, 112);
 
 // Belongs to the next sample from the same workspace.
 struct StackPageRecord {
@@ -232,10 +234,15 @@ static inline struct UnwindStep unwind_step(struct Rule rule, const struct WalkP
   step.stack_pointer =
       rule.kind == RULE_FROM_FRAME_POINTER ? position->frame_pointer : position->stack_pointer;
   step.stack_pointer += rule.cfa_offset;
-  step.return_address_at = step.stack_pointer - rule.saved_return_address;
+  step.return_address_at = rule.saved_return_address ? step.stack_pointer - rule.saved_return_address : 0;
   step.frame_pointer_at = rule.saved_frame_pointer ? step.stack_pointer - rule.saved_frame_pointer : 0;
   if (rule.kind == RULE_FAULT_FRAME) step.return_address_at = step.frame_pointer_at + 8;
   return step;
+}
+
+// Only a frame whose return address is still in the link register can be empty.
+static inline int leads_up(struct UnwindStep step, __u64 stack_pointer) {
+  return step.stack_pointer + (step.return_address_at ? 0 : 1) > stack_pointer;
 }
 
 // ---- Chains of awaiters; chain.h follows them
@@ -533,7 +540,7 @@ struct ThreadState {
   struct WalkPosition position;  // These two mean something while it sleeps.
   __u64 stack_top;
 };
-ASSERT_SIZE(ThreadState, 128);
+ASSERT_SIZE(ThreadState, 136);
 
 // ---- Waits: off the processor, and for locks
 

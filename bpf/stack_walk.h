@@ -72,6 +72,15 @@ static __always_inline int read_stack(struct Workspace* workspace, __u64 address
   return 1;
 }
 
+static __always_inline int take_return_address(struct Workspace* workspace, __u64 address, __u64 floor,
+                                               struct WalkPosition* position) {
+  __u64 word = position->link;
+  position->link = 0;
+  if (address && !read_stack(workspace, address, floor, &word)) return 0;
+  position->frame = word & settings.return_address_mask;
+  return word != 0;
+}
+
 // Records the current frame and moves to its caller. A global function, so that it is verified only once.
 __noinline int walk_frame(struct Workspace* workspace) {
   if (!workspace) return WALK_BROKEN;
@@ -102,17 +111,17 @@ __noinline int walk_frame(struct Workspace* workspace) {
     if (!read_stack(workspace, step.frame_pointer_at, floor, &word)) return WALK_BROKEN;
     position->frame_pointer = word;
   }
-  if (!read_stack(workspace, step.return_address_at, floor, &word)) return WALK_BROKEN;
-  position->frame = word;
+  if (!take_return_address(workspace, step.return_address_at, floor, position)) return WALK_BROKEN;
   if (rule.kind == RULE_SIGNAL_FRAME) {
     position->frame |= FRAME_INTERRUPTED;
     workspace->page_address = 0;
+    if (HAS_LINK_REGISTER) bpf_probe_read_user(&position->link, sizeof word, (void*)(floor + SIGNAL_LINK_AT));
     bpf_probe_read_user(&position->stack_pointer, sizeof word, (void*)(floor + SIGNAL_STACK_POINTER_AT));
     return WALK_GOES_ON;
   }
   if (rule.kind == RULE_FAULT_FRAME) position->frame |= FRAME_INTERRUPTED;
   position->stack_pointer = step.stack_pointer;
-  return step.stack_pointer > floor && position->frame ? WALK_GOES_ON : WALK_BROKEN;
+  return leads_up(step, floor) ? WALK_GOES_ON : WALK_BROKEN;
 }
 
 // glibc and musl put a thread's control block at the top of its stack; the main thread's is elsewhere.
@@ -165,15 +174,16 @@ __noinline int guess_caller(struct Workspace* workspace) {
   // Code without a frame of its own still has its caller's frame pointer.
   if (!is_known && (position->frame & FRAME_INTERRUPTED)) {
     const struct WalkPosition leaf = *position;
-    if (read_stack(workspace, floor, floor, &position->frame)) look_for_anchor(search, NO_FIELD);
+    if (take_return_address(workspace, HAS_LINK_REGISTER ? 0 : floor, floor, position))
+      look_for_anchor(search, NO_FIELD);
     *position = leaf;
   }
   const struct UnwindStep step = unwind_step(rule, position);
-  if (step.stack_pointer <= floor || step.stack_pointer > search->stack_top) return 0;
+  if (!leads_up(step, floor) || step.stack_pointer > search->stack_top) return 0;
   position->stack_pointer = step.stack_pointer;
   if (step.frame_pointer_at && !read_stack(workspace, step.frame_pointer_at, floor, &position->frame_pointer))
     return 0;
-  return read_stack(workspace, step.return_address_at, floor, &position->frame) && search->is_on;
+  return take_return_address(workspace, step.return_address_at, floor, position) && search->is_on;
 }
 
 // The reader will finish the walk, but too late for the chain. It believes only a guess that its own walk
@@ -188,15 +198,14 @@ __noinline int guess_anchors(struct Workspace* workspace) {
   return 0;
 }
 
-__noinline int add_stack(struct Workspace* workspace, __u64 instruction, __u64 stack_pointer,
-                         __u64 frame_pointer) {
+// From the sample's position.
+__noinline int add_stack(struct Workspace* workspace) {
   if (!workspace) return 0;
   struct SampleRecord* sample = &workspace->sample;
-  sample->position = (struct WalkPosition){instruction | FRAME_INTERRUPTED, stack_pointer, frame_pointer};
   workspace->page_address = workspace->stack_hash = 0;
   workspace->anchors.count = 0;
   workspace->anchors.walk.source = target_of_probe(sample->probe);
-  workspace->anchors.stack_top = stack_top(bpf_get_current_task_btf(), stack_pointer);
+  workspace->anchors.stack_top = stack_top(bpf_get_current_task_btf(), sample->position.stack_pointer);
 
   int end = WALK_GOES_ON;
   for (int i = 0; i < MAX_FRAMES / FRAMES_PER_BATCH && end == WALK_GOES_ON; i++)
@@ -216,6 +225,12 @@ __noinline int add_stack(struct Workspace* workspace, __u64 instruction, __u64 s
   return 0;
 }
 
+static __always_inline struct WalkPosition position_at(const struct pt_regs* registers) {
+  return (struct WalkPosition){PT_REGS_IP(registers) | FRAME_INTERRUPTED, PT_REGS_SP(registers),
+                               PT_REGS_FP(registers), LINK_OF(registers)};
+}
+
 static __always_inline void add_stack_at(struct Workspace* workspace, const struct pt_regs* registers) {
-  add_stack(workspace, PT_REGS_IP(registers), PT_REGS_SP(registers), PT_REGS_FP(registers));
+  workspace->sample.position = position_at(registers);
+  add_stack(workspace);
 }

@@ -25,8 +25,7 @@ int list_threads(struct bpf_iter__task* context) {
                               .naps_address = (__u64)&task->nvcsw,
                               .naps = *(volatile unsigned long*)&task->nvcsw};
   const struct pt_regs* registers = user_registers(task);
-  state.position = (struct WalkPosition){PT_REGS_IP(registers) | FRAME_INTERRUPTED, PT_REGS_SP(registers),
-                                         PT_REGS_FP(registers)};
+  state.position = position_at(registers);
   state.stack_top = stack_top(task, state.position.stack_pointer);
   if (!is_asleep(task)) state.naps = 0;
   bpf_probe_read_kernel(state.name, sizeof state.name, task->comm);
@@ -70,8 +69,7 @@ static __always_inline void report_sleeper(struct task_struct* task, const struc
   if (channel == CHANNEL_OFF_CPU)
     keep_kernel_frames(
         workspace, bpf_get_task_stack(task, &workspace->body[WAIT_VALUE_COUNT], MAX_KERNEL_FRAMES * 8, 0));
-  sample->position = (struct WalkPosition){PT_REGS_IP(registers) | FRAME_INTERRUPTED, PT_REGS_SP(registers),
-                                           PT_REGS_FP(registers)};
+  sample->position = position_at(registers);
   sample->stack_top = stack_top(task, sample->position.stack_pointer);
   sample->walk_end = WALK_LEFT_TO_READER;
   send_sample(workspace);

@@ -14,7 +14,7 @@ share() {
     mount -t overlay -o "lowerdir=/shared/$1,upperdir=/changes/$1/upper,workdir=/changes/$1/work" "$1" "$2"
 }
 share system /guest
-share checkout "/guest$(cat /checkout)"
+share checkout "/guest$(cat /checkout-path)"
 mount -t proc proc /guest/proc
 mount -t sysfs sys /guest/sys
 mount -t devtmpfs dev /guest/dev

@@ -38,7 +38,7 @@ run_in_guest() (
     cp "$guest_system/bin/busybox" "$work/initrd/bin"
     # shellcheck disable=SC2154 # from common.sh
     install "$root/scripts/parts/guest-init.sh" "$work/initrd/init"
-    echo "$root" >"$work/initrd/checkout"
+    echo "$root" >"$work/initrd/checkout-path"
     echo "$guest_manager" >"$work/initrd/manager"
     {
         printf 'uname -srm; cd %q && ' "$root"

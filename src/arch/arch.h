@@ -2,7 +2,11 @@
 // beside this one; a folder for each processor implements them.
 #pragma once
 
+#ifdef __aarch64__
+#include "arch/arm64/definitions.h"
+#else
 #include "arch/x86_64/definitions.h"
+#endif
 
 namespace clrprobe::arch {
 

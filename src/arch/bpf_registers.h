@@ -3,4 +3,8 @@
 // pointer.
 #pragma once
 
+#ifdef __TARGET_ARCH_arm64
+#include "arch/arm64/bpf_registers.h"
+#else
 #include "arch/x86_64/bpf_registers.h"
+#endif

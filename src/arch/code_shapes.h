@@ -26,6 +26,22 @@ std::optional<bool> has_unoptimized_prologue(const Memory& memory, uint64_t star
 void scan_for_references(Bytes code, uint64_t address, std::span<const uint64_t> targets,
                          const std::function<void(uint64_t)>& visit);
 
+// Without decoding: the addresses in the code at which an instruction may have this constant.
+std::vector<uint64_t> places_of_constant(Bytes code, uint64_t address, uint32_t constant);
+
+// The same for a small one, which may also be the offset of a word that is loaded.
+bool may_mention(Bytes code, uint8_t number);
+
+// From the thread pointer to a library's thread variable, of which `slot` is the GOT's entry: each offset but
+// the last is added and then loaded from.
+std::optional<std::vector<int64_t>> path_to_thread_variable(const Memory& memory, uint64_t slot,
+                                                            bool is_musl);
+inline constexpr uint64_t max_thread_variable_offset = 0xffffff;
+// As __tls_get_addr does it. At `index` are the library's number and the offset in its block, and `blocks` is
+// where the thread has its vector of them.
+std::optional<std::vector<int64_t>> path_through_blocks(const Memory& memory, uint64_t index, int64_t blocks,
+                                                        bool is_musl);
+
 // The word at a register plus an offset.
 struct FrameSlot {
   Register base = Register::None;

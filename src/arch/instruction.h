@@ -56,7 +56,8 @@ enum class Operation : uint8_t {
   Other,
 };
 
-// When a branch is taken, after a comparison. Signed and unsigned ones count alike.
+// When a branch is taken after a comparison, or a further comparison is made. Signed and unsigned ones count
+// alike.
 enum class Condition : uint8_t { Other, Equal, NotEqual, Below, NotBelow, Above };
 
 struct Instruction {
@@ -67,7 +68,7 @@ struct Instruction {
   bool is_landing_pad = false;  // A no-op that marks where an indirect call may arrive.
   std::string_view mnemonic;
   std::array<Operand, 2> operands;  // Destination first.
-  uint16_t written_registers = 0;   // One bit per Register.
+  uint64_t written_registers = 0;   // One bit per Register.
 
   uint64_t end() const { return address + length; }
   bool writes(Register reg) const { return written_registers >> static_cast<int>(reg) & 1; }
@@ -82,6 +83,9 @@ struct Instruction {
 std::optional<Instruction> decode_instruction(Bytes code, uint64_t address);
 // Up to the end of the code or the first invalid instruction.
 std::vector<Instruction> decode_instructions(Bytes code, uint64_t address);
+// The same for analysis. One that does several things, as a load of two registers does, becomes several with
+// the same address. A number or an address that takes several to make is given whole where it is used.
+std::vector<Instruction> decode_steps(Bytes code, uint64_t address);
 // Empty for an invalid instruction.
 std::string instruction_text(Bytes code, uint64_t address);
 

@@ -6,6 +6,8 @@ namespace clrprobe {
 
 // Whether the kernel accepts a uprobe on this whole instruction, and then runs it correctly.
 bool is_steppable(Bytes instruction);
+// Whether a trap would break what the instructions just before have begun.
+bool is_inside_atomic_sequence(Bytes before);
 // Whether the kernel emulates it under a uprobe. Single-stepping costs several times more.
 bool is_emulated(const Instruction& instruction);
 // Whether the two are the same instruction, but for a tracer's breakpoint in the first.

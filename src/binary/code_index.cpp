@@ -48,7 +48,7 @@ ElfSection CodeIndex::text_to_scan() const {
 std::vector<Instruction> CodeIndex::instructions(const Function& function) const {
   const auto code = slice(file_.bytes_at(function.start), 0, function.end - function.start);
   if (!code || code->size() > max_function_bytes || !spend(code->size())) return {};
-  return decode_instructions(*code, function.start);
+  return decode_steps(*code, function.start);
 }
 
 bool CodeIndex::is_instruction_boundary(uint64_t address) const {
@@ -93,15 +93,11 @@ std::set<Function> CodeIndex::functions_using(uint64_t variable) const {
   return functions;
 }
 
-std::vector<Function> CodeIndex::functions_holding(Bytes pattern) const {
+std::vector<Function> CodeIndex::functions_holding(uint32_t constant) const {
   const ElfSection code = text_to_scan();
   std::set<Function> found;
-  for (size_t at = 0; at < code.bytes.size(); ++at) {
-    const void* match =
-        memmem(code.bytes.data() + at, code.bytes.size() - at, pattern.data(), pattern.size());
-    if (!match) break;
-    at = static_cast<const uint8_t*>(match) - code.bytes.data();
-    if (const auto function = function_at(code.address + at)) found.insert(*function);
+  for (const uint64_t place : places_of_constant(code.bytes, code.address, constant)) {
+    if (const auto function = function_at(place)) found.insert(*function);
   }
   return within_search_limit(found);
 }

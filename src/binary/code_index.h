@@ -30,7 +30,7 @@ class CodeIndex {
   const ElfFile& file() const { return file_; }
   std::optional<Function> function_at(uint64_t address) const { return functions_.function_at(address); }
   std::optional<UnwindRule> rule_at(uint64_t address) const { return functions_.rule_at(address); }
-  // Empty for a function larger than any that a compiler would write.
+  // As decode_steps() gives them. Empty for a function larger than any that a compiler would write.
   std::vector<Instruction> instructions(const Function& function) const;
   // Whether decoding from the start of the enclosing function arrives exactly at the address.
   bool is_instruction_boundary(uint64_t address) const;
@@ -40,8 +40,8 @@ class CodeIndex {
   std::vector<CodeReference> references_to(uint64_t target) const { return references_to({&target, 1}); }
   // The functions that address the variable, directly or through a GOT slot.
   std::set<Function> functions_using(uint64_t variable) const;
-  // The functions whose code holds these bytes.
-  std::vector<Function> functions_holding(Bytes pattern) const;
+  // The functions whose code may hold this constant.
+  std::vector<Function> functions_holding(uint32_t constant) const;
   // The functions whose code passes the test.
   std::vector<Function> functions_where(const std::function<bool(Bytes code)>& test) const;
   // The data words, such as vtable and GOT slots, that a relocation points at the target.

@@ -152,9 +152,9 @@ std::optional<uint64_t> ElfFile::code_file_offset(uint64_t address) const {
   return std::nullopt;
 }
 
-std::optional<uint64_t> ElfFile::code_address(uint64_t file_offset) const {
+std::optional<uint64_t> ElfFile::code_address(uint64_t file_offset, uint64_t page_bytes) const {
   // A mapping starts at the page that holds the segment's first byte.
-  constexpr uint64_t page_mask = 0xfff;
+  const uint64_t page_mask = page_bytes - 1;
   for (const Elf64_Phdr& segment : segments()) {
     if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) &&
         file_offset >= (segment.p_offset & ~page_mask) && file_offset < segment.p_offset + segment.p_filesz) {

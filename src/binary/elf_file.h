@@ -63,7 +63,7 @@ class ElfFile {
   // The offset in the file of an address in an executable segment: what a uprobe takes.
   std::optional<uint64_t> code_file_offset(uint64_t address) const;
   // The inverse.
-  std::optional<uint64_t> code_address(uint64_t file_offset) const;
+  std::optional<uint64_t> code_address(uint64_t file_offset, uint64_t page_bytes = getpagesize()) const;
 
   // Defined symbols of .dynsym.
   std::vector<ElfSymbol> exported_symbols() const { return symbols_of(".dynsym"); }

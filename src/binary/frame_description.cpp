@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "arch/unwinding.h"
+
 namespace clrprobe {
 namespace {
 
@@ -61,6 +63,7 @@ class FrameProgram {
     const uint8_t operation = byte < DW_CFA_advance_loc ? byte : byte - operand;
     switch (operation) {
       case DW_CFA_nop:
+      case DW_CFA_AARCH64_negate_ra_state:  // Signatures are taken off all return addresses alike.
         return;
       case DW_CFA_advance_loc:
         return advance(operand);
@@ -153,33 +156,17 @@ class FrameProgram {
   std::vector<FrameState> remembered_;
 };
 
-// The linker's expression for lazy PLT entries says from which of its 16 bytes on an entry has pushed a word.
-std::optional<UnwindRule> plt_rule_at(Bytes expression, uint64_t address) {
-  if (expression.size() != 11 || expression[0] != DW_OP_breg7 || expression[2] != DW_OP_breg16)
-    return std::nullopt;
-  return UnwindRule{.cfa_offset = DW_OP_lit0 + address % 16 >= expression[6] ? 16 : 8};
-}
-
 std::optional<UnwindRule> rule_in_state(const FrameState& state, uint64_t address) {
   if (state.return_address.undefined) return UnwindRule{.kind = UnwindRule::Kind::Root};
-  const auto cfa_offset = static_cast<int32_t>(state.cfa_offset);
-  const auto saved_frame_pointer = static_cast<int32_t>(0 - state.frame_pointer.cfa_offset);
-  if (static_cast<int64_t>(state.return_address.cfa_offset) != -8) {
-    // CoreCLR's CallSignalHandlerWrapper, under which a fault is handled on the faulting thread's own stack.
-    if (!state.cfa_expression.empty() || state.cfa_register != arch::dwarf_stack_pointer ||
-        saved_frame_pointer <= 0 || state.return_address.cfa_offset != state.frame_pointer.cfa_offset + 8) {
-      return std::nullopt;
-    }
-    return UnwindRule{UnwindRule::Kind::FaultFrame, cfa_offset, saved_frame_pointer};
-  }
-  if (!state.cfa_expression.empty()) return plt_rule_at(state.cfa_expression, address);
-  if (state.cfa_register != arch::dwarf_stack_pointer && state.cfa_register != arch::dwarf_frame_pointer)
+  const bool is_from_frame_pointer = state.cfa_register == arch::dwarf_frame_pointer;
+  if (state.cfa_expression.empty() && !is_from_frame_pointer &&
+      state.cfa_register != arch::dwarf_stack_pointer)
     return std::nullopt;
-  return UnwindRule{.kind = state.cfa_register == arch::dwarf_stack_pointer
-                                ? UnwindRule::Kind::FromStackPointer
-                                : UnwindRule::Kind::FromFramePointer,
-                    .cfa_offset = cfa_offset,
-                    .saved_frame_pointer = saved_frame_pointer};
+  return rule_of_description(
+      {is_from_frame_pointer ? UnwindRule::Kind::FromFramePointer : UnwindRule::Kind::FromStackPointer,
+       static_cast<int32_t>(state.cfa_offset), static_cast<int32_t>(0 - state.frame_pointer.cfa_offset),
+       static_cast<int32_t>(0 - state.return_address.cfa_offset)},
+      state.cfa_expression, address);
 }
 
 }  // namespace

@@ -9,8 +9,10 @@ constexpr size_t max_frame_slots = 32;
 constexpr size_t max_pending_branches = 1024;
 
 bool is_frame_slot(const Operand& operand) {
-  return operand.is_memory() && operand.base == arch::frame_pointer && operand.index == Register::None &&
-         operand.value < 0;
+  return operand.is_memory() && operand.index == Register::None &&
+         (operand.base == arch::frame_pointer
+              ? operand.value < 0 || arch::spills_by_stack_pointer
+              : operand.base == arch::stack_pointer && arch::spills_by_stack_pointer);
 }
 
 }  // namespace
@@ -58,8 +60,16 @@ MachineState MachineState::at_probe(const CodeIndex& code) {
 }
 
 TracedValue MachineState::address_of(const Operand& memory) const {
-  if (memory.index != Register::None) return {};
   const TracedValue base = memory.base == Register::None ? TracedValue::constant(0) : (*this)[memory.base];
+  if (memory.index != Register::None) {
+    // A TLS descriptor gives a variable's distance from the thread pointer.
+    const TracedValue& index = (*this)[memory.index];
+    const TracedValue thread_pointer{.origin = Origin::ThreadPointer};
+    const TracedValue& variable = base == thread_pointer ? index : base;
+    const bool is_sum = (base == thread_pointer || index == thread_pointer) &&
+                        variable.origin == Origin::ThreadVariable && variable.load_count == 0;
+    return is_sum ? variable : TracedValue();
+  }
   if (!memory.thread_relative) return base.plus(memory.value);
   const auto distance = base.plus(memory.value).as_constant();
   return distance ? TracedValue{.origin = Origin::ThreadPointer}.plus(*distance) : TracedValue();
@@ -68,15 +78,15 @@ TracedValue MachineState::address_of(const Operand& memory) const {
 TracedValue MachineState::value_of(const Operand& operand) const {
   if (operand.kind == Operand::Kind::Immediate) return TracedValue::constant(operand.value);
   if (!operand.is_memory()) return (*this)[operand.base];
-  if (const auto slot = frame_slots_.find(operand.value);
+  if (const auto slot = frame_slots_.find({operand.base, operand.value});
       is_frame_slot(operand) && slot != frame_slots_.end()) {
     return slot->second;
   }
   const TracedValue address = address_of(operand);
-  // By the ABI, the word at the thread pointer holds the thread pointer.
+  // That is how the thread pointer itself is read.
   if (address == TracedValue{.origin = Origin::ThreadPointer}) return address;
   // A GOT slot is only another way to spell an address.
-  if (const auto slot = operand.fixed_address()) {
+  if (const auto slot = address.as_constant()) {
     const auto pointer = code_->pointer_at(*slot);
     if (pointer && code_->file().section(".got").value_or(ElfSection()).contains(*slot)) {
       return TracedValue::constant(*pointer);
@@ -110,14 +120,17 @@ void MachineState::execute(const Instruction& instruction) {
   const Operand& destination = instruction.operands[0];
   if (instruction.operation == Operation::Call) {
     const TracedValue result = call_result(instruction);
-    for (const Register reg : arch::caller_saved) registers_[static_cast<size_t>(reg)] = {};
+    if (!arch::thread_variable_call_keeps_registers || result.origin != Origin::ThreadVariable) {
+      for (const Register reg : arch::caller_saved) registers_[static_cast<size_t>(reg)] = {};
+    }
     registers_[static_cast<size_t>(arch::result)] = result;
     return;
   }
   const TracedValue result = result_of(instruction);
   if (instruction.operation == Operation::Move && is_frame_slot(destination)) {
-    frame_slots_.erase(destination.value);
-    if (result.known() && frame_slots_.size() < max_frame_slots) frame_slots_[destination.value] = result;
+    const std::pair slot(destination.base, destination.value);
+    frame_slots_.erase(slot);
+    if (result.known() && frame_slots_.size() < max_frame_slots) frame_slots_[slot] = result;
   }
   for (size_t i = 0; i < static_cast<size_t>(Register::None); ++i) {
     const auto reg = static_cast<Register>(i);

@@ -17,7 +17,7 @@ struct TracedValue {
     EntryRegister,  // `source` is the Register, as it was on entry to the function.
     CallResult,     // `source` is the address called, or 0.
     ThreadPointer,
-    ThreadVariable,  // `source` is the GOT entry that __tls_get_addr was given.
+    ThreadVariable,  // `source` is its entry in the GOT.
   };
 
   Origin origin = Origin::Unknown;
@@ -61,7 +61,7 @@ class MachineState {
 
   const CodeIndex* code_;
   std::array<TracedValue, static_cast<size_t>(Register::None) + 1> registers_;
-  std::map<int64_t, TracedValue> frame_slots_;
+  std::map<std::pair<Register, int64_t>, TracedValue> frame_slots_;
 };
 
 // Visits a function's instructions in address order. Each gets the state of one path that leads to it,

@@ -7,6 +7,7 @@
 #include <cstdarg>
 
 #include <atomic>
+#include "arch/unwinding.h"
 #include "base/resources.h"
 #include "base/text.h"
 #include "kernel/kernel_support.h"
@@ -62,7 +63,9 @@ BpfObject::BpfObject(const BpfOptions& options)
   if (!skeleton_) throw kernel_refusal("cannot open the embedded BPF object", errno);
 
   const uint32_t workspace_count = std::max(32, 2 * libbpf_num_possible_cpus());
-  skeleton_->rodata->settings = {.ring_bytes = options.ring_bytes, .workspace_count = workspace_count};
+  skeleton_->rodata->settings = {.ring_bytes = options.ring_bytes,
+                                 .return_address_mask = return_address_mask(),
+                                 .workspace_count = workspace_count};
   bpf_map__set_max_entries(skeleton_->maps.ring, options.ring_bytes);
   bpf_map__set_max_entries(skeleton_->maps.workspaces, workspace_count);
   bpf_map__set_max_entries(skeleton_->maps.targets, options.max_targets);

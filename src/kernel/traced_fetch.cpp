@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "arch/code_shapes.h"
+
 namespace clrprobe {
 namespace {
 
@@ -17,13 +19,10 @@ bool uses_musl(const Process& process) {
 std::optional<Fetch> fetch_of(const Process& process, const ElfModule& module, const TracedValue& value) {
   Fetch fetch = Fetch::thread_pointer();
   if (value.origin == TracedValue::Origin::ThreadVariable) {
-    // As __tls_get_addr does it. The thread's vector of blocks is the second word of its control block;
-    // an entry is two words in glibc and one in musl.
-    const auto index = process.read<std::array<uint64_t, 2>>(module.bias() + value.source);
-    if (!index) return std::nullopt;
-    const auto [module_id, offset] = *index;
-    if (module_id > 0xffff || offset > 0xffffff) return std::nullopt;
-    fetch = fetch.load(8).load(static_cast<int64_t>(module_id * (uses_musl(process) ? 8 : 16))).plus(offset);
+    const auto path = path_to_thread_variable(process, module.bias() + value.source, uses_musl(process));
+    if (!path) return std::nullopt;
+    for (size_t i = 0; i + 1 < path->size(); ++i) fetch = fetch.load((*path)[i]);
+    fetch = fetch.plus(path->back());
   } else if (value.origin == TracedValue::Origin::EntryRegister) {
     fetch = Fetch::from(static_cast<Register>(value.source));
   } else if (value.origin == TracedValue::Origin::Constant) {

@@ -37,6 +37,12 @@ bool is_safe_probe_site(const Process& process, const ElfModule& module, uint64_
   if (!instruction || instruction->operation == Operation::Trap ||
       !is_steppable(in_file.first(instruction->length)))
     return false;
+  constexpr uint64_t look_back_bytes = 64;
+  const uint64_t distance = std::min(
+      address - module.code().function_at(address).value_or(Function{address}).start, look_back_bytes);
+  if (is_inside_atomic_sequence(
+          slice(module.file().bytes_at(address - distance), 0, distance).value_or(Bytes())))
+    return false;
   // Another tracer's breakpoint may be there already.
   return is_same_but_for_breakpoint(process.read_bytes(module.bias() + address, instruction->length),
                                     in_file.first(instruction->length));
@@ -147,11 +153,13 @@ void Uprobes::link_perf_event(const FileDescriptor& event, uint64_t cookie) {
 // Not always a trap: the kernel may turn a long no-op into a call. A site that cannot be read is gone with
 // its process or library.
 bool Uprobes::shows_breakpoints(std::span<const uint64_t> addresses) const {
-  return std::ranges::none_of(addresses,
-                              [this](uint64_t address) {
-                                return process_.read<uint8_t>(module_.bias() + address) ==
-                                       module_.file().bytes_at(address).front();
-                              }) ||
+  return std::ranges::none_of(
+             addresses,
+             [this](uint64_t address) {
+               return std::ranges::equal(
+                   process_.read_bytes(module_.bias() + address, arch::instruction_alignment),
+                   module_.file().bytes_at(address).first(arch::instruction_alignment));
+             }) ||
          process_.is_ending();
 }
 

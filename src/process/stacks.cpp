@@ -48,7 +48,7 @@ std::vector<ThreadStack> thread_stacks(const Process& process, const std::vector
     }
   }
   // The C library keeps a thread's id in its control block, at the top of its stack.
-  using TopPage = std::array<uint32_t, 1024>;
+  using TopPage = std::array<uint32_t, 2048>;
   for (size_t i = 0; i < mappings.size() && !running.empty(); ++i) {
     if (!is_stack(mappings, i)) continue;
     const Mapping& stack = mappings[i];

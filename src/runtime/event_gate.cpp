@@ -9,7 +9,8 @@ std::optional<SinkCall> call_behind_gate(const CodeIndex& code, uint64_t address
   constexpr std::array taken_when_open = {Condition::NotBelow, Condition::Above, Condition::NotEqual};
   int branches = 0;
   for (int step = 0; step < max_steps_behind_gate; ++step) {
-    const auto instruction = decode_instruction(code.file().bytes_at(address), address);
+    const Bytes bytes = code.file().bytes_at(address);
+    const auto instruction = decode_instruction(bytes, address);
     if (!instruction || instruction->operation == Operation::Return) break;
     const bool jumps = instruction->operation == Operation::Jump;
     if ((jumps || instruction->operation == Operation::Call) && !instruction->target()) {
@@ -20,7 +21,8 @@ std::optional<SinkCall> call_behind_gate(const CodeIndex& code, uint64_t address
     }
     const bool is_branch = instruction->operation == Operation::Branch;
     if (is_branch && ++branches > 2) break;
-    state.execute(*instruction);
+    for (const Instruction& part : decode_steps(bytes.first(instruction->length), address))
+      state.execute(part);
     const bool taken =
         jumps || (is_branch && std::ranges::count(taken_when_open, instruction->condition) > 0);
     address = taken ? instruction->target().value_or(0) : instruction->end();

@@ -23,17 +23,20 @@ std::optional<uint64_t> stack_word(std::span<const StackPageRecord> pages, uint6
 
 bool move_to_caller(Rule rule, std::span<const StackPageRecord> pages, WalkPosition& position) {
   const UnwindStep step = unwind_step(rule, &position);
-  const auto frame = stack_word(pages, step.return_address_at);
+  auto frame = step.return_address_at ? stack_word(pages, step.return_address_at)
+                                      : std::optional<uint64_t>(position.link);
   const auto frame_pointer = step.frame_pointer_at ? stack_word(pages, step.frame_pointer_at)
                                                    : std::optional<uint64_t>(position.frame_pointer);
   if (!frame || !frame_pointer || *frame == 0) return false;
+  *frame &= return_address_mask();
   if (rule.kind == RULE_SIGNAL_FRAME) {
-    position = {*frame | FRAME_INTERRUPTED,
-                stack_word(pages, position.stack_pointer + SIGNAL_STACK_POINTER_AT).value_or(0),
-                *frame_pointer};
+    position = {
+        *frame | FRAME_INTERRUPTED,
+        stack_word(pages, position.stack_pointer + SIGNAL_STACK_POINTER_AT).value_or(0), *frame_pointer,
+        HAS_LINK_REGISTER ? stack_word(pages, position.stack_pointer + SIGNAL_LINK_AT).value_or(0) : 0};
     return true;
   }
-  if (step.stack_pointer <= position.stack_pointer) return false;
+  if (!leads_up(step, position.stack_pointer)) return false;
   position = {*frame, step.stack_pointer, *frame_pointer};
   if (rule.kind == RULE_FAULT_FRAME) position.frame |= FRAME_INTERRUPTED;
   return true;
@@ -189,7 +192,8 @@ bool StackWalker::was_there_at(const SampleRecord& sample, const ResolvedCode& c
 std::optional<Rule> StackWalker::find_rule(std::span<const uint64_t> frames, uint64_t bytes_to_top) {
   auto found = symbolizer_.rule_at(code_address_of(frames.back()));
   if (!found) found = guess(frames, bytes_to_top);
-  if (!found || found->saved_frame_pointer < 0 || found->saved_return_address <= 0) return std::nullopt;
+  if (!found || found->saved_frame_pointer < 0 || found->saved_return_address < arch::pushed_by_call)
+    return std::nullopt;
   const bool has_anchor = async_ && async_->anchor_at(code_address_of(frames.back()).inside_instruction());
   return Rule{found->cfa_offset, static_cast<uint32_t>(found->saved_frame_pointer),
               static_cast<uint32_t>(found->saved_return_address), static_cast<uint16_t>(found->kind),

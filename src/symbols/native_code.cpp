@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "arch/unwinding.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "runtime/runtime.h"
@@ -207,7 +208,11 @@ std::optional<UnwindRule> NativeCode::rule_at(CodeAddress at) {
   const ElfModule* module = module_at(at.inside_instruction());
   if (!module) return std::nullopt;
   const uint64_t address = at.inside_instruction() - module->bias();
-  if (const auto rule = module->code().rule_at(address)) return rule;
+  if (auto rule = module->code().rule_at(address)) {
+    if (at.is_return_address && returns_to_fault_wrapper(process_, at.address))
+      rule->kind = UnwindRule::Kind::FaultFrame;
+    return rule;
+  }
   // musl has no unwind information, but where a function begins none is needed.
   return !at.is_return_address && module->starts_function_symbol(address) ? std::optional(UnwindRule())
                                                                           : std::nullopt;

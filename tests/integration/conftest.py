@@ -22,7 +22,6 @@ from harness import LATEST, Clrprobe, Shop, Target, apps, clean_environment, nee
 from harness.agent import Agent  # noqa: E402
 from harness.browser import start_chromium, start_firefox  # noqa: E402
 from harness.deployments import SINGLE_FILE, SINGLE_FILE_11  # noqa: E402
-from harness.paths import APPS  # noqa: E402
 from harness.selection import spare_cases  # noqa: E402
 from harness.target import encode_arguments  # noqa: E402
 
@@ -85,8 +84,7 @@ def start(cleanup):
 def start_single_file(request, start):
     """Starts any scenario inside each single-file app, which was published with Shares alone."""
     def start_hooked(scenario, env=None, **arguments):
-        sources = [*(APPS / "scenarios").rglob("*.cs"), APPS / "hook" / "StartupHook.cs"]
-        hook = {"DOTNET_STARTUP_HOOKS": apps.compile_assembly("Hook", sources)}
+        hook = {"DOTNET_STARTUP_HOOKS": apps.hook_dll()}
         return start(scenario, launcher=[request.param.executable], env=hook | (env or {}), **arguments)
 
     return start_hooked

@@ -10,3 +10,4 @@ struct thread_struct {  // NOLINT(readability-identifier-naming)
 } __attribute__((preserve_access_index));
 
 #define THREAD_POINTER_OF(task) ((task)->thread.fsbase)
+#define LINK_OF(registers) 0

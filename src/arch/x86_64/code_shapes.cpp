@@ -77,6 +77,27 @@ void scan_for_references(Bytes code, uint64_t address, std::span<const uint64_t>
   }
 }
 
+std::vector<uint64_t> places_of_constant(Bytes code, uint64_t address, uint32_t constant) {
+  std::vector<uint64_t> places;
+  for (size_t at = 0; at < code.size(); ++at) {
+    const void* match = memmem(code.data() + at, code.size() - at, &constant, sizeof constant);
+    if (!match) break;
+    at = static_cast<const uint8_t*>(match) - code.data();
+    places.push_back(address + at);
+  }
+  return places;
+}
+
+bool may_mention(Bytes code, uint8_t number) {
+  return std::ranges::count(code, number) > 0;
+}
+
+// The vector of blocks is the second word of the thread's control block.
+std::optional<std::vector<int64_t>> path_to_thread_variable(const Memory& memory, uint64_t slot,
+                                                            bool is_musl) {
+  return path_through_blocks(memory, slot, 8, is_musl);
+}
+
 // No vector register survives a call, so after the last one each double is loaded anew from the frame.
 std::map<size_t, FrameSlot> doubles_passed_by(Bytes caller, uint64_t address, const Instruction& call) {
   std::map<size_t, FrameSlot> sources;

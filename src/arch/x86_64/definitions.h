@@ -33,6 +33,7 @@ namespace arch {
 
 inline constexpr Register stack_pointer = Register::Rsp;
 inline constexpr Register frame_pointer = Register::Rbp;
+inline constexpr Register link_register = Register::None;
 inline constexpr Register result = Register::Rax;
 inline constexpr std::array argument_registers = {Register::Rdi, Register::Rsi, Register::Rdx,
                                                   Register::Rcx, Register::R8,  Register::R9};
@@ -42,6 +43,14 @@ inline constexpr std::array caller_saved = {Register::Rax, Register::Rcx, Regist
                                             Register::R9,  Register::R10, Register::R11};
 // What a call puts on the stack. It is 0 where the return address goes into a link register.
 inline constexpr int32_t pushed_by_call = 8;
+// Whether compiled C++ finds its spilled values from the stack pointer too.
+inline constexpr bool spills_by_stack_pointer = false;
+// Whether the call that finds a library's thread variable changes no register but its result.
+inline constexpr bool thread_variable_call_keeps_registers = false;
+
+inline constexpr size_t instruction_alignment = 1;  // Also the size of a breakpoint.
+inline constexpr size_t method_alignment = 16;      // In precompiled code.
+inline constexpr size_t hardware_breakpoint_length = sizeof(long);
 
 inline constexpr uint16_t elf_machine = EM_X86_64;
 inline constexpr uint32_t relative_relocation = R_X86_64_RELATIVE;
@@ -54,9 +63,8 @@ inline constexpr uint64_t dwarf_return_address = 16;
 
 }  // namespace arch
 
-// A RUNTIME_FUNCTION: the main part of a method or one of its funclets. The fields are offsets from the
-// base of the code heap or image.
-struct RuntimeFunction {
+// A RUNTIME_FUNCTION.
+struct RuntimeFunctionEntry {
   uint32_t begin = 0;
   uint32_t end = 0;
   uint32_t unwind_info = 0;

@@ -125,10 +125,14 @@ std::optional<Instruction> decode_instruction(Bytes code, uint64_t address) {
       result.operands[i] = operand;
     if (operand.kind == Operand::Kind::Register && operand.base != Register::None &&
         (decoded.operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)) {
-      result.written_registers |= 1U << static_cast<int>(operand.base);
+      result.written_registers |= uint64_t{1} << static_cast<int>(operand.base);
     }
   }
   return result;
+}
+
+std::vector<Instruction> decode_steps(Bytes code, uint64_t address) {
+  return decode_instructions(code, address);
 }
 
 std::string instruction_text(Bytes code, uint64_t address) {

@@ -171,6 +171,11 @@ std::optional<UnwindRule> rule_in_epilogue(const Memory& memory, const ManagedFu
 
 }  // namespace
 
+RuntimeFunction runtime_function_of(const RuntimeFunctionEntry& entry, const Memory& /*memory*/,
+                                    uint64_t /*base*/) {
+  return {entry.begin, entry.end, entry.unwind_info};
+}
+
 std::optional<UnwindRule> managed_rule_at(const Memory& memory, const ManagedFunction& function,
                                           uint64_t address, bool is_return_address) {
   if (!is_return_address) {

@@ -47,6 +47,10 @@ bool is_steppable(Bytes instruction) {
   return opcode[0] != 0x90 || std::ranges::none_of(prefixes, is_rex_prefix);
 }
 
+bool is_inside_atomic_sequence(Bytes /*before*/) {
+  return false;
+}
+
 bool is_emulated(const Instruction& instruction) {
   return instruction.operation == Operation::Push || instruction.target();
 }

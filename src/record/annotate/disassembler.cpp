@@ -10,12 +10,13 @@
 namespace clrprobe {
 namespace {
 
-// A byte that starts no instruction becomes one of its own, without a mnemonic.
+// What starts no instruction becomes one of its own, without a mnemonic.
 std::vector<Instruction> decode_all(Bytes code, uint64_t start) {
   std::vector<Instruction> all;
   for (uint64_t offset = 0; offset < code.size(); offset += all.back().length) {
-    all.push_back(decode_instruction(code.subspan(offset), start + offset)
-                      .value_or(Instruction{.address = start + offset, .length = 1}));
+    all.push_back(
+        decode_instruction(code.subspan(offset), start + offset)
+            .value_or(Instruction{.address = start + offset, .length = arch::instruction_alignment}));
   }
   return all;
 }
@@ -83,6 +84,8 @@ std::vector<ListedInstruction> Disassembler::list(Bytes code, uint64_t start, bo
   const auto label_at = [&labels](uint64_t address) {
     return labels.contains(address) ? labels.at(address) : 0;
   };
+  std::map<uint64_t, Instruction> with_whole_operands;
+  for (const Instruction& step : decode_steps(code, start)) with_whole_operands[step.address] = step;
   std::vector<ListedInstruction> listed;
   Constants constants;
   for (const Instruction& instruction : all) {
@@ -94,14 +97,16 @@ std::vector<ListedInstruction> Disassembler::list(Bytes code, uint64_t start, bo
     if (row.text.empty()) row.text = fmt::format("db {:#x}", code[row.offset]);
 
     if (row.label != 0) constants.clear();
+    const Instruction& whole =
+        with_whole_operands.try_emplace(instruction.address, instruction).first->second;
     const bool transfers = instruction.target() || instruction.operation == Operation::Call ||
                            instruction.operation == Operation::Jump;
     if (row.jumps_to != 0) {
-      row.text = instruction.mnemonic;
+      row.text.erase(std::min(row.text.rfind(' '), row.text.size()));
     } else if (transfers && is_live) {
-      row.callee = callee_of(instruction, constants);
+      row.callee = callee_of(whole, constants);
     }
-    track_constants(instruction, constants);
+    track_constants(whole, constants);
   }
   if (is_live) add_places(listed, start);
   return listed;

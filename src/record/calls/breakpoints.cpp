@@ -14,7 +14,7 @@ bool Breakpoints::set(ProcessorEvents& events, uint64_t address) const {
   perf_event_attr attributes{.type = PERF_TYPE_BREAKPOINT, .sample_period = 1};
   attributes.bp_type = HW_BREAKPOINT_X;
   attributes.bp_addr = address;
-  attributes.bp_len = sizeof(long);
+  attributes.bp_len = arch::hardware_breakpoint_length;
   attributes.exclude_kernel = 1;
   const int error = events.open(attributes, program_, probe_);
   if (error != 0 && error != ENOSPC) throw perf_refusal("cannot set a hardware breakpoint", error);
@@ -24,7 +24,7 @@ bool Breakpoints::set(ProcessorEvents& events, uint64_t address) const {
 double Breakpoints::measure_hit_ns() {
   ProcessorEvents events;
   if (!set(events, trap_target_address())) {
-    throw Error("the processor's four hardware breakpoints are used up by other programs",
+    throw Error("the processor's hardware breakpoints are used up by other programs",
                 "end the debugger, `perf` or other `clrprobe calls` that holds them");
   }
   const double hit_ns = time_trap_target();

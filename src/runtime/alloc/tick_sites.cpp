@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "arch/code_shapes.h"
 #include "binary/value_flow.h"
 #include "runtime/event_gate.h"
 #include "runtime/withheld.h"
@@ -127,7 +128,8 @@ std::optional<uint64_t> add_copied_gates(const CodeIndex& code, const Function& 
   std::optional<uint64_t> tested;
   std::optional<uint64_t> level;
   trace_values(code, function, [&](const Instruction& instruction, const MachineState& state) {
-    if (instruction.operation == Operation::Compare) tested = level_tested_by(instruction, state);
+    if (instruction.operation == Operation::Compare && (!tested || instruction.condition == Condition::Other))
+      tested = level_tested_by(instruction, state);
     if (instruction.operation != Operation::Branch || !tested) return;
     const auto call = call_behind_gate(code, instruction.address, MachineState::at_probe(code));
     if (call && call->slot == sink_method_offset) {
@@ -163,17 +165,15 @@ std::vector<TickSite> find_copied_gates(const CodeIndex& code, const std::vector
 
 std::vector<TickSite> find_tick_sites(const CodeIndex& code) {
   std::vector<TickSite> sites;
-  const auto threshold = static_cast<uint32_t>(tick_threshold);
   if (is_withheld("tick")) return sites;
-  const std::vector<Function> with_threshold =
-      code.functions_holding({reinterpret_cast<const uint8_t*>(&threshold), sizeof threshold});
+  const std::vector<Function> with_threshold = code.functions_holding(tick_threshold);
   for (const Function& function : with_threshold) add_inline_sites(code, function, sites);
   if (sites.empty()) sites = find_copied_gates(code, with_threshold);
   if (!sites.empty()) return sites;
 
   const auto may_hold_gate = [](Bytes bytes) {
-    return bytes.size() >= 64 && bytes.size() <= 256 && std::ranges::count(bytes, sink_method_offset) > 0 &&
-           std::ranges::count(bytes, verbose_level) + std::ranges::count(bytes, verbose_level - 1) > 0;
+    return bytes.size() >= 64 && bytes.size() <= 256 && may_mention(bytes, sink_method_offset) &&
+           (may_mention(bytes, verbose_level) || may_mention(bytes, verbose_level - 1));
   };
   for (const Function& function : code.functions_where(may_hold_gate)) {
     if (const auto site = as_gate_function(code, function)) sites.push_back(*site);

@@ -17,7 +17,9 @@ struct ValueSource {
 
   static ValueSource in(Register reg) { return {TracedValue::on_entry(reg)}; }
   // At the first instruction of a function.
-  static ValueSource return_address() { return in(arch::stack_pointer).load(0); }
+  static ValueSource return_address() {
+    return arch::link_register == Register::None ? in(arch::stack_pointer).load(0) : in(arch::link_register);
+  }
   static ValueSource at(uint64_t address) {
     return {TracedValue::constant(0), {static_cast<int64_t>(address)}};
   }

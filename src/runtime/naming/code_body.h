@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "arch/arch.h"
+#include "arch/unwinding.h"
 #include "metadata/region.h"
 
 namespace clrprobe {
@@ -11,24 +11,26 @@ namespace clrprobe {
 // RUNTIME_FUNCTIONs in the order of their addresses.
 struct RuntimeFunctions {
   Region entries;
+  const Memory& memory;
+  uint64_t base = 0;  // What their offsets count from.
 
-  uint32_t count() const { return entries.size() / sizeof(RuntimeFunction); }
-  RuntimeFunction at(uint32_t index) const {
-    return entries.read<RuntimeFunction>(uint64_t{index} * sizeof(RuntimeFunction))
-        .value_or(RuntimeFunction());
+  uint32_t count() const { return entries.size() / sizeof(RuntimeFunctionEntry); }
+  RuntimeFunctionEntry entry(uint32_t index) const {
+    return entries.read<RuntimeFunctionEntry>(uint64_t{index} * sizeof(RuntimeFunctionEntry))
+        .value_or(RuntimeFunctionEntry());
   }
+  RuntimeFunction at(uint32_t index) const { return runtime_function_of(entry(index), memory, base); }
   std::optional<uint32_t> find(uint64_t offset) const {
-    for (uint32_t low = 0, high = count(); low < high;) {
-      const uint32_t middle = low + (high - low) / 2;
-      const RuntimeFunction function = at(middle);
-      if (offset >= function.begin && offset < function.end) return middle;
-      if (offset < function.begin) {
+    uint32_t after = 0;
+    for (uint32_t high = count(); after < high;) {
+      const uint32_t middle = after + (high - after) / 2;
+      if (offset < entry(middle).begin) {
         high = middle;
       } else {
-        low = middle + 1;
+        after = middle + 1;
       }
     }
-    return std::nullopt;
+    return after > 0 && offset < at(after - 1).end ? std::optional(after - 1) : std::nullopt;
   }
 };
 

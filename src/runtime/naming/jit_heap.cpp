@@ -88,9 +88,10 @@ std::optional<CodeBody> JitHeap::body_at(uint64_t address) const {
     return body;
   }
   const uint64_t count = runtime_.field<uint32_t>(header, layout.header_function_count);
-  const RuntimeFunctions functions{
-      Region(runtime_.memory, header + layout.header_functions, count * sizeof(RuntimeFunction))};
-  body.base = *start - functions.at(0).begin;
+  RuntimeFunctions functions{
+      Region(runtime_.memory, header + layout.header_functions, count * sizeof(RuntimeFunctionEntry)),
+      runtime_.memory};
+  body.base = functions.base = *start - functions.entry(0).begin;
   // Freed code leaves no mark, so an address in it leads to the method before, which does not cover it.
   const auto index = functions.find(address - body.base);
   if (!index) return std::nullopt;

@@ -31,7 +31,8 @@ class NgenImage {
 
   RuntimeFunctions functions(size_t group) const {
     return {Region(runtime_.memory, layout_.functions[group],
-                   layout_.function_counts[group] * sizeof(RuntimeFunction))};
+                   layout_.function_counts[group] * sizeof(RuntimeFunctionEntry)),
+            runtime_.memory, base_};
   }
 
   uint32_t owner_rva(size_t group, uint32_t index) const {
@@ -62,7 +63,7 @@ class NgenImage {
   void add_entry_points(size_t group, std::vector<uint64_t>& starts) const {
     constexpr uint32_t max_functions = 1 << 17;
     const uint32_t count = std::min(layout_.function_counts[group], max_functions);
-    const auto table = runtime_.array<RuntimeFunction>(layout_.functions[group], count);
+    const auto table = runtime_.array<RuntimeFunctionEntry>(layout_.functions[group], count);
     const auto owners = runtime_.array<uint32_t>(layout_.method_rvas[group], table.size());
     for (size_t index = 0; index < owners.size(); ++index) {
       if ((owners[index] & ~1U) != 0) starts.push_back(base_ + table[index].begin);
@@ -73,7 +74,7 @@ class NgenImage {
   uint64_t method_of(size_t group, uint32_t owner) const {
     if (owner == 0) return 0;
     if (group != cold_group) return base_ + owner;
-    const uint32_t hot_begin = runtime_.field<RuntimeFunction>(base_, owner).begin;
+    const uint32_t hot_begin = runtime_.field<RuntimeFunctionEntry>(base_, owner).begin;
     for (size_t hot_group = 0; hot_group < cold_group; ++hot_group) {
       if (const auto hot = body_in(hot_group, hot_begin)) return hot->method;
     }

@@ -39,7 +39,7 @@ bool PrecompiledCode::path_leads_to_map(const CodeRange& range, const ReadyToRun
   const EntryPointMap map = map_of(range);
   const std::vector<uint64_t> keys = map.entry_points();
   if (keys.empty()) return false;
-  const RuntimeFunctions functions{image.runtime_functions};
+  const RuntimeFunctions functions{image.runtime_functions, runtime_.memory, range.begin};
   const auto index = functions.find(keys.front() - range.begin);
   return index && range.begin + functions.at(*index).begin == keys.front() &&
          map.method_at(keys.front()) != 0;
@@ -79,7 +79,7 @@ bool PrecompiledCode::search_info(const CodeRange& range, const ReadyToRunImage&
 // Funclets are not in the map. They follow their method without a gap.
 bool PrecompiledCode::find_method(const CodeRange& range, const ReadyToRunImage& image, uint32_t index,
                                   CodeBody& body) const {
-  const RuntimeFunctions functions{image.runtime_functions};
+  const RuntimeFunctions functions{image.runtime_functions, runtime_.memory, range.begin};
   const EntryPointMap map = map_of(range);
   uint32_t first = index;
   while ((body.method = map.method_at(range.begin + functions.at(first).begin)) == 0) {
@@ -93,14 +93,14 @@ bool PrecompiledCode::find_method(const CodeRange& range, const ReadyToRunImage&
   body.funclet = first != index;
   body.debug_info = image.debug_info_of(first);
 
-  // Methods start on 16-byte boundaries, so only there can the next function be another's.
+  // Only at a method's alignment can the next function be another's.
   uint32_t last = index;
   for (; last - index < max_funclets; ++last) {
     const RuntimeFunction next = functions.at(last + 1);
     if (next.begin != functions.at(last).end) break;
     const bool is_method =
         map.method_at(range.begin + next.begin) != 0 || !image.debug_info_of(last + 1).empty();
-    if (next.begin % 16 == 0 && is_method) break;
+    if (next.begin % arch::method_alignment == 0 && is_method) break;
   }
   body.size = range.begin + functions.at(last).end - body.start;
   return true;
@@ -109,7 +109,7 @@ bool PrecompiledCode::find_method(const CodeRange& range, const ReadyToRunImage&
 std::optional<CodeBody> PrecompiledCode::body_at(const CodeRange& range, uint64_t address) {
   const ReadyToRunImage* image = image_of(range);
   if (!image) return std::nullopt;
-  const RuntimeFunctions functions{image->runtime_functions};
+  const RuntimeFunctions functions{image->runtime_functions, runtime_.memory, range.begin};
   const auto index = functions.find(address - range.begin);
   if (!index) return CodeBody{.stub = StubKind::ReadyToRunThunk, .precompiled = true};
 

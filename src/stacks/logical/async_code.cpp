@@ -87,8 +87,7 @@ std::optional<Anchor> AsyncCode::read_anchor(const CodeBody& body, const AsyncMe
   ManagedState& state = *symbolizer_.structures();
   if (body.size > max_body_bytes) return std::nullopt;
   const auto decode = [&](uint64_t size) {
-    return decode_instructions(state.runtime.memory.read_bytes(body.start, std::min(size, body.size)),
-                               body.start);
+    return decode_steps(state.runtime.memory.read_bytes(body.start, std::min(size, body.size)), body.start);
   };
   const auto at_entry = symbolizer_.rule_at({body.start});
   // A body for on-stack replacement goes on in the frame of another, so it has no prologue to tell.

@@ -71,6 +71,12 @@ def scenarios_dll() -> Path:
 
 
 @functools.cache
+def hook_dll() -> Path:
+    """Every scenario, as a startup hook."""
+    return compile_assembly("Hook", [*(APPS / "scenarios").rglob("*.cs"), APPS / "hook" / "StartupHook.cs"])
+
+
+@functools.cache
 def shop_dll() -> Path:
     return compile_assembly("Shop", (APPS / "shop").glob("*.cs"), reference="shop",
                             framework=("Microsoft.AspNetCore.App", "8.0.0"))

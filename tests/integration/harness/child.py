@@ -8,8 +8,8 @@ import threading
 import time
 from typing import IO, Any, Callable, Iterable, TypeVar
 
-# Only a hang should ever reach this, however loaded the machine is.
-TIMEOUT_SECONDS = 120
+# Only a hang should ever reach this, however loaded the machine is. A guest is emulated.
+TIMEOUT_SECONDS = 600 if os.path.exists("/guest/job") else 120
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .apps import cached, run_tool
-from .paths import APPS, DEPS
+from .paths import APPS, DEPS, IS_ARM64, RUNTIMES
 from .requirements import need, need_program
 
 PROJECT = APPS / "published" / "Scenarios.csproj"
@@ -22,14 +22,14 @@ class Deployment:
     name: str
     framework: str
     properties: tuple[str, ...] = ()
-    platform: str = "linux-x64"
+    platform: str = "linux-arm64" if IS_ARM64 else "linux-x64"
 
     def __str__(self) -> str:
         return f"{self.name}-{self.framework}"
 
     @property
     def executable(self) -> Path:
-        folder = DEPS / "published" / str(self)
+        folder = RUNTIMES.parent / "published" / str(self)
 
         def publish() -> None:
             with tempfile.TemporaryDirectory() as scratch:

@@ -7,7 +7,7 @@ from typing import Iterable
 
 import pytest
 
-from .paths import DEPS
+from .paths import IS_ARM64, RUNTIMES
 from .requirements import need
 
 
@@ -24,7 +24,7 @@ class Runtime:
 
     @property
     def root(self) -> Path:
-        root = DEPS / "runtimes" / self.version
+        root = RUNTIMES / self.version
         need(root.is_dir(), f".NET {self.version} in {root}; scripts/setup fetches it")
         return root
 
@@ -49,6 +49,8 @@ class Runtime:
 ALL = [Runtime(version) for version in (
     "2.1.30", "3.1.32", "5.0.17", "6.0.13", "6.0.36", "7.0.2", "7.0.20",
     "8.0.0", "8.0.31", "9.0.4", "9.0.20", "10.0.0", "10.0.12", "11.0.0")]
+if IS_ARM64:
+    ALL = [Runtime(version) for version in ("8.0.31", "9.0.20", "10.0.12", "11.0.0")]
 # The newest patch of each major version.
 MAJORS = list({runtime.major: runtime for runtime in ALL}.values())
 
@@ -65,5 +67,6 @@ LATEST = ALL[-1]
 def on_runtimes(*chosen: Iterable[Runtime] | int) -> pytest.MarkDecorator:
     """Runs a test once for each `runtime`: on_runtimes(CURRENT), on_runtimes(3, 8, 10)."""
     by_major = {runtime.major: runtime for runtime in MAJORS}
+    chosen = tuple(each for each in chosen if not (IS_ARM64 and isinstance(each, int) and each < 8))
     runtimes = [runtime for each in chosen for runtime in ([by_major[each]] if isinstance(each, int) else each)]
     return pytest.mark.parametrize("runtime", runtimes, ids=str)
