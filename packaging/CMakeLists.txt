@@ -43,7 +43,10 @@ if(CAN_LINK_STATICALLY AND NOT CLRPROBE_SANITIZE)
   target_link_options(launcher PRIVATE -static -s)
   install(PROGRAMS $<TARGET_FILE:launcher> DESTINATION bin RENAME clrprobe COMPONENT bundle EXCLUDE_FROM_ALL)
   install(PROGRAMS $<TARGET_FILE:clrprobe> DESTINATION lib/clrprobe RENAME program COMPONENT bundle EXCLUDE_FROM_ALL)
-  install(CODE "set(program $<TARGET_FILE:clrprobe>)" SCRIPT bundle_libraries.cmake COMPONENT bundle EXCLUDE_FROM_ALL)
+  install(CODE "set(program $<TARGET_FILE:clrprobe>)
+                set(sysroot ${CMAKE_SYSROOT})
+                set(library_folder ${CMAKE_LIBRARY_ARCHITECTURE})"
+          SCRIPT bundle_libraries.cmake COMPONENT bundle EXCLUDE_FROM_ALL)
 endif()
 
 set(CPACK_PACKAGE_CONTACT "The clrprobe project")

@@ -7,7 +7,8 @@ target_link_libraries(empty_uprobe PRIVATE kernel)
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*)
 foreach(stage ${folders})
   if(TARGET ${stage})
-    file(GLOB sources CONFIGURE_DEPENDS unit/${stage}/*.cpp)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS unit/${stage}/*.cpp)
+    list(FILTER sources EXCLUDE REGEX /unit/${stage}/${OTHER_PROCESSOR}/)
     add_executable(${stage}_test ${sources})
     target_include_directories(${stage}_test PRIVATE unit)
     target_compile_options(${stage}_test PRIVATE -O0)  # Optimising them takes far longer than running them.
@@ -20,7 +21,8 @@ endforeach()
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
 target_link_libraries(binary_test PRIVATE PkgConfig::LIBDW)
 # Real code to decode comes from ELF files.
-target_link_libraries(arch_test PRIVATE binary)
+target_link_libraries(arch_test PRIVATE binary metadata)
+target_compile_definitions(runtime_test PRIVATE ARM64_RUNTIMES="${PROJECT_SOURCE_DIR}/.deps/arm64/runtimes")
 
 add_library(simulation STATIC simulator/program.cpp simulator/simulation.cpp simulator/tracer.cpp)
 target_include_directories(simulation PUBLIC .)
@@ -46,4 +48,6 @@ target_compile_definitions(runtime_test PRIVATE LTTNG_FIXTURE="$<TARGET_FILE:ltt
 
 add_subdirectory(fuzz)
 
-add_executable(emitter apps/emitter/emitter.cpp)
+if(NOT OTHER_PROCESSOR STREQUAL x86_64)
+  add_executable(emitter apps/emitter/emitter.cpp)
+endif()

@@ -8,25 +8,26 @@ arm64_apt=(-o APT::Architecture=arm64 -o APT::Architectures=arm64 -o "Dir::State
 arm64_packages=(
     libstdc++-12-dev libbpf-dev libelf-dev libdw-dev libfmt-dev libcli11-dev libcapstone-dev nlohmann-json3-dev
     libprotozero-dev libcurl4-openssl-dev libmicrohttpd-dev libre2-dev zlib1g-dev libgtest-dev libgmock-dev
-    liblttng-ust-dev base-passwd bash bpftool busybox-static coreutils dash nghttp2-client python3-pytest util-linux wrk
+    liblttng-ust-dev base-files base-passwd bash bpftool busybox-static coreutils dash nghttp2-client python3-pytest util-linux wrk
 )
 
 make_arm64_root() {
-    local partial="$arm64/partial" package name
+    local partial="$arm64/partial" package name list
     [[ $(cat "$arm64/root/packages" 2>/dev/null) != "${arm64_packages[*]}" ]] || return 0
     say "fetching Debian's packages for arm64"
     rm -rf "$partial" "$arm64/root"
-    mkdir -p "$arm64"/apt/{lists,archives}/partial "$partial"/{usr/{bin,sbin,lib},etc,proc,sys,dev,run,tmp,var/tmp}
+    mkdir -p "$arm64"/apt/{lists,archives}/partial "$partial"/{usr/{bin,sbin,lib},etc,proc,sys,dev,run,tmp,var/{tmp,lib/dpkg/info}}
     touch "$arm64/apt/status"
     apt-get "${arm64_apt[@]}" update -qq
     apt-get "${arm64_apt[@]}" install -qq --yes --download-only --no-install-recommends "${arm64_packages[@]}"
     ln -s usr/bin usr/sbin usr/lib "$partial"
     for package in "$arm64"/apt/archives/*.deb; do
         dpkg-deb --fsys-tarfile "$package" | tar -x --keep-directory-symlink -C "$partial"
-        # For the .deb's dependencies.
+        # They tell which package a library is of.
         name=${package##*/}
-        mkdir -p "$partial/var/lib/clrprobe-packages/${name%%_*}"
-        dpkg-deb --control "$package" "$partial/var/lib/clrprobe-packages/${name%%_*}"
+        for list in shlibs md5sums; do
+            dpkg-deb --info "$package" "$list" >"$partial/var/lib/dpkg/info/${name%%_*}.$list" 2>/dev/null || true
+        done
     done
     # An absolute link would lead the linker to this machine's files.
     find "$partial/usr/lib" -type l -lname '/*' | while read -r link; do

@@ -14,6 +14,7 @@ bool is_runtime_helper(const Frame& frame) {
                                    "System.Array.Ctor",
                                    "System.GC.AllocateNewArray",
                                    "System.Runtime.EH.",
+                                   "Internal.Runtime.CompilerHelpers.ThrowHelpers.",
                                    "System.Environment.CallEntryPoint",
                                    "System.Runtime.ExceptionServices.InternalCalls."};
   return frame.module == "System.Private.CoreLib" &&

@@ -3,6 +3,8 @@
 #include "fuzz/fuzz.h"
 #include "runtime/alloc/gc_heap.h"
 #include "runtime/alloc/tick_sites.h"
+#include "runtime/events/gc_sites.h"
+#include "runtime/events/throw_site.h"
 #include "runtime/events/wait_sites.h"
 
 namespace clrprobe {
@@ -32,7 +34,11 @@ const FuzzedParser allocation_sites_parser("allocation_sites", [](Bytes input) {
   const GcHeap gc_heap(*runtime);
   gc_heap.thread_contexts();
   gc_heap.type_being_allocated();
-  find_lock_sleeps(*runtime, EventCatalogue(runtime->code()));
+  const EventCatalogue catalogue(runtime->code());
+  find_lock_sleeps(*runtime, catalogue);
+  find_throw_counter(*runtime, catalogue);
+  find_exception_count(*runtime);
+  find_gc_sites(*runtime);
 });
 
 }  // namespace clrprobe

@@ -1,4 +1,4 @@
-# A seed with one of each thing that src/runtime/alloc looks for. A real runtime is too large to fuzz.
+# A seed with one of each thing that the finders of sites look for. A real runtime is too large to fuzz.
   .intel_syntax noprefix
   .macro begin name
   .type \name, @function
@@ -83,3 +83,55 @@ DotNetRuntimeInfo: .asciz "@(#)Version 8.0.1525.0"
   mov esi, r12d
   call tick_function
   finish
+
+  .irp event, ExceptionThrown_V1, GCTriggered
+  .section .rodata
+name_of_\event: .asciz "DotNETRuntime:\event"
+  .data
+  .balign 8
+record_of_\event: .quad name_of_\event, 0, 0
+  .text
+  begin fire_\event
+  mov rax, [rip + record_of_\event + 16]
+  call [rax]
+  finish
+  .endr
+
+  begin get_throwable
+  mov rax, [rdi + 8]
+  mov rax, [rax + 16]
+  finish
+
+  begin report_throw
+  or edx, esi
+  jz 9f
+  mov rax, fs:[-16]
+  lea rdi, [rax + 0x200]
+  call get_throwable
+  call fire_ExceptionThrown_V1
+  finish
+
+  begin sink_trigger
+  call fire_GCTriggered
+  finish
+
+  begin get_sink
+  finish
+
+  begin before_collection
+  lea rdi, [rip + begin_message]
+  mov rsi, [rip + settings]
+  mov edx, [rip + settings + 8]
+  mov ecx, [rip + settings + 0x3c]
+  cmp dword ptr [rip + level], 4
+  jl 9f
+  call get_sink
+  mov rcx, [rax]
+  call [rcx + 8]
+  finish
+
+  .section .rodata
+begin_message: .asciz "{ =========== BEGINGC"
+  .data
+settings: .zero 0x50
+sink_methods: .quad get_sink, sink_trigger, 0

@@ -53,6 +53,14 @@ def test_deb(start, tmp_path):
     assert (root / "usr/share/zsh/vendor-completions/_clrprobe").exists()
     assert_runs_the_main_job(start, root / "usr/bin/clrprobe")
 
+    unit = root / "lib/systemd/system/clrprobe-agent.service"
+    unit.write_text(unit.read_text().replace("ExecStart=", f"ExecStart={root}"))
+    verified = subprocess.run([need_program("systemd-analyze"), "verify", "--man=no", unit], capture_output=True, text=True)
+    assert verified.returncode == 0 and unit.name not in verified.stderr
+    assert output_of("dpkg-deb", "--info", package, "conffiles") == "/etc/default/clrprobe-agent\n"
+    assert "--dir" in (root / "etc/default/clrprobe-agent").read_text()
+    assert "kubectl clrprobe" in output_of(root / "usr/bin/kubectl-clrprobe", "--help")
+
 
 def test_tarball_runs_alone_in_an_empty_container(start, tmp_path):
     _, root = unpack("TGZ", tmp_path)

@@ -39,6 +39,7 @@ COMMANDS: list[Command] = [
     ["trace", "--stacks", "*"],
     ["trace", "--enable-events", "GC*", "Exception*"],
     ["stackcount", "c:malloc"],
+    ["agent", "--kinds", "all", "-i", "1", "--listen", "0"],
 ]
 SNAPSHOTS: list[Command] = [["heap"], ["heap", "--pause"]]
 
@@ -51,7 +52,8 @@ class Soak:
         self._bpf_objects: set[BpfObject] = set()
         self._attach_seconds: dict[str, float] = {}
         self._folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="clrprobe-soak-")))
-        self.target = cleanup.enter_context(Target([runtime.dotnet, apps.scenarios_dll(), "Churn"], cwd=self._folder,
+        command = [runtime.dotnet, apps.scenarios_dll(), "Churn", f"tag={self._folder.name}"]
+        self.target = cleanup.enter_context(Target(command, cwd=self._folder,
                                                    env=clean_environment({"TMPDIR": self._folder}, gc)))
         self.target.wait_until_ready()
         self._files = set(self._folder.iterdir())
@@ -60,9 +62,10 @@ class Soak:
     def _start(self, cleanup: contextlib.ExitStack, command: Command) -> Recording:
         """Whatever clrprobe writes, it writes beside the target's files, where it will be noticed."""
         name, *options = command
-        if name not in ("stackcount", "annotate"):
+        if name not in ("stackcount", "annotate", "agent"):
             options += ["-o", "report.txt"]
-        return Clrprobe(cleanup).start(name, "-p", self.target.pid, *options, cwd=self._folder,
+        choice = ["--match", self._folder.name] if name == "agent" else ["-p", str(self.target.pid)]
+        return Clrprobe(cleanup).start(name, *choice, *options, cwd=self._folder,
                                        env=clean_environment({"TMPDIR": self._folder}))
 
     def _at_a_random_moment(self, command: Command, recording: Recording) -> str:
