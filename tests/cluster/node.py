@@ -70,7 +70,8 @@ def start_control_plane(cleanup: contextlib.ExitStack) -> None:
           "--enable-priority-and-fairness=false", "--request-timeout=300s")
     config = os.environ["KUBECONFIG"] = str(write("kubeconfig", {
         "apiVersion": "v1", "kind": "Config", "current-context": "it",
-        "clusters": [{"name": "it", "cluster": {"server": f"https://{ADDRESS}:6443", "insecure-skip-tls-verify": True}}],
+        "clusters": [{"name": "it",
+                      "cluster": {"server": f"https://{ADDRESS}:6443", "insecure-skip-tls-verify": True}}],
         "users": [{"name": "it", "user": {"token": TOKEN}}],
         "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}]}))
     patiently(lambda: succeeds("kubectl", "get", "--raw", "/readyz"), "the API server")
@@ -108,4 +109,4 @@ def start(cleanup: contextlib.ExitStack) -> None:
                 "imageGCHighThresholdPercent": 100}
     serve(cleanup, "kubelet", f"--config={write('kubelet.json', settings)}", f"--kubeconfig={STATE}/kubeconfig",
           f"--root-dir={STATE}/kubelet", f"--hostname-override={NODE}", f"--node-ip={ADDRESS}")
-    patiently(lambda: get("nodes")["items"], "the node")
+    patiently(lambda: len(get("nodes")["items"]), "the node")

@@ -28,7 +28,7 @@ HARDENED_POD = {
             "name": "app", "image": "localhost/shop", "imagePullPolicy": "Never",
             "env": [{"name": "DOTNET_EnableDiagnostics", "value": "0"}],
             "command": ["/busybox", "sh", "-c",
-                        "while /busybox sleep 2; do echo go megabytes=10; done | /app/Scenarios Shares password=hunter2"],
+                        "while /busybox sleep 2; do echo go megabytes=10; done | /app/Scenarios Shares"],
             "securityContext": {"readOnlyRootFilesystem": True, "allowPrivilegeEscalation": False,
                                 "capabilities": {"drop": ["ALL"]}}}]}}
 
@@ -45,7 +45,8 @@ def test_the_systemd_unit_of_the_deb():
 
     run("dpkg", "--install", *BUILD.glob("clrprobe_*.deb"))
     assert state("ActiveState") == "inactive"
-    Path("/etc/default/clrprobe-agent").write_text('CLRPROBE_AGENT_OPTIONS="--dir /var/lib/clrprobe -i 5 --match Shares"\n')
+    Path("/etc/default/clrprobe-agent").write_text(
+        'CLRPROBE_AGENT_OPTIONS="--dir /var/lib/clrprobe -i 5 --match Shares"\n')
     run("systemctl", "start", "clrprobe-agent")
     with Target([TRIMMED_APP.executable, "Shares"], env=clean_environment()) as target:
         def has_new_file(known):

@@ -10,7 +10,7 @@ const FuzzedParser ready_to_run_parser("ready_to_run", [](Bytes input) {
   const auto file = PeImage::open(memory, 0, PeImage::Form::Flat);
   const auto image = file ? ReadyToRunImage::open(*file) : std::nullopt;
   for (uint32_t index = 0; image && index < 32; ++index) {
-    const RuntimeFunctions functions{image->runtime_functions};
+    const RuntimeFunctions functions{image->runtime_functions, memory};
     const RuntimeFunction function = functions.at(index);
     functions.find(function.begin);
     image->hot_function_of(index);

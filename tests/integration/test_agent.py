@@ -30,7 +30,8 @@ def test_the_default_kinds_are_true_for_processes_old_and_new(agent, start, runt
     allocator = start("Shares", runtime, gc=gc, tag=agent.tag)
     stranger = start("Shares", runtime)
     agent.start("--host", "node-1")
-    thrower, waiter, collector = (start(name, runtime, gc=gc, tag=agent.tag) for name in ("Throws", "Contention", "Pauses"))
+    thrower, waiter, collector = (start(name, runtime, gc=gc, tag=agent.tag)
+                                  for name in ("Throws", "Contention", "Pauses"))
     agent.wait_for(allocator, thrower, waiter, collector)
     allocated = allocator.go(megabytes=3000)["allocated_bytes"]
     thrown = thrower.go(count=5)["thrown"]
@@ -40,7 +41,8 @@ def test_the_default_kinds_are_true_for_processes_old_and_new(agent, start, runt
     thrower.exit()
     agent.stop()
 
-    stacks = agent.report("alloc", pid=allocator.pid, host="node-1", service="Scenarios", runtime=runtime.version).folded
+    place = {"host": "node-1", "service": "Scenarios", "runtime": runtime.version}
+    stacks = agent.report("alloc", pid=allocator.pid, **place).folded
     assert stacks.total == pytest.approx(allocated, rel=0.03)
     orders = next(row for row in agent.report("alloc", format="json", pid=allocator.pid).json["types"]
                   if row["name"] == "Scenarios.Order")

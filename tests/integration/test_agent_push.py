@@ -36,8 +36,10 @@ def test_our_request_is_like_that_of_pyroscopes_own_client(agent, cleanup, start
     need(client.exists(), "Pyroscope's npm client; scripts/setup test fetches it")
     theirs, ours = (cleanup.enter_context(Receiver()).open() for _ in range(2))
     settings = {"serverAddress": theirs.url + "/base", "appName": "Scenarios", "tags": {"host": "node-1"},
-                "tenantID": "team-a", "basicAuthUser": "me", "basicAuthPassword": "p%41ss:word", "flushIntervalMs": 200}
-    cleanup.enter_context(Child([need_program("node"), "-e", f"""const client = require({json.dumps(str(client))}).default;
+                "tenantID": "team-a", "basicAuthUser": "me", "basicAuthPassword": "p%41ss:word",
+                "flushIntervalMs": 200}
+    cleanup.enter_context(Child([need_program("node"), "-e", f"""
+        const client = require({json.dumps(str(client))}).default;
         client.init({json.dumps(settings)}); client.startWallProfiling(); setInterval(() => {{}}, 1000);"""]))
 
     (tmp_path / "basic").write_bytes(b"\xef\xbb\xbfme:p%41ss:word\r\n\r\n")
@@ -89,8 +91,8 @@ def test_a_refused_profile_is_dropped_and_no_redirect_is_followed(agent, cleanup
 
 def test_tls_is_verified_and_a_new_token_is_used(agent, cleanup, thrower, tmp_path):
     certificate, key, token = tmp_path / "certificate", tmp_path / "key", tmp_path / "token"
-    apps.run_tool(need_program("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test", "-addext",
-                  "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate)
+    apps.run_tool(need_program("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test",
+                  "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate)
     token.write_text("stale\n")
     receiver = cleanup.enter_context(Receiver(tls=(certificate, key))).open()
     push_throws(agent, thrower, receiver.url, "--push-token-file", token)

@@ -38,10 +38,11 @@ def test_prometheus_scrapes_it_and_promtool_finds_no_fault(agent, cleanup, start
     query = start_prometheus(cleanup, tmp_path, agent, token)
     name = 'a"b\\c},{\n<i>'
     thrower = start("Throws", tag=agent.tag)
-    odd = start("Shares", tag=agent.tag, launcher=[TRIMMED_APP.executable], under=["bash", "-c", 'exec -a "$0" "$@"', name])
+    odd = start("Shares", tag=agent.tag, launcher=[TRIMMED_APP.executable],
+                under=["bash", "-c", 'exec -a "$0" "$@"', name])
     agent.wait_for(thrower, odd)
     thrown = thrower.go(count=3)["thrown"]
-    wait_until(lambda: [value for _, value in query(f'clrprobe_exceptions_total{{pid="{thrower.pid}"}}')] == [thrown], "a scrape")
+    wait_until(lambda: query(f'clrprobe_exceptions_total{{pid="{thrower.pid}"}} == {thrown}'), "a scrape")
     ((labels, _),) = wait_until(lambda: query(f'clrprobe_allocated_bytes_total{{pid="{odd.pid}"}}'), "a scrape")
     assert labels["service"] == name.replace("\n", "\\n")
     text = fetch(agent.url + "/metrics", {"Authorization": "Bearer sesame"}).body
@@ -50,11 +51,12 @@ def test_prometheus_scrapes_it_and_promtool_finds_no_fault(agent, cleanup, start
 
 @on_runtimes(CURRENT)
 def test_the_metrics_are_true(agent, start, runtime, gc):
-    allocator, waiter, keeper = (start(name, runtime, gc=gc, tag=agent.tag) for name in ("Shares", "Contention", "Leaks"))
+    allocator, waiter, keeper = (start(name, runtime, gc=gc, tag=agent.tag)
+                                 for name in ("Shares", "Contention", "Leaks"))
     agent.start()
     agent.wait_for(allocator, waiter, keeper)
     allocated = allocator.go(megabytes=1000)["allocated_bytes"]
-    waited_us = sum(value for name, value in waiter.go(count=1).items() if name.endswith("_us") and name != "elapsed_us")
+    waited_us = sum(value for name, value in waiter.go(count=1).items() if name.endswith("_us"))
     wait_until(lambda: agent.metric("allocated_bytes_total", pid=allocator.pid) > 0.97 * allocated, "the allocations")
     wait_until(lambda: agent.metric("lock_wait_seconds_total", pid=waiter.pid) > 0.8 * waited_us / 1e6, "the waits")
     assert agent.metric("allocated_bytes_total", pid=allocator.pid) < 1.03 * allocated

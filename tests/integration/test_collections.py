@@ -131,7 +131,8 @@ def test_the_timeline_picks_a_range(browser, clrprobe, night, tmp_path):
 
     assert thrown() == night.early + night.late + night.other
     bars = browser.find_elements("css selector", "#timeline button")
-    quiet = next(bar for bar in bars if f"{datetime.datetime.utcfromtimestamp(night.turn):%T} to" in bar.get_attribute("title"))
+    turn = datetime.datetime.fromtimestamp(night.turn, datetime.timezone.utc)
+    quiet = next(bar for bar in bars if f"{turn:%T} to" in bar.get_attribute("title"))
     last_early = bars.index(quiet)
     page.drag(quiet, bars[-1])
     assert thrown() == night.late + night.other and page.text("#timeline output").endswith(str(thrown() * 8 // 10))

@@ -55,7 +55,8 @@ def test_deb(start, tmp_path):
 
     unit = root / "lib/systemd/system/clrprobe-agent.service"
     unit.write_text(unit.read_text().replace("ExecStart=", f"ExecStart={root}"))
-    verified = subprocess.run([need_program("systemd-analyze"), "verify", "--man=no", unit], capture_output=True, text=True)
+    verified = subprocess.run([need_program("systemd-analyze"), "verify", "--man=no", unit],
+                              capture_output=True, text=True)
     assert verified.returncode == 0 and unit.name not in verified.stderr
     assert output_of("dpkg-deb", "--info", package, "conffiles") == "/etc/default/clrprobe-agent\n"
     assert "--dir" in (root / "etc/default/clrprobe-agent").read_text()

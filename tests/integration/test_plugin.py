@@ -16,7 +16,8 @@ pod = os.environ["POD_PID"]
 inside = ["nsenter", "--target", pod, "--pid", "--mount", "--wd=" + os.environ["POD_FOLDER"]]
 command = inside + words[words.index("--") + 1:] if "--" in words else []
 if "get" in words:
-    answers = {{"ephemeral": '{{"running":{{}}}}', "annotations": "", "containerID": "runc://" + pod * os.path.exists("/proc/" + pod)}}
+    answers = {{"ephemeral": '{{"running":{{}}}}', "annotations": "",
+               "containerID": "runc://" + pod * os.path.exists("/proc/" + pod)}}
     print(next((answer for key, answer in answers.items() if key in words[-1]), "app"), end="")
 elif "debug" in words:
     subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True)

@@ -15,7 +15,10 @@ struct PathValue {
   int64_t offset = 0;
   bool is_loaded = false;
 
-  auto operator<=>(const PathValue&) const = default;
+  bool operator==(const PathValue&) const = default;
+  bool operator<(const PathValue& other) const {
+    return std::tie(origin, offset, is_loaded) < std::tie(other.origin, other.offset, other.is_loaded);
+  }
 };
 
 class PathToExit {

@@ -62,8 +62,7 @@ Command report_command() {
           "Turn saved recordings into one report in any format; needs no root and no target",
           {"clrprobe report alloc.pb.gz", "clrprobe report alloc.pb.gz --fold-framework -o alloc.html",
            "clrprobe report alloc.pb.gz --include 'System.Byte[]' --by method",
-           "clrprobe report /var/lib/clrprobe --kind cpu --from 02:50 --to 03:20 --label service=Shop -o "
-           "night.html",
+           "clrprobe report /var/lib/clrprobe --kind cpu --from 02:50 --to 03:20 --label service=Shop",
            "clrprobe report alloc.pb.gz --fail-above 500MB", "clrprobe report stacks.folded -o stacks.svg"},
           define_report};
 }

@@ -99,7 +99,8 @@ class Push:
 class Receiver(contextlib.AbstractContextManager["Receiver"]):
     """It answers with each of `replies` once, and then with `usual`. Until open(), connections are refused."""
 
-    def __init__(self, replies: Iterable[tuple[int, dict[str, str]]] = (), tls: tuple[Path, Path] | None = None) -> None:
+    def __init__(self, replies: Iterable[tuple[int, dict[str, str]]] = (),
+                 tls: tuple[Path, Path] | None = None) -> None:
         self.pushes: list[Push] = []
         self.usual: tuple[int, dict[str, str]] = (200, {})
         script = iter(replies)
