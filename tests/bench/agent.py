@@ -56,7 +56,7 @@ def fleet(settings: Settings) -> None:
         agent.start("--push", receiver.url, interval=None)
         agent.wait_for(*shops)
         attach_seconds = time.monotonic() - began
-        serve(agent, shops[BUSY:], 70)
+        serve(agent, shops[BUSY:], 150)
         start, costs = Usage.of(agent.child), [agent.metric("probe_cost_seconds_total", pid=each.pid) for each in shops]
         serve(agent, shops[BUSY:], 60 * MINUTES)
         end = Usage.of(agent.child)
