@@ -109,6 +109,10 @@ void RunningRecorder::complete_interval(ProfileInfo info, std::vector<Recorded>&
   guarded([this] { recorder_->complete_interval(); });
   const uint64_t end_ns = stop_ns_ ? stop_ns_ : monotonic_ns();
   info.kind = kind_;
+  // The wall clock may have been set, or the machine suspended.
+  if (const uint64_t by_clock_ns = start_ns_ + unix_minus_monotonic_ns();
+      std::max(by_clock_ns, start_unix_ns_) - std::min(by_clock_ns, start_unix_ns_) > ns_per_second)
+    start_unix_ns_ = by_clock_ns;
   info.duration_ns = end_ns - std::exchange(start_ns_, end_ns);
   info.start_unix_ns = std::exchange(start_unix_ns_, start_unix_ns_ + info.duration_ns);
   channel_.describe_interval(info);
