@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Callable, TypeVar
 
 from harness import need
+from harness.paths import IS_GUEST
 
 from .images import IMAGES
 
@@ -22,7 +23,7 @@ T = TypeVar("T")
 
 
 def need_guest() -> None:
-    need(Path("/guest/job").exists(), "the guest of scripts/cluster")
+    need(IS_GUEST, "the guest of scripts/cluster")
 
 
 def run(*command: object, stdin: str = "") -> str:

@@ -9,6 +9,7 @@ import pytest
 
 from harness import LATEST, Clrprobe, Target, apps, clean_environment, need, wait_until
 from harness.leftovers import changed_code
+from harness.paths import IS_GUEST
 
 # Of a round of Churn, three quarters happen on threads that did not exist when clrprobe attached.
 THROWS_PER_ROUND = 4 * 5
@@ -132,7 +133,7 @@ def test_killed_clrprobe_leaves_no_breakpoint(clrprobe, target):
 def test_from_paranoid_level_3_perf_events_want_sys_admin(clrprobe, target, level, status):
     """The level is a patch of Debian's, and changing it is for a guest alone."""
     setting = Path("/proc/sys/kernel/perf_event_paranoid")
-    need(Path("/run/job").exists(), "the guest of scripts/old-kernel")
+    need(IS_GUEST, "the guest of scripts/old-kernel")
     setting.write_text(str(level))
     without_admin = ["setpriv", "--bounding-set=-sys_admin"]
     verdict = re.search(r"^  (..)  perf events", clrprobe.run("doctor", under=without_admin, status=None).stdout, re.M)

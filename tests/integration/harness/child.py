@@ -8,8 +8,10 @@ import threading
 import time
 from typing import IO, Any, Callable, Iterable, TypeVar
 
+from .paths import IS_GUEST
+
 # Only a hang should ever reach this, however loaded the machine is. A guest is emulated.
-TIMEOUT_SECONDS = 600 if os.path.exists("/guest/job") else 120
+TIMEOUT_SECONDS = 600 if IS_GUEST else 120
 
 T = TypeVar("T")
 
