@@ -61,7 +61,7 @@ def test_each_kind_of_root_is_named(clrprobe, start, runtime, gc):
 def test_types_equal_clrmds(clrprobe, start, runtime, gc):
     target = start("PlantedHeap", runtime, gc=gc)
     target.go(garbage=2)
-    reference = clrmd.census(target.pid, runtime)
+    reference = clrmd.census(target.pid)
     ours = snapshot(clrprobe, target, "--no-paths", "--format", "json").json["types"]
     # The two spell generic and nested types differently.
     assert Counter((row["count"], row["value"]) for row in ours) == Counter(

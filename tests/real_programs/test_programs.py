@@ -10,7 +10,7 @@ from programs import PROGRAMS
 from test_names import assert_agrees_with_perf_map, bodies_of
 
 from bench import table
-from harness import CLRPROBE, Clrprobe
+from harness import CLRPROBE, Clrprobe, clrmd
 from harness.dotnet_trace import DotnetTrace, summarise
 from harness.leftovers import changed_code
 from harness.tmux import Tmux
@@ -23,6 +23,9 @@ REPORTS = {
     "cpu": ["cpu"],
     "offcpu": ["offcpu"],
     "gc": ["gc"],
+    "leaks": ["leaks"],
+    "waits": ["waits", "-d", "3600"],
+    "overview": ["overview", "-d", "3600"],
 }
 # GC and exception events, at the level that has allocation ticks.
 PEER_OPTIONS = ("--providers", "Microsoft-Windows-DotNETRuntime:0x8001:5")
@@ -62,6 +65,8 @@ def run(request, tmp_path_factory):
         peer.stop()
 
         found = {name: json.loads(path.read_text()) for name in REPORTS if (path := folder / f"{name}.json").exists()}
+        found["heap"] = clrprobe.run("heap", "-p", program.pid, "--format", "json").json
+        found["clrmd"] = clrmd.census(program.pid)
         lines = (line.split(" ", 2) for line in perf_map.read_text().split("\n")[:-1]
                  if "::" in line and " stub" not in line[:32])
         found["perf map"] = {int(start, 16): (int(size, 16), text) for start, size, text in lines}
@@ -127,6 +132,12 @@ def test_collection_counts_agree_with_dotnet_trace(run):
     ours = run["gc"]["summary"]["collections_by_generation"] if "gc" in run else [0, 0, 0]
     print(f"\nCollections by generation: {ours}; dotnet-trace {run['peer']['collections']}")
     assert ours == run["peer"]["collections"]
+
+
+def test_the_live_heap_agrees_with_clrmd(run):
+    ours, reference = run["heap"]["total"]["value"], run["clrmd"]["reachable_bytes"]
+    print(f"\nAlive: {ours / 1e6:.2f} MB; ClrMD {reference / 1e6:.2f} MB")
+    assert ours == pytest.approx(reference, rel=0.02) and run["heap"]["figures"]["unreadable_bytes"] == 0
 
 
 def test_names_agree_with_the_perf_map(run):

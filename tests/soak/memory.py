@@ -9,7 +9,8 @@ from bench import table
 from harness import LATEST, Clrprobe
 from harness.soak import Soak
 
-COMMANDS = [["alloc"], ["alloc", "--max-overhead", "off"], ["exceptions"], ["locks"], ["cpu"], ["offcpu"], ["gc"]]
+COMMANDS = [["alloc"], ["alloc", "--max-overhead", "off"], ["exceptions"], ["locks"], ["cpu"], ["offcpu"], ["gc"],
+            ["leaks"], ["waits", "-d", "86400"]]
 READINGS = 10
 # Between the middle of the run and its end.
 MOST_GROWTH = 1.1

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 from .apps import compile_assembly
 from .dotnet_trace import tool_dll
 from .paths import APPS
-from .runtimes import LATEST, Runtime
+from .runtimes import LATEST
 from .target import clean_environment
 
 
@@ -25,7 +26,8 @@ def census_dll() -> Path:
     return program
 
 
-def census(pid: int, runtime: Runtime) -> Any:
+def census(pid: int) -> Any:
     """`types`, each with `name`, `count` and `bytes`, garbage included; and `reachable_bytes`."""
-    command = [LATEST.dotnet, census_dll(), str(pid), runtime.framework / "libmscordaccore.so"]
+    framework = re.findall(r"(/.*)/libcoreclr\.so", Path(f"/proc/{pid}/maps").read_text())[0]
+    command = [LATEST.dotnet, census_dll(), str(pid), f"{framework}/libmscordaccore.so"]
     return json.loads(subprocess.check_output(list(map(str, command)), env=clean_environment()))
