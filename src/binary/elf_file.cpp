@@ -179,7 +179,7 @@ std::vector<ElfSymbol> ElfFile::symbols_of(std::string_view table) const {
 
 const std::vector<ElfRelocation>& ElfFile::relocations() const {
   if (relocations_) return *relocations_;
-  std::vector<ElfRelocation>& all = relocations_.emplace();
+  std::vector<ElfRelocation> all;
   const auto bytes_of = [this](std::string_view name) { return section(name).value_or(ElfSection()).bytes; };
   const Bytes symbols = bytes_of(".dynsym");
   const Bytes names = bytes_of(".dynstr");
@@ -214,7 +214,7 @@ const std::vector<ElfRelocation>& ElfFile::relocations() const {
     }
   }
   std::ranges::sort(all, {}, &ElfRelocation::address);
-  return all;
+  return relocations_.emplace(std::move(all));
 }
 
 const ElfRelocation* ElfFile::relocation_at(uint64_t address) const {

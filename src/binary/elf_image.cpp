@@ -46,10 +46,10 @@ std::shared_ptr<const ElfImage> ElfImage::of(const FileDescriptor& file) {
 
 const std::vector<ElfSymbol>& ElfImage::symbols() const {
   if (symbols_) return *symbols_;
-  std::vector<ElfSymbol>& all = symbols_.emplace(file_->exported_symbols());
+  std::vector<ElfSymbol> all = file_->exported_symbols();
   std::ranges::copy(file_->internal_symbols(), std::back_inserter(all));
   std::ranges::stable_sort(all, {}, &ElfSymbol::address);
-  return all;
+  return symbols_.emplace(std::move(all));
 }
 
 std::shared_ptr<const std::vector<ElfSymbol>> ElfImage::symbols_with(const ElfImage& debug_file) const {

@@ -83,9 +83,10 @@ std::shared_ptr<const ElfImage> ElfModule::find_debug_file() const {
 }
 
 const std::vector<ElfSymbol>& ElfModule::symbols() const {
-  if (!std::exchange(has_looked_for_debug_file_, true) && !file().section(".symtab") &&
-      (debug_file_ = find_debug_file()))
+  if (!has_looked_for_debug_file_ && !file().section(".symtab") && (debug_file_ = find_debug_file()))
     with_debug_symbols_ = image_->symbols_with(*debug_file_);
+  // Only now, since memory may have run out above.
+  has_looked_for_debug_file_ = true;
   return debug_file_ ? *with_debug_symbols_ : image_->symbols();
 }
 
