@@ -69,6 +69,9 @@ class Recorder {
 
 class Channel;
 
+// For a kind whose samples can come microseconds apart.
+inline constexpr size_t ring_bytes_for_bursts = 32 << 20;
+
 // What the engine needs to know of a kind of recording before it has any target.
 struct Kind {
   ChannelId channel = CHANNEL_EVENTS;

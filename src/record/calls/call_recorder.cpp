@@ -217,7 +217,7 @@ Kind calls_kind(const CallOptions& options) {
   return {.channel = CHANNEL_CALLS,
           .profile = ProfileKind::Calls,
           .programs = {breakpoint_program},
-          .ring_bytes = 32 << 20,
+          .ring_bytes = ring_bytes_for_bursts,
           .make_recorder = recorder_maker<CallRecorder>(options)};
 }
 

@@ -55,7 +55,7 @@ Kind event_stream_kind(const EventStreamOptions& options) {
   Kind kind{.programs = {"on_probe"},
             .plans_per_target = 2048,
             .make_recorder = recorder_maker<EventStream>(options)};
-  if (options.stacks) kind.ring_bytes = ring_bytes_for_stacks;
+  if (options.stacks) kind.ring_bytes = ring_bytes_for_bursts;
   return kind;
 }
 

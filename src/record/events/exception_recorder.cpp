@@ -76,7 +76,7 @@ Kind exceptions_kind(StackView view, bool wants_messages, std::optional<double> 
   return {.channel = CHANNEL_EXCEPTIONS,
           .profile = ProfileKind::Exceptions,
           .programs = {"on_probe"},
-          .ring_bytes = ring_bytes_for_stacks,
+          .ring_bytes = ring_bytes_for_bursts,
           .plans_per_target = 16,
           .make_recorder = recorder_maker<ExceptionRecorder>(view, wants_messages, budget)};
 }

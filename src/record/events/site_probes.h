@@ -11,10 +11,6 @@
 
 namespace clrprobe {
 
-// Until user space has taught the walker a stack, each sample of it carries whole pages. A burst of new
-// stacks must fit in the ring buffer.
-inline constexpr size_t ring_bytes_for_stacks = 32 << 20;
-
 // Uprobes at sites of any modules, attached in the order in which they were added.
 class SiteProbes {
  public:

@@ -93,7 +93,7 @@ void StackCounter::count(const Sample& sample, const EventPlan::Probe* event) {
 
 Kind stack_count_kind(const BccPattern& pattern, const StackCountOptions& options) {
   return {.programs = {"on_probe"},
-          .ring_bytes = ring_bytes_for_stacks,
+          .ring_bytes = ring_bytes_for_bursts,
           .needs_runtime = pattern.means_runtime(),
           .make_recorder = [&pattern, options](Channel& channel) {
             return std::make_unique<StackCounter>(

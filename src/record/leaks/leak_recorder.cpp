@@ -311,7 +311,7 @@ Kind leaks_kind(AllocOptions options) {
   Kind kind = alloc_kind(options);
   kind.profile = ProfileKind::Leaks;
   // Samples thin out as it fills, and a leak that comes in one burst has no later ones to make up for that.
-  kind.ring_bytes = 32 << 20;
+  kind.ring_bytes = ring_bytes_for_bursts;
   kind.programs = {"on_thread_end", "on_tick", "on_refill", "on_refilled", "on_weak_scan"};
   kind.make_recorder = recorder_maker<LeakRecorder>(options);
   return kind;

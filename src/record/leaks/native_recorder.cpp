@@ -292,6 +292,7 @@ Kind native_leaks_kind(const AllocOptions& options) {
   return {.channel = CHANNEL_NATIVE,
           .profile = ProfileKind::Leaks,
           .programs = {"on_native_call", "on_native_result"},
+          .ring_bytes = ring_bytes_for_bursts,
           .plans_per_target = 128,
           .make_recorder = recorder_maker<NativeRecorder>(options)};
 }
