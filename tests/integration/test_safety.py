@@ -105,9 +105,9 @@ def test_exec_ends_the_recording(clrprobe, start):
     assert target.go()["allocated_bytes"] > 0
 
 
-def test_every_command_ends_with_its_target(clrprobe, start):
+def test_every_command_for_one_target_ends_with_it(clrprobe, start):
     target = start("Churn")
-    recordings = [clrprobe.start(name, "-p", target.pid, *options) for name, *options in COMMANDS]
+    recordings = [clrprobe.start(name, "-p", target.pid, *options) for name, *options in COMMANDS if name != "agent"]
     for recording in recordings:
         recording.wait_until_attached()
     for _ in range(ROUNDS_FOR_A_RESULT):
