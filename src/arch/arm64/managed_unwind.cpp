@@ -3,6 +3,7 @@
 #include "arch/unwinding.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "arch/arm64/decoder.h"
 
@@ -11,6 +12,7 @@ namespace {
 
 constexpr uint8_t end_code = 0xe4;
 constexpr uint8_t end_of_fragment_code = 0xe5;
+constexpr uint8_t save_next_code = 0xe6;
 
 struct UnwindData {
   std::vector<uint32_t> epilogues;
@@ -60,8 +62,15 @@ class CodeUndo {
   bool undo(uint32_t code) {
     const auto field = [code](int lowest, int count) { return int64_t{arm64::bits_of(code, lowest, count)}; };
     const uint32_t first = code >> 24;
+    // It saved the pair after that of the code which follows; after x27 and x28 that is fp and lr.
+    if (first == save_next_code) return ++later_pairs_ > 0;
+    const int64_t pairs = 1 + std::exchange(later_pairs_, 0);
+    const auto restore_pair = [&](int64_t number, int64_t offset) {
+      for (int64_t i = 0; i < 2 * pairs; ++i) restore(number + i, offset + 8 * i);
+      return true;
+    };
     if (first < 0x20) return release(16 * field(24, 5));
-    if (first < 0x40) return release(8 * field(24, 5));
+    if (first < 0x40) return restore_pair(19, 0) && release(8 * field(24, 5));
     if (first < 0x80) return restore_pair(29, 8 * field(24, 6));
     if (first < 0xc0) return restore_pair(29, 0) && release(8 * (field(24, 6) + 1));
     if (first < 0xc8) return release(16 * field(16, 11));
@@ -80,8 +89,8 @@ class CodeUndo {
       stack_pointer_ = -8 * field(16, 8);
       return true;
     }
-    // nop, the next pair of registers, and the signing of the return address.
-    return first == 0xe3 || first == end_of_fragment_code || first == 0xe6 || first == 0xfc;
+    // nop, and the signing of the return address.
+    return first == 0xe3 || first == end_of_fragment_code || first == 0xfc;
   }
 
   std::optional<UnwindRule> rule() const {
@@ -102,12 +111,10 @@ class CodeUndo {
     if (number == 30) link_ = stack_pointer_ + offset;
     return true;
   }
-  bool restore_pair(int64_t number, int64_t offset) {
-    return restore(number, offset) && restore(number + 1, offset + 8);
-  }
 
   UnwindRule::Kind kind_ = UnwindRule::Kind::FromStackPointer;
   int64_t stack_pointer_ = 0;
+  int64_t later_pairs_ = 0;
   std::optional<int64_t> frame_pointer_;
   std::optional<int64_t> link_;
 };

@@ -71,6 +71,17 @@ TEST(ManagedUnwind, ABodyThatReplacesAnotherHasItsFrameFromTheStart) {
   EXPECT_EQ(managed_rule_at(memory, function, 12, false), (UnwindRule{from_fp, 112, 112, 104}));
 }
 
+// As in a method with stackalloc that needs every register.
+TEST(ManagedUnwind, ARunOfSavedPairsCanEndInTheFrameRecord) {
+  const BufferMemory memory =
+      memory_of({16 | 1 << 21 | 2 << 22 | 3 << 27},
+                {0xe2, 0x1a, 0xe6, 0xe6, 0xe6, 0xe6, 0xe6, 0xc8, 0x10, 0x0e, 0xe4, 0xe4});
+  const ManagedFunction function{.part = {64, 128, 0}};
+  EXPECT_EQ(managed_rule_at(memory, function, 64 + 4 * 6, false), (UnwindRule{from_sp, 224, 0, 0}));
+  EXPECT_EQ(managed_rule_at(memory, function, 64 + 4 * 7, false), (UnwindRule{from_sp, 224, 16, 8}));
+  EXPECT_EQ(managed_rule_at(memory, function, 64 + 4 * 9, true), (UnwindRule{from_fp, 16, 16, 8}));
+}
+
 TEST(ReturnPath, FindsTheFrameWithoutAnyDescription) {
   const BufferMemory memory = memory_of(whole_life);
   EXPECT_EQ(rule_by_return_path(memory, 0, false), UnwindRule());
