@@ -62,13 +62,14 @@ MachineState MachineState::at_probe(const CodeIndex& code) {
 TracedValue MachineState::address_of(const Operand& memory) const {
   const TracedValue base = memory.base == Register::None ? TracedValue::constant(0) : (*this)[memory.base];
   if (memory.index != Register::None) {
-    // A TLS descriptor gives a variable's distance from the thread pointer.
+    // A TLS descriptor gives a variable's distance from the thread pointer. In a program the linker has put
+    // a number in its place.
     const TracedValue& index = (*this)[memory.index];
     const TracedValue thread_pointer{.origin = Origin::ThreadPointer};
     const TracedValue& variable = base == thread_pointer ? index : base;
-    const bool is_sum = (base == thread_pointer || index == thread_pointer) &&
-                        variable.origin == Origin::ThreadVariable && variable.load_count == 0;
-    return is_sum ? variable : TracedValue();
+    if (base != thread_pointer && index != thread_pointer) return {};
+    if (const auto distance = variable.as_constant()) return thread_pointer.plus(*distance);
+    return variable.origin == Origin::ThreadVariable && variable.load_count == 0 ? variable : TracedValue();
   }
   if (!memory.thread_relative) return base.plus(memory.value);
   const auto distance = base.plus(memory.value).as_constant();
