@@ -38,7 +38,7 @@ AllocRoutes::AllocRoutes(const Runtime& runtime, RouteChoice choice) : heap(runt
       return fetch_of(runtime.process(), heap.module(), value).value_or(none);
     };
     for (const TickSite& site : heap.module().code().once(find_tick_sites)) {
-      ticks.push_back({past_landing_pad(heap.module(), site.address),
+      ticks.push_back({site.address,
                        {fetch(site.object_size), fetch(site.generation), fetch(site.bytes), type,
                         context.value_or(none), fetch(site.object)}});
     }
@@ -47,7 +47,8 @@ AllocRoutes::AllocRoutes(const Runtime& runtime, RouteChoice choice) : heap(runt
   const bool wants_heap =
       ticks.empty() ? choice != RouteChoice::Tick : choice == RouteChoice::Both && context;
   if (const auto alloc = heap.alloc_method(); alloc && wants_heap) {
-    refills.push_back({past_landing_pad(heap.module(), alloc->start),
+    const std::array kept{arch::argument(1), arch::argument(2), arch::argument(3)};
+    refills.push_back({heap.module().code().cheapest_site_from(alloc->start, kept),
                        {Fetch::argument(2), Fetch::argument(3), none, type, Fetch::argument(1)}});
   }
   if (ticks.empty() && refills.empty()) {

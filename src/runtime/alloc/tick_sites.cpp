@@ -72,17 +72,12 @@ std::optional<TickSite> as_gate_function(const CodeIndex& code, const Function& 
   return site;
 }
 
-// The kernel emulates a branch, and has to single-step most other instructions at several times the cost.
-TickSite at_first_branch(const CodeIndex& code, TickSite site) {
-  uint64_t address = site.address;
-  while (const auto instruction = decode_instruction(code.file().bytes_at(address), address)) {
-    if (instruction->operation == Operation::Branch) site.address = address;
-    if (instruction->target() || !instruction->falls_through() ||
-        instruction->writes(static_cast<Register>(site.bytes.source)) ||
-        instruction->writes(static_cast<Register>(site.generation.source)))
-      break;
-    address = instruction->end();
+TickSite at_least_cost(const CodeIndex& code, TickSite site) {
+  std::vector<Register> kept;
+  for (const TracedValue& value : {site.bytes, site.generation, site.object_size, site.object}) {
+    if (value.known()) kept.push_back(static_cast<Register>(value.source));
   }
+  site.address = code.cheapest_site_from(site.address, kept);
   return site;
 }
 
@@ -115,7 +110,7 @@ void add_inline_sites(const CodeIndex& code, const Function& function, std::vect
     // The generation is the call's one 32-bit argument.
     const Register generation = passed_third != Register::None ? passed_third : passed_second;
     site->generation = TracedValue::on_entry(generation);
-    if (gate.passed() && generation != Register::None) sites.push_back(at_first_branch(code, *site));
+    if (gate.passed() && generation != Register::None) sites.push_back(at_least_cost(code, *site));
     site.reset();
   });
 }
@@ -176,7 +171,7 @@ std::vector<TickSite> find_tick_sites(const CodeIndex& code) {
            (may_mention(bytes, verbose_level) || may_mention(bytes, verbose_level - 1));
   };
   for (const Function& function : code.functions_where(may_hold_gate)) {
-    if (const auto site = as_gate_function(code, function)) sites.push_back(*site);
+    if (const auto site = as_gate_function(code, function)) sites.push_back(at_least_cost(code, *site));
   }
   return sites;
 }
