@@ -35,6 +35,10 @@ constexpr double blocks_joined_for_small_rows = 5;
 constexpr uint64_t refills_per_audit = 224;
 constexpr double least_block_bytes = 32e6;  // There is one audit window in each block.
 constexpr double blocks_in_horizon = 22;
+constexpr double window_bytes = refills_per_audit * double{ALLOCATION_QUANTUM};
+constexpr double most_windows_per_visit = 16;
+// Below this part of their savings, samples thin out.
+constexpr double reserve_for_samples = 0.2;
 
 constexpr double spare_refills_limit = 1000;
 // Only refills give tiny threads a stack, and these cost little beside the start and end of one.
@@ -89,7 +93,7 @@ void Pace::keep_accounts(const PaceReading& reading, double elapsed_ns) {
 
   all_.add(income_ns - loss_ns);
   is_overdrawn_ |= all_.level < -default_savings_ns / 4;
-  const bool is_auditing = refills_ == Refills::Auditing;
+  const bool is_auditing = refills_ == Refills::Auditing || refills_ == Refills::BetweenWindows;
   detail_.add(part_for_detail_ * income_ns - sampling_ns - (is_auditing ? terms_.refill_ns * refills : 0));
 
   spare_refills_.add(part_for_staying * budget_ * elapsed_ns / terms_.refill_ns +
@@ -113,7 +117,7 @@ void Pace::set_stride() {
   // As the savings run out, the stride goes to where samples cost half of the income; audits get the rest.
   const double bytes_per_ns = std::max(recent_bytes_ / second_ns, gap_end_ns_ ? 0 : bytes_per_ns_ / 4);
   const double affordable = bytes_per_ns * sample_ns_ / (part_for_detail_ * budget_ / 2);
-  const double need = std::clamp(1 - 5 * detail_.level / detail_.limit, 0.0, 4.0);
+  const double need = std::clamp(1 - detail_.level / (reserve_for_samples * detail_.limit), 0.0, 4.0);
   // Where the hits alone take all of the budget, gaps save more than a longer stride.
   const double hit_ns_per_byte =
       terms_.has_ticks ? terms_.tick_ns / double{TICK_BYTES} : terms_.refill_ns / double{ALLOCATION_QUANTUM};
@@ -140,7 +144,7 @@ void Pace::review_gap(uint64_t now_ns) {
     const double gap_ns = rest_ns + std::min(-all_.level / income, 10 * (rest_ns + terms_.removal_ns));
     gap_end_ns_ = now_ns + static_cast<uint64_t>(gap_ns);
     gap_bytes_ = bytes_per_ns_ * gap_ns;
-    if (refills_ == Refills::Auditing) refills_ = Refills::Out;
+    if (refills_ != Refills::Staying) refills_ = Refills::Out;
   }
   if (gap_end_ns_) {
     orders_.next_ns = *gap_end_ns_;
@@ -151,16 +155,62 @@ void Pace::review_gap(uint64_t now_ns) {
   }
 }
 
+// Those that still trap, for nothing, while the kernel removes the probe.
+double Pace::lingering_refills() const {
+  return terms_.removal_ns * bytes_per_ns_ / double{ALLOCATION_QUANTUM};
+}
+
+// One window says little, so where the probe is slow to go, each visit of it has many.
+int Pace::windows_for_a_visit() const {
+  return static_cast<int>(
+      std::clamp(lingering_refills() / refills_per_audit / 2, 1.0, most_windows_per_visit));
+}
+
+// A visit must leave enough for the ticks and their samples, which matter more.
+bool Pace::can_afford(int windows) const {
+  if (terms_.removal_ns == 0) return detail_.level > 0;
+  const double hits = windows * double{refills_per_audit};
+  return detail_.level > detail_.limit / 2 + hits * (terms_.refill_ns + sample_ns_) &&
+         all_.level > reserve_for_samples * all_.limit + (2 * hits + lingering_refills()) * terms_.refill_ns;
+}
+
 void Pace::take_refills_out() {
   refills_ = Refills::Out;
-  const double cost_ns =
-      toggle_ns + terms_.removal_ns * bytes_per_ns_ / double{ALLOCATION_QUANTUM} * terms_.refill_ns;
+  const double cost_ns = toggle_ns + lingering_refills() * terms_.refill_ns;
   all_.level -= cost_ns;
-  detail_.level -= cost_ns;
+  detail_.level -= toggle_ns;
   spent_ns_ += cost_ns;
 }
 
-// The refill probe stays in while that costs little. Otherwise it comes for one window in each block of
+void Pace::plan_visit() {
+  // On a busy machine each window stays in for longer than it should, so there are fewer once the first are
+  // done.
+  const double excess = static_cast<double>(last_counts_.refills -
+                                            std::min<uint64_t>(control_.audit_until, last_counts_.refills)) /
+                        refills_per_audit;
+  const double lateness =
+      remembered_bytes_ > 2 * least_block_bytes * blocks_in_horizon ? std::clamp(excess, 1.0, 3.0) : 1;
+  windows_left_ = windows_for_a_visit();
+  const double block = windows_left_ * lateness *
+                       std::max(least_block_bytes, remembered_bytes_ / blocks_in_horizon) / effort_ *
+                       (terms_.is_for_small_rows ? blocks_joined_for_small_rows : std::sqrt(thrift_));
+  const uint64_t block_start = std::max<uint64_t>(block_end_, last_counts_.progress);
+  // A late visit has more to stand for.
+  window_weight_ = (block + static_cast<double>(block_start - block_end_)) / (windows_left_ * window_bytes);
+  visit_at_ = block_start + static_cast<uint64_t>(std::uniform_real_distribution(0.0, block)(random_));
+  block_end_ = block_start + static_cast<uint64_t>(block);
+}
+
+void Pace::begin_window() {
+  refills_ = Refills::Auditing;
+  control_.audit_until = last_counts_.refills + refills_per_audit;
+  orders_.audit_weight = window_weight_;
+  if (--windows_left_ > 0)
+    window_at_ = last_counts_.progress +
+                 static_cast<uint64_t>(std::uniform_real_distribution(1.0, 3.0)(random_) * window_bytes);
+}
+
+// The refill probe stays in while that costs little. Otherwise it comes for one visit in each block of
 // bytes, at a random place.
 void Pace::review_refills() {
   const uint64_t progress = last_counts_.progress;
@@ -172,38 +222,28 @@ void Pace::review_refills() {
                           recent_bytes_ < 2 * affordable_bytes;
   if (may_stay && may_return && all_.level > all_.limit / 10) refills_ = Refills::Staying;
   if (refills_ == Refills::Staying) block_end_ = std::max(block_end_, progress);
-  if (refills_ == Refills::Staying
-          ? !may_stay
-          : refills_ == Refills::Auditing && last_counts_.refills >= control_.audit_until)
-    take_refills_out();
-
-  if (refills_ == Refills::Out && progress >= audit_at_ && detail_.level > 0 && !gap_end_ns_) {
-    refills_ = Refills::Auditing;
-
-    // On a busy machine each window stays in for longer than it should, so there are fewer once the first are
-    // done.
-    const double excess =
-        static_cast<double>(last_counts_.refills -
-                            std::min<uint64_t>(control_.audit_until, last_counts_.refills)) /
-        refills_per_audit;
-    const double lateness =
-        remembered_bytes_ > 2 * least_block_bytes * blocks_in_horizon ? std::clamp(excess, 1.0, 3.0) : 1;
-    control_.audit_until = last_counts_.refills + refills_per_audit;
-    const double block = lateness * std::max(least_block_bytes, remembered_bytes_ / blocks_in_horizon) /
-                         effort_ *
-                         (terms_.is_for_small_rows ? blocks_joined_for_small_rows : std::sqrt(thrift_));
-    const uint64_t block_start = std::max(block_end_, progress);
-    // A late window has more to stand for.
-    orders_.audit_weight =
-        (block + static_cast<double>(block_start - block_end_)) / (refills_per_audit * ALLOCATION_QUANTUM);
-    audit_at_ = block_start + static_cast<uint64_t>(std::uniform_real_distribution(0.0, block)(random_));
-    block_end_ = block_start + static_cast<uint64_t>(block);
+  if (refills_ == Refills::Staying && !may_stay) {
+    // Its removal has to be paid for anyway.
+    windows_left_ = 0;
+    if (windows_for_a_visit() > 1) plan_visit();
+    refills_ = Refills::BetweenWindows;
+  }
+  if (refills_ == Refills::Auditing && last_counts_.refills >= control_.audit_until)
+    refills_ = Refills::BetweenWindows;
+  if (refills_ == Refills::BetweenWindows && (windows_left_ == 0 || !can_afford(1))) take_refills_out();
+  if (refills_ == Refills::BetweenWindows && progress >= window_at_) begin_window();
+  if (refills_ == Refills::Out && progress >= visit_at_ && can_afford(windows_for_a_visit()) &&
+      !gap_end_ns_) {
+    plan_visit();
+    begin_window();
   }
   const double spare = std::clamp(std::min(spare_refills_.level, all_.level / terms_.refill_ns), 0.0, 1e15);
   control_.wake_at_refills = refills_ == Refills::Staying
                                  ? last_counts_.refills + static_cast<uint64_t>(spare) + 100
                                  : control_.audit_until;
-  control_.wake_at_progress = refills_ == Refills::Out ? audit_at_ : 0;
+  control_.wake_at_progress = refills_ == Refills::Out              ? visit_at_
+                              : refills_ == Refills::BetweenWindows ? window_at_
+                                                                    : 0;
 }
 
 PaceOrders Pace::review(const PaceReading& reading) {

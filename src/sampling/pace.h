@@ -62,12 +62,17 @@ class Pace {
     double limit = 0;
     void add(double amount) { level = std::min(level + amount, limit); }
   };
-  enum class Refills { Out, Staying, Auditing };
+  enum class Refills { Out, Staying, Auditing, BetweenWindows };
 
   void keep_accounts(const PaceReading& reading, double elapsed_ns);
   void set_stride();
   void review_gap(uint64_t now_ns);
   void review_refills();
+  double lingering_refills() const;
+  bool can_afford(int windows) const;
+  int windows_for_a_visit() const;
+  void plan_visit();
+  void begin_window();
   void take_refills_out();
 
   PaceTerms terms_;
@@ -97,7 +102,10 @@ class Pace {
   double sample_ns_ = 2000;
 
   Refills refills_ = Refills::Staying;
-  uint64_t audit_at_ = 0;  // These two are on the scale of progress.
+  int windows_left_ = 0;  // These two: of the present visit.
+  double window_weight_ = 0;
+  uint64_t window_at_ = 0;  // These three are on the scale of progress.
+  uint64_t visit_at_ = 0;
   uint64_t block_end_ = 0;
   std::optional<uint64_t> gap_end_ns_;
   double gap_bytes_ = 0;

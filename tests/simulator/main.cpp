@@ -65,6 +65,7 @@ int main(int argc, char** argv) try {
   print("idle machine", {});
   print("busy machine", {.wake_up_ns = 3e6});
   print("agent's budget", {.terms = {.budget = 0.005, .tick_ns = 1000, .refill_ns = 1000}});
+  print("old kernel", {.terms = {.tick_ns = 1000, .refill_ns = 1000, .removal_ns = 100e6}});
   print("stalled by half", {.stalled_part = 0.5, .stall_period_ns = 200e6});
   return 0;
 } catch (const std::exception& error) {

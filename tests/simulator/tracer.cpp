@@ -57,6 +57,7 @@ void SimulatedTracer::read() {
   ring_bytes_ = 0;
   for (const uint32_t method : std::exchange(to_learn_, {})) is_learnt_[method] = true;
   const auto now_ns = static_cast<uint64_t>(now_ns_);
+  if (orders_.refills_in) refills_gone_ns_ = now_ns_ + settings_.terms.removal_ns;
   orders_ = pace_.review({now_ns, 0, samples_, estimator_.ended_threads(), estimator_.variety()});
   if (orders_.audit_weight > 0) estimator_.begin_audit_window(orders_.audit_weight);
   estimator_.set_gap(orders_.most_gap_bytes);
@@ -127,7 +128,11 @@ void SimulatedTracer::hit(Thread& thread, const SimulatedProgram::Step& step, co
 }
 
 void SimulatedTracer::refill(Thread& thread, const SimulatedProgram::Step& step) {
-  if (orders_.refills_in) hit(thread, step, nullptr);
+  if (orders_.refills_in) {
+    hit(thread, step, nullptr);
+  } else if (now_ns_ < refills_gone_ns_) {
+    lost_ns_ += settings_.terms.refill_ns;
+  }
 }
 
 void SimulatedTracer::tick(Thread& thread, const SimulatedProgram::Step& step, const Tick& tick) {

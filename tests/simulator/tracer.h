@@ -77,6 +77,7 @@ class SimulatedTracer {
   std::vector<uint32_t> to_learn_;
   double now_ns_ = 0;
   double wake_ns_ = 0;
+  double refills_gone_ns_ = 0;
   double samples_ = 0;
   double lost_ns_ = 0;
 };

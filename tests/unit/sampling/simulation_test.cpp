@@ -41,6 +41,17 @@ TEST(Simulation, GeneratedProgramsHaveExactTotalsAndHonestIntervals) {
   EXPECT_LT(held / intervals, 0.99);
 }
 
+TEST(Simulation, AProbeThatIsSlowToGoDoesNotStarveTheTicks) {
+  const TracerSettings old_kernel{.terms = {.tick_ns = 1000, .refill_ns = 1000, .removal_ns = 100e6}};
+  const Work mix{{{0, 0, 64, 6000}, {1, 1, 1024, 200}, {2, 2, 32, 2000}}, false};
+  for (uint32_t seed = 1; seed <= 10; ++seed) {
+    const Simulation simulation =
+        simulate(program_of({{{mix}, 1, 1000 * megabyte, megabyte}}), old_kernel, seed);
+    EXPECT_LT(judge(simulation).worst_points, 2) << seed;
+    EXPECT_LT(simulation.lost_ns, 190e6) << seed;
+  }
+}
+
 class EachReader : public testing::TestWithParam<TracerSettings> {};
 
 TEST_P(EachReader, TheEstimateIsUnbiased) {
