@@ -1,6 +1,8 @@
 # Copies the loader and every library that `program` needs into the bundle, with their licences.
 if(sysroot)
   set(elsewhere DIRECTORIES ${sysroot}/usr/lib/${library_folder})
+  # CMake would warn of each library that it finds there.
+  set(CMAKE_MESSAGE_LOG_LEVEL ERROR)
 endif()
 file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${program} RESOLVED_DEPENDENCIES_VAR libraries ${elsewhere})
 file(GLOB file_lists ${sysroot}/var/lib/dpkg/info/lib*.md5sums ${sysroot}/var/lib/dpkg/info/zlib*.md5sums)

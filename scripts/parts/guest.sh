@@ -3,7 +3,7 @@
 # network. They may change these first.
 guest_system=/
 guest_qemu=(qemu-system-x86_64 -cpu Nehalem -m 3G)
-guest_console=ttyS0
+guest_kernel_options=console=ttyS0
 guest_manager=none
 
 # fetch_kernel PACKAGE [APT_OPTION]...: prints the folder that holds its files.
@@ -52,7 +52,7 @@ run_in_guest() (
     share=security_model=none,readonly=on,multidevs=remap
     "${guest_qemu[@]}" -accel tcg -smp 2 -nic none -display none -serial stdio -no-reboot \
         -virtfs "local,path=$guest_system,mount_tag=system,$share" -virtfs "local,path=$root,mount_tag=checkout,$share" \
-        -kernel "$image" -initrd "$work/initrd.cpio" -append "console=$guest_console quiet panic=-1 mitigations=off" \
+        -kernel "$image" -initrd "$work/initrd.cpio" -append "$guest_kernel_options quiet panic=-1 mitigations=off" \
         </dev/null | tee "$work/console"
     grep -q '^guest status 0' "$work/console"
 )

@@ -44,7 +44,7 @@ def test_method_expression_and_freed_dynamic_method(clrprobe, start, runtime):
     source = (APPS / "scenarios" / "ProcessorTime.cs").read_text().splitlines()
     number, text = next((number, text.strip()) for number, text in enumerate(source, 1) if "The hot line" in text)
     code = listings[DIVIDE]["instructions"]
-    division = next(index for index, row in enumerate(code) if row["text"].startswith("idiv"))
+    division = next(index for index, row in enumerate(code) if row["text"].startswith(("idiv", "sdiv")))
     statement = [row for row in code[:division + 1] if "place" in row][-1]
     assert (statement["place"], statement["source"]) == (f"ProcessorTime.cs:{number}", text)
 
