@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 import statistics
 import tempfile
 import time
@@ -171,7 +172,8 @@ def churn(settings: Settings) -> None:
             if count % 100 == 0:
                 table.row(f"{count:,}", *(f"{each:.1f} MB" for each in megabytes_of(agent.child)),
                           len(list(Path(f"/proc/{agent.child.pid}/fd").iterdir())))
-        assert agent.metric("agent_failures_total") == 0 == agent.metric("agent_dropped_profiles_total")
+        complaints = re.sub(r".*(recording process|has ended).*\n", "", agent.child.stderr.so_far())
+        assert agent.metric("agent_failures_total") == 0 == agent.metric("agent_dropped_profiles_total"), complaints
 
 
 def run(settings: Settings) -> None:
