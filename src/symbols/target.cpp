@@ -21,9 +21,11 @@ namespace {
 constexpr uint64_t patience_for_exec_ns = 1 * ns_per_second;
 constexpr uint64_t patience_for_host_ns = 10 * ns_per_second;
 
+// The loader maps a file as data first, and its code a moment later.
 bool has_library(const Process& process, std::string_view name) {
-  return std::ranges::any_of(process.mappings(),
-                             [&](const Mapping& mapping) { return base_name(mapping.path) == name; });
+  return std::ranges::any_of(process.mappings(), [&](const Mapping& mapping) {
+    return mapping.executable && base_name(mapping.path) == name;
+  });
 }
 
 bool lacks_system_native(const Runtime& runtime) {
