@@ -38,7 +38,7 @@ AllocRoutes::AllocRoutes(const Runtime& runtime, RouteChoice choice) : heap(runt
       return fetch_of(runtime.process(), heap.module(), value).value_or(none);
     };
     for (const TickSite& site : heap.module().code().once(find_tick_sites)) {
-      ticks.push_back({site.address,
+      ticks.push_back({past_landing_pad(heap.module(), site.address),
                        {fetch(site.object_size), fetch(site.generation), fetch(site.bytes), type,
                         context.value_or(none), fetch(site.object)}});
     }

@@ -171,7 +171,7 @@ std::vector<TickSite> find_tick_sites(const CodeIndex& code) {
            (may_mention(bytes, verbose_level) || may_mention(bytes, verbose_level - 1));
   };
   for (const Function& function : code.functions_where(may_hold_gate)) {
-    if (const auto site = as_gate_function(code, function)) sites.push_back(at_least_cost(code, *site));
+    if (const auto site = as_gate_function(code, function)) sites.push_back(*site);
   }
   return sites;
 }

@@ -31,7 +31,6 @@ TEST_P(RealRuntime, HasATickForEachCollectorAtWhichTheKernelCanProbe) {
   EXPECT_EQ(sites.size(), GetParam().starts_with("11") ? 20 : 2);
   for (const TickSite& site : sites) {
     EXPECT_TRUE(is_steppable(file->bytes_at(site.address).first(4))) << std::hex << site.address;
-    EXPECT_TRUE(is_emulated(*decode_instruction(file->bytes_at(site.address), site.address)));
     EXPECT_TRUE(site.bytes.known() && site.generation.known() && site.object_size.known());
   }
 }
