@@ -55,7 +55,7 @@ def test_a_storm_of_waits_is_sampled_and_a_long_one_in_it_is_exact(clrprobe, sta
     waits = times_blocked() - before
     recording.stop()
     report = json.loads((tmp_path / "waits.json").read_text())
-    assert any("under 60 ms were sampled" in note for note in report["notes"])
+    assert "under 60 ms were sampled" in report["notes"][-1]
     assert report["quality"]["samples"] < waits / 2
     assert report["total"]["count"] == pytest.approx(waits, rel=0.3)
     assert_blocked_for(Folded.parse((tmp_path / "waits.folded").read_text()).through(NAP), truth["napped_us"])
