@@ -13,6 +13,12 @@ struct {
   __type(value, __u64);
 } family SEC(".maps");
 
+// Apart from the samples, since a child can reach its Main before its parent's backlog is read.
+struct {
+  __uint(type, BPF_MAP_TYPE_RINGBUF);
+  __uint(max_entries, 64 << 10);
+} descendant_ring SEC(".maps");
+
 __u64 unfollowed_descendants;
 __u32 follows_everyone;
 
@@ -43,9 +49,9 @@ int on_fork(__u64* arguments) {
       *reported_ns)
     return 0;
   if (bpf_map_lookup_elem(&target_ids, &parent_pid)) return 0;
-  struct DescendantRecord record = {RECORD_DESCENDANT, id_of(parent->group_leader),
-                                    parent->group_leader->start_time};
-  if (!bpf_ringbuf_output(&ring, &record, sizeof record, BPF_RB_FORCE_WAKEUP)) *reported_ns = now_ns;
+  struct DescendantRecord record = {id_of(parent->group_leader), parent->group_leader->start_time, now_ns};
+  if (!bpf_ringbuf_output(&descendant_ring, &record, sizeof record, BPF_RB_FORCE_WAKEUP))
+    *reported_ns = now_ns;
   return 0;
 }
 

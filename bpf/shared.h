@@ -81,7 +81,7 @@ static inline __u32 number_of_probe(__u64 probe) {
 
 // ---- Records, in the ring buffer
 
-enum RecordKind { RECORD_SAMPLE, RECORD_STACK_PAGE, RECORD_WAKE_UP, RECORD_DESCENDANT };
+enum RecordKind { RECORD_SAMPLE, RECORD_STACK_PAGE, RECORD_WAKE_UP };
 
 // For a recorder whose time has come.
 struct WakeUpRecord {
@@ -91,9 +91,9 @@ struct WakeUpRecord {
 
 // A descendant has started a thread, as every .NET runtime does before it runs any managed code.
 struct DescendantRecord {
-  __u32 kind;
-  __u32 pid;
+  __u64 pid;
   __u64 start_ns;
+  __u64 time_ns;
 };
 
 // A descendant's further threads are not reported for this long. An old one seldom turns out to be .NET.

@@ -50,10 +50,7 @@ void choose_programs(clrprobe_bpf& skeleton, const std::vector<std::string>& wan
 }  // namespace
 
 BpfObject::BpfObject(const BpfOptions& options)
-    : skeleton_(nullptr, clrprobe_bpf__destroy),
-      max_targets_(options.max_targets),
-
-      ring_(nullptr, ring_buffer__free) {
+    : skeleton_(nullptr, clrprobe_bpf__destroy), max_targets_(options.max_targets) {
   libbpf_set_print(std::getenv("CLRPROBE_BPF_LOG") ? print_libbpf_message : nullptr);
   require_kernel_support();
   // libbpf takes a failed test for a missing feature of the kernel.
@@ -99,8 +96,7 @@ BpfObject::BpfObject(const BpfOptions& options)
   async_sets_ = map_array<AsyncSet>(skeleton_->maps.async_entries);
   witnesses_ = map_array<Witness>(skeleton_->maps.witnesses);
   survivors_ = map_array<Survivor>(skeleton_->maps.survivors);
-  ring_.reset(ring_buffer__new(bpf_map__fd(skeleton_->maps.ring), on_record, this, nullptr));
-  if (!ring_) throw kernel_refusal("cannot map the BPF ring buffer", errno);
+  ring_ = std::make_unique<Ring>(skeleton_->maps.ring);
 }
 
 BpfObject::~BpfObject() = default;
@@ -162,26 +158,6 @@ std::pair<std::shared_ptr<Survivor>, uint32_t> BpfObject::new_survivor_table() {
 
 void BpfObject::expect_wake_up() const {
   std::atomic_ref(skeleton_->bss->reader_asleep).store(1);
-}
-
-int BpfObject::ring_descriptor() const {
-  return bpf_map__fd(skeleton_->maps.ring);
-}
-
-int BpfObject::on_record(void* self, void* data, size_t size) noexcept {
-  auto& object = *static_cast<BpfObject*>(self);
-  try {
-    return (*object.handler_)({static_cast<const uint8_t*>(data), size}) ? 0 : -EINTR;
-  } catch (...) {
-    object.handler_error_ = std::current_exception();
-    return -EINTR;
-  }
-}
-
-void BpfObject::drain(const std::function<bool(Bytes)>& handler) {
-  handler_ = &handler;
-  ring_buffer__consume(ring_.get());
-  if (handler_error_) std::rethrow_exception(std::exchange(handler_error_, nullptr));
 }
 
 }  // namespace clrprobe

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -8,9 +7,9 @@
 #include "base/bytes.h"
 #include "bpf/shared.h"
 #include "kernel/background_closer.h"
+#include "kernel/ring.h"
 
 struct clrprobe_bpf;
-struct ring_buffer;
 
 namespace clrprobe {
 
@@ -54,15 +53,10 @@ class BpfObject {
   std::span<Witness> witnesses() const { return {witnesses_.get(), WITNESS_SLOTS}; }
   // From now on an urgent record makes the descriptor readable.
   void expect_wake_up() const;
-
-  // Becomes readable when BPF wakes the reader.
-  int ring_descriptor() const;
-  // Passes on the waiting records until there are none, or until the handler returns false.
-  void drain(const std::function<bool(Bytes record)>& handler);
+  // That of the samples.
+  Ring& ring() { return *ring_; }
 
  private:
-  static int on_record(void* self, void* data, size_t size) noexcept;
-
   std::unique_ptr<clrprobe_bpf, void (*)(clrprobe_bpf*)> skeleton_;
   BackgroundCloser closer_;
   std::shared_ptr<TargetState> targets_;
@@ -73,9 +67,7 @@ class BpfObject {
   std::shared_ptr<Witness> witnesses_;
   std::shared_ptr<Survivor> survivors_;
   std::vector<std::weak_ptr<Survivor>> survivor_tables_;
-  std::unique_ptr<ring_buffer, void (*)(ring_buffer*)> ring_;
-  const std::function<bool(Bytes)>* handler_ = nullptr;
-  std::exception_ptr handler_error_;
+  std::unique_ptr<Ring> ring_;
 };
 
 }  // namespace clrprobe

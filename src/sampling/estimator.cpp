@@ -80,6 +80,14 @@ void AllocEstimator::start_thread(uint32_t tid, const ThreadTotals& totals) {
   new_record(tid, {static_cast<double>(totals[0]), has_counts_[1] ? static_cast<double>(totals[1]) : 0});
 }
 
+double AllocEstimator::add_before_start(ThreadId thread, const ThreadTotals& totals) {
+  const auto small = static_cast<double>(totals[0]);
+  const double large = has_counts_[1] ? static_cast<double>(totals[1]) : 0;
+  add_unseen(thread, small);
+  add_unseen(thread, large, Heap::Large);
+  return small + large;
+}
+
 void AllocEstimator::read_thread(uint32_t tid, ThreadId thread, const ThreadTotals& totals) {
   ThreadRecord& record = record_of(tid, 0, totals[0]);
   record.thread = thread;

@@ -40,6 +40,8 @@ class AllocEstimator {
 
   // For a thread that is older than the recording.
   void start_thread(uint32_t tid, const ThreadTotals& totals);
+  // Books what it had allocated by then as unseen, and gives the sum.
+  double add_before_start(ThreadId thread, const ThreadTotals& totals);
   void read_thread(uint32_t tid, ThreadId thread, const ThreadTotals& totals);
   // The run is the thread's last objects, if they are known.
   void end_thread(uint32_t tid, ThreadId thread, const ThreadTotals& totals, std::span<const RunObjects> run);

@@ -80,6 +80,12 @@ void Target::release() {
   if (std::exchange(is_stopped_by_us_, false)) kill(process_->pid(), SIGCONT);
 }
 
+bool Target::has_mapped_main_assembly() const {
+  const std::string name = process_->program_name() + ".dll";
+  return std::ranges::any_of(process_->mappings(),
+                             [&](const Mapping& mapping) { return base_name(mapping.path) == name; });
+}
+
 uint64_t Target::rest_ns() const {
   return (age_ns() < patience_for_exec_ns ? 2 : 12) * ns_per_ms;
 }

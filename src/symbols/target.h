@@ -16,6 +16,8 @@ struct TargetOptions {
   bool waits_for_runtime = false;
   // The same: stop it once its runtime is up, until release().
   bool is_held = false;
+  // Its runtime started during the recording, so what it did before it was attached belongs there too.
+  bool is_new = false;
   // From .NET 11, waits end in this library, which the runtime loads only as its managed code starts.
   bool needs_system_native = false;
 };
@@ -39,6 +41,9 @@ class Target {
   ~Target() { release(); }
 
   const Process& process() const { return *process_; }
+  bool is_new() const { return options_.is_new; }
+  // The runtime maps it just before it runs Main. Never true of a single file.
+  bool has_mapped_main_assembly() const;
   bool has_runtime() const { return runtime_ != nullptr; }
   const Runtime& runtime() const { return *runtime_; }
   Symbolizer& symbolizer() const { return *symbolizer_; }

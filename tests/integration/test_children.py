@@ -79,5 +79,25 @@ def test_a_shell_with_children_of_before_and_after_at_any_depth(clrprobe, start,
     assert [row["value"] for row in recording.wait().json["processes"]] == [20, 10]
 
 
+def test_what_a_child_allocated_before_it_was_attached_is_counted_and_told(clrprobe, cleanup, tmp_path):
+    script = f"read -r _; {LATEST.dotnet} {apps.scenarios_dll()} Shares; true"
+    shell = cleanup.enter_context(Child(["sh", "-c", script], env=clean_environment()))
+    recording = clrprobe.attach("alloc", shell, "--children", "-o", tmp_path / "a.folded", "-o", tmp_path / "a.txt")
+    with recording.suspended():
+        shell.send("")
+        shell.expect(shell.stdout, "ready")
+        shell.send("go megabytes=300")
+        shell.expect(shell.stdout, "done")
+    recording.wait_until_attached()
+    shell.send("go megabytes=100")
+    shell.expect(shell.stdout, "done")
+    recording.stop()
+
+    stacks, text = Folded.parse((tmp_path / "a.folded").read_text()), (tmp_path / "a.txt").read_text()
+    assert stacks.through("[unseen]").percent_of(stacks) == pytest.approx(75, abs=1), stacks
+    assert "allocated 75% of its bytes before it was attached" in text and "it ran while it was attached" in text
+    assert "record for longer" not in text
+
+
 def test_a_command_that_starts_no_dotnet_process(clrprobe):
     assert "started no .NET process" in clrprobe.run("alloc", "--children", "--", "true", status=3).stderr

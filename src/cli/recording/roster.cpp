@@ -8,7 +8,7 @@
 namespace clrprobe {
 namespace {
 
-// A runtime takes about this long from its first thread to the program's Main.
+// A runtime takes 10 to 70 ms from its first thread to the program's Main.
 constexpr uint64_t unnoticed_lateness_ns = 50 * ns_per_ms;
 constexpr size_t max_process_notes = 10;
 
@@ -38,15 +38,15 @@ void Roster::add_root(pid_t pid, bool is_launched) {
   engine_.follow(pid);
   for (const pid_t descendant : descendants_of(pid)) {
     error_of([&] { engine_.follow(descendant); });
-    if (is_dotnet(descendant)) add_descendant(descendant);
+    if (is_dotnet(descendant)) add_descendant(descendant, false);
   }
 }
 
-void Roster::add_descendant(pid_t pid) {
+void Roster::add_descendant(pid_t pid, bool is_new) {
   SymbolizerOptions names = options_.names;
   // Its addresses are those of one process.
   names.perf_map.clear();
-  engine_.add(pid, {.names = names});
+  engine_.add(pid, {.names = names, .is_new = is_new});
 }
 
 void Roster::handle(const std::vector<EngineEvent>& events) {
@@ -65,7 +65,7 @@ void Roster::on_start(const EngineEvent& event) {
   warn(event.warnings);
   const auto seen = seen_ns_.extract(event.pid);
   const uint64_t late_ns = seen ? event.seen_ns - seen.mapped() : 0;
-  if (late_ns > unnoticed_lateness_ns)
+  if (event.may_have_run_main || late_ns > unnoticed_lateness_ns)
     note(fmt::format("up to the first {} ms of process {} are missing: it ran while it was attached",
                      late_ns / ns_per_ms, event.pid));
 }
@@ -107,7 +107,7 @@ void Roster::on_end(const EngineEvent& event) {
 void Roster::on_descendant(const EngineEvent& event) {
   if (options_.children) {
     seen_ns_[event.pid] = event.seen_ns;
-    return add_descendant(event.pid);
+    return add_descendant(event.pid, true);
   }
   if (roots_.contains(event.pid)) return;
   ++unrecorded_descendants_;

@@ -38,7 +38,7 @@ class Roster {
 
  private:
   bool is_named(pid_t pid) const { return roots_.contains(pid) && !options_.pids_are_found; }
-  void add_descendant(pid_t pid);
+  void add_descendant(pid_t pid, bool is_new);
   void on_start(const EngineEvent& event);
   void on_failure(const EngineEvent& event, const Error& error);
   void on_end(const EngineEvent& event);

@@ -117,7 +117,7 @@ void AllocRecorder::start() {
   if (pace_)
     pace_->review({monotonic_ns(), target_cpu_ns_ = channel_.target().process().processor_time_ns()});
   put_refills(true);
-  if (counts_) counts_->start();
+  if (counts_) early_bytes_ = counts_->start();
 }
 
 void AllocRecorder::stop() {
@@ -198,11 +198,20 @@ void AllocRecorder::add_notes() {
     const StackId caller = table.caller(key.stack);
     if (caller != empty_stack && table.frame(table.leaf(caller)).name == unseen_frame) unseen += amount.value;
   }
-  if (unseen > notable_part * total && unseen > chance_hole_bytes) {
+  const auto is_notable = [total](double bytes) {
+    return bytes > notable_part * total && bytes > chance_hole_bytes;
+  };
+  const double early = std::exchange(early_bytes_, 0);
+  if (is_notable(early)) {
+    channel_.note(fmt::format(
+        "process {} allocated {:.0f}% of its bytes before it was attached; they are under [unseen]",
+        channel_.target().process().pid(), 100 * early / total));
+  }
+  if (is_notable(unseen - early)) {
     channel_.note(
         fmt::format("no sample has a stack for {:.0f}% of the bytes, which are under [unseen]; record for "
                     "longer, or raise --max-overhead",
-                    100 * unseen / total));
+                    100 * (unseen - early) / total));
   }
   if (!pace_) return;
   const double spent_ns = pace_->spent_ns() - std::exchange(spent_ns_, pace_->spent_ns());

@@ -68,6 +68,7 @@ class AllocRecorder : public Recorder {
   bool ticks_lack_sizes_ = false;
   std::unordered_map<StackId, uint64_t> last_sizes_;
   bool is_stopped_ = false;
+  double early_bytes_ = 0;  // Of a new target before it was attached, until the first interval's end.
   double samples_ = 0;
   uint64_t next_cpu_reading_ns_ = 0;
   uint64_t target_cpu_ns_ = 0;

@@ -22,11 +22,20 @@ std::optional<ThreadTotals> ThreadCounts::totals_of(const ThreadState& thread) c
   return std::nullopt;
 }
 
-void ThreadCounts::start() {
+ThreadId ThreadCounts::id_of(const ThreadState& thread) const {
+  return channel_.thread_of(
+      {.tid = thread.tid, .thread_name = {thread.name, strnlen(thread.name, sizeof thread.name)}});
+}
+
+double ThreadCounts::start() {
+  double early_bytes = 0;
   for (const ThreadState& thread : channel_.slot().threads()) {
     const auto totals = totals_of(thread);
-    if (totals) estimator_.start_thread(thread.tid, totals_[thread.tid] = *totals);
+    if (!totals) continue;
+    estimator_.start_thread(thread.tid, totals_[thread.tid] = *totals);
+    if (channel_.target().is_new()) early_bytes += estimator_.add_before_start(id_of(thread), *totals);
   }
+  return early_bytes;
 }
 
 void ThreadCounts::read() {
@@ -38,9 +47,7 @@ void ThreadCounts::read() {
     const ThreadTotals totals = now[thread.tid] = totals_of(thread).value_or(before);
     if (totals == before) continue;
     bytes_so_far_ += std::max(totals[0] + totals[1], before[0] + before[1]) - before[0] - before[1];
-    const Sample named{.tid = thread.tid,
-                       .thread_name = {thread.name, strnlen(thread.name, sizeof thread.name)}};
-    estimator_.read_thread(thread.tid, channel_.thread_of(named), totals);
+    estimator_.read_thread(thread.tid, id_of(thread), totals);
   }
   totals_ = std::move(now);
   if (channel_.machinery().delivered_until_ns > gone_ns_) {

@@ -14,7 +14,8 @@ class ThreadCounts {
   ThreadCounts(Channel& channel, Fetch context, AllocEstimator& estimator)
       : channel_(channel), context_(context), estimator_(estimator) {}
 
-  void start();
+  // Gives what a new target had allocated by then, which goes under [unseen].
+  double start();
   void read();
   // Reads now and then, since nothing can be read once the target has exited.
   void on_wake_up(uint64_t now_ns);
@@ -23,6 +24,7 @@ class ThreadCounts {
 
  private:
   std::optional<ThreadTotals> totals_of(const ThreadState& thread) const;
+  ThreadId id_of(const ThreadState& thread) const;
 
   Channel& channel_;
   Fetch context_;

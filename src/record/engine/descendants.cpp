@@ -19,7 +19,7 @@ bool is_dotnet(pid_t pid) {
   }
 }
 
-Descendants::Descendants(const BpfObject& bpf) : bpf_(bpf) {
+Descendants::Descendants(const BpfObject& bpf) : bpf_(bpf), ring_(bpf.skeleton().maps.descendant_ring) {
   for (const std::string& program : programs()) {
     if (!links_.emplace_back(link_to_tracepoint(bpf.program(program))))
       throw kernel_refusal("cannot attach to the scheduler's tracepoint", errno);
@@ -45,10 +45,14 @@ void Descendants::on_record(const DescendantRecord& record) {
   const auto pid = static_cast<pid_t>(record.pid);
   const auto found = found_.find(pid);
   if (pid == getpid() || (found != found_.end() && found->second == record.start_ns)) return;
-  candidates_[pid] = {record.start_ns, monotonic_ns(), 0};
+  candidates_[pid] = {record.start_ns, record.time_ns, 0};
 }
 
 std::vector<Descendants::Found> Descendants::take_new(uint64_t now_ns) {
+  ring_.drain([this](Bytes record) {
+    on_record(load<DescendantRecord>(record, 0).value_or(DescendantRecord()));
+    return true;
+  });
   std::vector<Found> fresh;
   for (auto entry = candidates_.begin(); entry != candidates_.end();) {
     auto& [pid, candidate] = *entry;

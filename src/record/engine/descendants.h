@@ -4,6 +4,7 @@
 #include <vector>
 #include "base/file_descriptor.h"
 #include "kernel/bpf_object.h"
+#include "kernel/ring.h"
 
 namespace clrprobe {
 
@@ -12,7 +13,7 @@ class Descendants {
  public:
   struct Found {
     pid_t pid = 0;
-    uint64_t seen_ns = 0;  // When it was seen to start a thread.
+    uint64_t seen_ns = 0;  // When it started a thread.
   };
 
   static std::vector<std::string> programs() { return {"on_fork", "on_exit_of_thread"}; }
@@ -23,10 +24,11 @@ class Descendants {
   void follow(pid_t pid);
   // Every process of our PID namespace and those below it.
   void follow_everyone();
-  void on_record(const DescendantRecord& record);
   // For a process that has become another program.
   void forget(pid_t pid) { found_.erase(pid); }
 
+  // Becomes readable when take_new() has news.
+  int descriptor() const { return ring_.descriptor(); }
   // Each is given once.
   std::vector<Found> take_new(uint64_t now_ns);
   // Those that came while too many were alive.
@@ -41,9 +43,11 @@ class Descendants {
     uint64_t due_ns = 0;
   };
 
+  void on_record(const DescendantRecord& record);
   void forget_the_dead();
 
   const BpfObject& bpf_;
+  Ring ring_;
   std::vector<FileDescriptor> links_;
   std::map<pid_t, Candidate> candidates_;
   std::map<pid_t, uint64_t> found_;  // With their starts, since PIDs are reused.

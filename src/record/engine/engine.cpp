@@ -68,7 +68,7 @@ Machinery& Engine::machinery() {
   Machinery& made = machinery_.emplace(bpf_options_for(options_));
   made.is_continuous = options_.is_continuous;
   // Edge-triggered, so that only BPF's explicit wake-ups end a sleep, not every waiting record.
-  add_wake_up(wake_ups_, made.bpf.ring_descriptor(), EPOLLIN | EPOLLET, ring_tag);
+  add_wake_up(wake_ups_, made.bpf.ring().descriptor(), EPOLLIN | EPOLLET, ring_tag);
   return made;
 }
 
@@ -81,7 +81,10 @@ void Engine::add(pid_t pid, TargetOptions options) {
 }
 
 Descendants& Engine::descendants() {
-  return descendants_ ? *descendants_ : descendants_.emplace(machinery().bpf);
+  if (descendants_) return *descendants_;
+  Descendants& made = descendants_.emplace(machinery().bpf);
+  add_wake_up(wake_ups_, made.descriptor(), EPOLLIN | EPOLLET, ring_tag);
+  return made;
 }
 
 void Engine::follow(pid_t pid) {
@@ -161,6 +164,7 @@ void Engine::attach(std::unique_ptr<Target> target) {
          .has_started = true,
          .runtime = tracee.info().runtime,
          .runtime_version = tracee.target().has_runtime() ? tracee.target().runtime().version().text() : "",
+         .may_have_run_main = tracee.target().is_new() && tracee.target().has_mapped_main_assembly(),
          .warnings = tracee.warnings(),
          .seen_ns = monotonic_ns()});
   }
@@ -181,8 +185,6 @@ void Engine::deliver(Bytes record) {
   } else if (kind == RECORD_WAKE_UP) {
     if (Tracee* tracee = tracee_with_id(load<WakeUpRecord>(record, 0).value_or(WakeUpRecord()).target))
       tracee->wake_soon();
-  } else if (kind == RECORD_DESCENDANT && descendants_) {
-    descendants_->on_record(load<DescendantRecord>(record, 0).value_or(DescendantRecord()));
   }
 }
 
@@ -191,7 +193,7 @@ bool Engine::drain(uint64_t time_limit_ns) {
   if (!machinery_) return true;
   const uint64_t start_ns = monotonic_ns();
   bool in_time = true;
-  machinery_->bpf.drain([&](Bytes record) {
+  machinery_->bpf.ring().drain([&](Bytes record) {
     deliver(record);
     return in_time = monotonic_ns() < start_ns + time_limit_ns;
   });

@@ -35,8 +35,9 @@ struct EngineEvent {
   bool has_started = false;
   bool is_gone = false;     // Ended: it has exited or become another program.
   std::string new_program;  // In the second case.
-  std::string runtime;      // These two: Started.
+  std::string runtime;      // These three: Started.
   std::string runtime_version;
+  bool may_have_run_main = false;     // Only of a new target, and not always told.
   std::vector<std::string> warnings;  // Started: of missing names.
   uint64_t seen_ns = 0;               // Descendant, Started: when.
 };

@@ -41,7 +41,9 @@ std::map<uint64_t, std::vector<uint64_t>> tables_of_global_objects(const Runtime
                                                       std::min(section.size, max_global_bytes));
     for (size_t offset = -section.address % 8; offset + 8 <= content.size(); offset += 8) {
       const uint64_t object = load<uint64_t>(content, offset).value_or(0);
-      const Mapping* home = object % 8 == 0 ? find_mapping(mappings, object) : nullptr;
+      // The heap is made by `new`, and most globals are lists and tables that point at themselves.
+      if (object % 8 != 0 || object - (runtime.bias() + section.address) < section.size) continue;
+      const Mapping* home = find_mapping(mappings, object);
       if (!home || !home->writable || home->inode != 0) continue;
       if (const auto table = runtime.process().read<uint64_t>(object))
         globals_by_table[*table].push_back(section.address + offset);
