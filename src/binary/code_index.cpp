@@ -5,7 +5,6 @@
 #include <set>
 
 #include "arch/code_shapes.h"
-#include "arch/probing.h"
 
 namespace clrprobe {
 namespace {
@@ -66,20 +65,6 @@ bool CodeIndex::is_instruction_boundary(uint64_t address) const {
   }
   const std::vector<bool>& starts = boundaries_[function->start];
   return address - function->start < starts.size() && starts[address - function->start];
-}
-
-uint64_t CodeIndex::cheapest_site_from(uint64_t address, std::span<const Register> kept) const {
-  const std::vector<Instruction> body = instructions(function_at(address).value_or(Function()));
-  std::set<std::optional<uint64_t>> labels;
-  for (const Instruction& instruction : body) labels.insert(instruction.target());
-  for (auto next = std::ranges::find(body, address, &Instruction::address); next != body.end(); ++next) {
-    if (next->address != address && labels.contains(next->address)) break;
-    if (is_emulated(*next)) return next->address;
-    if (!next->falls_through() || next->operation == Operation::Call ||
-        std::ranges::any_of(kept, [&](Register reg) { return next->writes(reg); }))
-      break;
-  }
-  return address;
 }
 
 std::vector<CodeReference> CodeIndex::references_to(std::span<const uint64_t> targets) const {

@@ -35,10 +35,6 @@ class CodeIndex {
   // Whether decoding from the start of the enclosing function arrives exactly at the address.
   bool is_instruction_boundary(uint64_t address) const;
 
-  // Where the same hits cost least: the kernel emulates a branch, and steps most other instructions at
-  // several times the cost. It is the address itself unless one follows with these registers unchanged.
-  uint64_t cheapest_site_from(uint64_t address, std::span<const Register> kept) const;
-
   // Every instruction that calls, jumps to, or addresses one of the targets, in address order.
   std::vector<CodeReference> references_to(std::span<const uint64_t> targets) const;
   std::vector<CodeReference> references_to(uint64_t target) const { return references_to({&target, 1}); }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "binary/cheap_site.h"
 #include "kernel/traced_fetch.h"
 #include "kernel/uprobes.h"
 #include "runtime/alloc/tick_sites.h"
@@ -47,9 +48,9 @@ AllocRoutes::AllocRoutes(const Runtime& runtime, RouteChoice choice) : heap(runt
   const bool wants_heap =
       ticks.empty() ? choice != RouteChoice::Tick : choice == RouteChoice::Both && context;
   if (const auto alloc = heap.alloc_method(); alloc && wants_heap) {
-    const std::array kept{arch::argument(1), arch::argument(2), arch::argument(3)};
-    refills.push_back({heap.module().code().cheapest_site_from(alloc->start, kept),
-                       {Fetch::argument(2), Fetch::argument(3), none, type, Fetch::argument(1)}});
+    const auto [address, at] = heap.module().code().once(
+        cheapest_site_from, alloc->start, {arch::argument(2), arch::argument(3), arch::argument(1)});
+    refills.push_back({address, {Fetch::from(at[0]), Fetch::from(at[1]), none, type, Fetch::from(at[2])}});
   }
   if (ticks.empty() && refills.empty()) {
     throw unrecognised_build(runtime, "a place to probe allocations",

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "arch/code_shapes.h"
+#include "binary/cheap_site.h"
 #include "binary/value_flow.h"
 #include "runtime/event_gate.h"
 #include "runtime/withheld.h"
@@ -72,12 +73,18 @@ std::optional<TickSite> as_gate_function(const CodeIndex& code, const Function& 
   return site;
 }
 
+// Each of its values is in a register, or not known.
 TickSite at_least_cost(const CodeIndex& code, TickSite site) {
-  std::vector<Register> kept;
-  for (const TracedValue& value : {site.bytes, site.generation, site.object_size, site.object}) {
-    if (value.known()) kept.push_back(static_cast<Register>(value.source));
+  const std::array values{&site.bytes, &site.generation, &site.object_size, &site.object};
+  std::vector<Register> registers;
+  registers.reserve(values.size());
+  for (const TracedValue* value : values)
+    registers.push_back(value->known() ? static_cast<Register>(value->source) : Register::None);
+  const CheapSite cheap = cheapest_site_from(code, site.address, registers);
+  site.address = cheap.address;
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (values[i]->known()) *values[i] = TracedValue::on_entry(cheap.registers[i]);
   }
-  site.address = code.cheapest_site_from(site.address, kept);
   return site;
 }
 
@@ -171,7 +178,7 @@ std::vector<TickSite> find_tick_sites(const CodeIndex& code) {
            (may_mention(bytes, verbose_level) || may_mention(bytes, verbose_level - 1));
   };
   for (const Function& function : code.functions_where(may_hold_gate)) {
-    if (const auto site = as_gate_function(code, function)) sites.push_back(*site);
+    if (const auto site = as_gate_function(code, function)) sites.push_back(at_least_cost(code, *site));
   }
   return sites;
 }

@@ -31,9 +31,8 @@ TEST_P(RealRuntime, HasATickForEachCollectorAtWhichTheKernelCanProbe) {
   EXPECT_EQ(sites.size(), GetParam().starts_with("11") ? 20 : 2);
   for (const TickSite& site : sites) {
     EXPECT_TRUE(is_steppable(file->bytes_at(site.address).first(4))) << std::hex << site.address;
-    // A strict expected failure before 11: the probe should be at a branch, and is still single-stepped.
     const auto instruction = decode_instruction(file->bytes_at(site.address), site.address);
-    EXPECT_EQ(instruction && is_emulated(*instruction), GetParam().starts_with("11"));
+    EXPECT_TRUE(instruction && is_emulated(*instruction)) << std::hex << site.address;
     EXPECT_TRUE(site.bytes.known() && site.generation.known() && site.object_size.known());
   }
 }

@@ -40,13 +40,13 @@ gate_sink: .zero 8
   finish
 
   begin gate_loaded_for_server
-  mov eax, [rip + gate_level]
-  cmp eax, 4
+  mov r9, r8
+  mov r8d, [rip + gate_level]
+  cmp r8d, 4
   jle 9f
   mov eax, [rip + gate_keywords]
   and eax, 1
   jz 9f
-  mov r9, r8
   call_sink 0x70
   finish
 
@@ -83,6 +83,11 @@ class OwnCode : public testing::Test {
     return std::ranges::find(symbols, name, &ElfSymbol::name)->address;
   }
 
+  uint64_t first_branch_of(std::string_view name) const {
+    const auto body = code_.instructions(code_.function_at(address_of(name)).value_or(Function()));
+    return std::ranges::find(body, Operation::Branch, &Instruction::operation)->address;
+  }
+
   std::unique_ptr<ElfFile> file_ =
       ElfFile::open(FileDescriptor(open("/proc/self/exe", O_RDONLY | O_CLOEXEC)));
   CodeIndex code_{*file_};
@@ -91,12 +96,12 @@ class OwnCode : public testing::Test {
 TEST_F(OwnCode, GateIsFoundByMeaningAndNothingElseIs) {
   const std::vector<TickSite> sites = find_tick_sites(code_);
   ASSERT_EQ(sites.size(), 2U);
-  EXPECT_EQ(sites[0].address, address_of("gate_compared_in_memory"));
+  EXPECT_EQ(sites[0].address, first_branch_of("gate_compared_in_memory"));
   EXPECT_EQ(sites[0].bytes, TracedValue::on_entry(Register::Rdi));
   EXPECT_EQ(sites[0].object_size, TracedValue::on_entry(Register::Rcx));
-  EXPECT_EQ(sites[1].address, address_of("gate_loaded_for_server"));
+  EXPECT_EQ(sites[1].address, first_branch_of("gate_loaded_for_server"));
   EXPECT_EQ(sites[1].bytes, TracedValue::on_entry(Register::Rsi));
-  EXPECT_EQ(sites[1].object_size, TracedValue::on_entry(Register::R8));
+  EXPECT_EQ(sites[1].object_size, TracedValue::on_entry(Register::R9));
 }
 
 TEST_F(OwnCode, MiddleOfAnInstructionIsNoBoundary) {
