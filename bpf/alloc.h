@@ -63,10 +63,6 @@ static __always_inline struct ThreadClocks* clocks_of_thread(const struct Target
   return clocks;
 }
 
-static __always_inline __u32 ring_sixteenths(void) {
-  return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) * 16 / settings.ring_bytes;
-}
-
 // Returns whether it was sent. The plan is for the type, and without one there is no stack either.
 __noinline int send_allocation(struct AllocProbe* probe, const struct ProbePlan* plan) {
   if (!probe) return 0;

@@ -6,6 +6,15 @@
 
 #include "waits.h"
 
+// A storm can fill the ring before the reader has seen it, so from half full each sixteenth takes four times
+// as long.
+static __always_inline __u64 stride_of_waits(const struct OffCpuControl* control) {
+  const __u64 usual = control->stride;
+  const __u32 fill = ring_sixteenths();
+  if (usual == 0) return 1;
+  return fill < 8 ? usual : usual << 2 * ((fill < 11 ? fill : 11) - 7);
+}
+
 static __always_inline void leave_processor(void* context, struct task_struct* task, int is_preempted) {
   struct Wait* wait = find_wait(task, CHANNEL_OFF_CPU);
   // Some kernels do not report every switch to a thread.
@@ -16,7 +25,7 @@ static __always_inline void leave_processor(void* context, struct task_struct* t
   if (!target) return;
 
   const __u64 now_ns = bpf_ktime_get_ns();
-  const __u64 stride = target->off_cpu.stride;
+  const __u64 stride = stride_of_waits(&target->off_cpu);
   const struct Wait begun = {.since_ns = now_ns,
                              .ran_ns = task->se.sum_exec_runtime,
                              .tid = current_thread(),
@@ -27,6 +36,7 @@ static __always_inline void leave_processor(void* context, struct task_struct* t
   if (!wait) return;
   *wait = begun;
   __sync_fetch_and_add(&target->off_cpu.waits, 1);
+  if (!begun.weight) __sync_fetch_and_add(&target->off_cpu.passed_over, 1);
   struct Workspace* workspace = begun.weight ? begin_wait_sample(target, wait) : 0;
   if (!workspace) return;
   keep_kernel_frames(workspace,

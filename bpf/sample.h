@@ -125,6 +125,10 @@ __noinline int add_data(struct Workspace* workspace, __u64 address, __u64 size) 
   return 0;
 }
 
+static __always_inline __u32 ring_sixteenths(void) {
+  return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) * 16 / settings.ring_bytes;
+}
+
 // A wake-up costs the target an interrupt, so the reader is left to its timer unless the matter is urgent.
 static __always_inline __u64 wake_up_flag(int urgent) {
   if (!reader_asleep) return BPF_RB_NO_WAKEUP;

@@ -593,12 +593,13 @@ struct UnsentWaits {
 };
 
 struct OffCpuControl {
-  __u64 stride;  // Written by user space: one wait in this many is taken.
+  __u64 stride;  // Written by user space: one wait in this many is taken. 0: all, however full the ring is.
   __u64 waits;
+  __u64 passed_over;
   __u64 walks;
   __u64 walking_ns;
 };
-ASSERT_SIZE(OffCpuControl, 32);
+ASSERT_SIZE(OffCpuControl, 40);
 
 // ---- All that BPF keeps of one target
 

@@ -41,7 +41,7 @@ OffCpuRecorder::OffCpuRecorder(Channel& channel, const OffCpuOptions& options)
 }
 
 void OffCpuRecorder::start() {
-  control_.stride = 1;
+  control_.stride = options_.budget ? 1 : 0;
   adjusted_ns_ = monotonic_ns();
   tracepoint_ = channel_.machinery().hook<SchedulerHook>(channel_.bpf());
   ledger_.start();
@@ -60,14 +60,14 @@ void OffCpuRecorder::adjust_stride(uint64_t now_ns) {
                          static_cast<double>(std::max(uint64_t{control_.walks}, uint64_t{1}));
   // It falls slowly, so that the start of each burst does not go over the budget.
   const uint64_t needed = 1 + static_cast<uint64_t>(waits_per_ns * walk_ns / options_.budget.value_or(1));
-  const uint64_t stride = std::max<uint64_t>(needed, control_.stride * 3 / 4);
-  if (stride > 1 || control_.stride > 1) passed_over_ns_ = now_ns;
-  control_.stride = stride;
+  control_.stride = std::max<uint64_t>(needed, control_.stride * 3 / 4);
 }
 
 uint64_t OffCpuRecorder::on_wake_up(uint64_t now_ns) {
   if (!options_.budget) return never;
   if (now_ns >= adjusted_ns_ + stride_period_ns) adjust_stride(now_ns);
+  if (const uint64_t count = control_.passed_over; count != std::exchange(passed_over_, count))
+    passed_over_ns_ = now_ns;
   if (passed_over_ns_ == 0 || searched_ns_ > passed_over_ns_ + LONG_WAIT_NS) return never;
   if (now_ns < next_search_ns_) return next_search_ns_;
 

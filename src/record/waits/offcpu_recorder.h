@@ -40,7 +40,8 @@ class OffCpuRecorder : public Recorder {
   uint64_t waits_at_adjustment_ = 0;
   uint64_t next_search_ns_ = 0;
   uint64_t searched_ns_ = 0;
-  uint64_t passed_over_ns_ = 0;  // When the stride was last above 1.
+  uint64_t passed_over_ = 0;
+  uint64_t passed_over_ns_ = 0;  // When that count was last seen to grow.
 };
 
 Kind offcpu_kind(const OffCpuOptions& options);
