@@ -57,13 +57,17 @@ void Account::spread(double bytes) {
     entry->bytes += bytes * shares.back().bytes;
   }
   if (bytes <= chance_hole_bytes || count == 1) return;
-  // The program may have changed in the gap, by as much as it did since the last one.
-  if (!last_gap_.empty()) {
-    const ErrorDraws signs = random_signs(books_->random);
-    for (const Books::Entry& share : shares) books_->row_of(share).add_errors(signs, share.bytes * bytes / 2);
-    for (const Books::Entry& share : last_gap_)
-      books_->row_of(share).add_errors(signs, -share.bytes * bytes / 2);
+  // The program may have changed in the gap, by as much as it did since the last one, or else from the
+  // older half of these samples to the newer.
+  const ErrorDraws signs = random_signs(books_->random);
+  double so_far = 0;
+  for (const Books::Entry& share : shares) {
+    const double older = std::clamp(0.5 - std::exchange(so_far, so_far + share.bytes), 0.0, share.bytes);
+    books_->row_of(share).add_errors(signs,
+                                     bytes * (last_gap_.empty() ? share.bytes - 2 * older : share.bytes / 2));
   }
+  for (const Books::Entry& share : last_gap_)
+    books_->row_of(share).add_errors(signs, -share.bytes * bytes / 2);
   last_gap_ = std::move(shares);
 }
 

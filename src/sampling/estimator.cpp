@@ -270,6 +270,17 @@ void AllocEstimator::settle(ThreadRecord& record) {
   }
 }
 
+// Unseen bytes belong to some rows, so each interval reaches as far as the row's part of them would.
+void AllocEstimator::add_doubt_for_unseen(Samples& rows) {
+  const StackId unseen = unseen_stack(std::nullopt);
+  std::array<double, 2> bytes{};
+  for (const auto& [key, amount] : rows) bytes[key.stack == unseen] += amount.value;
+  const ErrorDraws signs = random_signs(books_[0].random);
+  for (auto& [key, amount] : rows) {
+    if (key.stack != unseen) amount.add_errors(signs, amount.value * bytes[1] / bytes[0] / 2);
+  }
+}
+
 Samples AllocEstimator::complete() {
   for (auto& [tid, record] : threads_) settle(record);
 
@@ -287,6 +298,7 @@ Samples AllocEstimator::complete() {
   move_all(rows, counted_);
   std::erase_if(rows, [](const auto& row) { return row.second.value < 0.5; });
 
+  add_doubt_for_unseen(rows);
   // What no sample hit is hidden in the other rows, and may be about one sample's worth.
   double total = 0;
   for (const auto& [key, amount] : rows) total += amount.value;

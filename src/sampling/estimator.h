@@ -104,6 +104,7 @@ class AllocEstimator {
 
   std::vector<Audit::Part> parts_of(uint32_t tid, std::span<const RunObjects> run);
   void settle(ThreadRecord& record);
+  void add_doubt_for_unseen(Samples& rows);
   StackId unseen_stack(std::optional<FrameId> type);
 
   StackTable& table_;

@@ -33,10 +33,11 @@ constexpr double thrift_for_small_rows = 0.5;
 constexpr double blocks_joined_for_small_rows = 5;
 
 constexpr uint64_t refills_per_audit = 224;
-constexpr double least_block_bytes = 32e6;  // There is one audit window in each block.
+constexpr double least_block_bytes = 32e6;  // Each audit window stands for a block.
 constexpr double blocks_in_horizon = 22;
 constexpr double window_bytes = refills_per_audit * double{ALLOCATION_QUANTUM};
 constexpr double most_windows_per_visit = 16;
+constexpr double usual_time_between_visits_ns = 500e6;
 // Below this part of their savings, samples thin out.
 constexpr double reserve_for_samples = 0.2;
 
@@ -67,6 +68,15 @@ Pace::Pace(const PaceTerms& terms, volatile AllocControl& control, uint32_t seed
   all_ = {savings_ns, savings_ns};
   detail_ = {savings_ns * 0.6, savings_ns * 0.6};
   spare_refills_ = {spare_refills_limit * effort_, spare_refills_limit * effort_};
+  if (terms.has_ticks && !can_refills_stay()) {
+    refills_ = Refills::Out;
+    visit_at_ = static_cast<uint64_t>(least_block_bytes);
+  }
+}
+
+// Any moment may begin a burst, in which the probe takes half of the program's time until it is gone.
+bool Pace::can_refills_stay() const {
+  return all_.limit > terms_.removal_ns / 2;
 }
 
 void Pace::keep_accounts(const PaceReading& reading, double elapsed_ns) {
@@ -166,12 +176,15 @@ int Pace::windows_for_a_visit() const {
       std::clamp(lingering_refills() / refills_per_audit / 2, 1.0, most_windows_per_visit));
 }
 
-// A visit must leave enough for the ticks and their samples, which matter more.
+// A visit must leave enough for the ticks and their samples, which matter more. In the long run it is the
+// income that the two share, so a visit that is overdue may take the samples' savings.
 bool Pace::can_afford(int windows) const {
-  if (terms_.removal_ns == 0) return detail_.level > 0;
   const double hits = windows * double{refills_per_audit};
-  return detail_.level > detail_.limit / 2 + hits * (terms_.refill_ns + sample_ns_) &&
-         all_.level > reserve_for_samples * all_.limit + (2 * hits + lingering_refills()) * terms_.refill_ns;
+  const double kept_ns = reserve_for_samples * detail_.limit + strides_in_horizon / 2 / thrift_ * sample_ns_;
+  const bool is_overdue = age_ns_ > visited_ns_ + usual_time_between_visits_ns / effort_;
+  const double cost_ns = (2 * hits + lingering_refills()) * terms_.refill_ns;
+  return detail_.level > (is_overdue ? 0 : kept_ns + hits * (terms_.refill_ns + sample_ns_)) &&
+         all_.level > cost_ns + std::min(cost_ns, reserve_for_samples * all_.limit);
 }
 
 void Pace::take_refills_out() {
@@ -203,6 +216,7 @@ void Pace::plan_visit() {
 
 void Pace::begin_window() {
   refills_ = Refills::Auditing;
+  visited_ns_ = age_ns_;
   control_.audit_until = last_counts_.refills + refills_per_audit;
   orders_.audit_weight = window_weight_;
   if (--windows_left_ > 0)
@@ -220,7 +234,8 @@ void Pace::review_refills() {
   const bool may_return = spare_refills_.level == spare_refills_.limit &&
                           bytes_per_ns_ * second_ns < affordable_bytes &&
                           recent_bytes_ < 2 * affordable_bytes;
-  if (may_stay && may_return && all_.level > all_.limit / 10) refills_ = Refills::Staying;
+  if (can_refills_stay() && may_stay && may_return && all_.level > all_.limit / 10)
+    refills_ = Refills::Staying;
   if (refills_ == Refills::Staying) block_end_ = std::max(block_end_, progress);
   if (refills_ == Refills::Staying && !may_stay) {
     // Its removal has to be paid for anyway.

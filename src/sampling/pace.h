@@ -68,6 +68,7 @@ class Pace {
   void set_stride();
   void review_gap(uint64_t now_ns);
   void review_refills();
+  bool can_refills_stay() const;
   double lingering_refills() const;
   bool can_afford(int windows) const;
   int windows_for_a_visit() const;
@@ -104,6 +105,7 @@ class Pace {
   Refills refills_ = Refills::Staying;
   int windows_left_ = 0;  // These two: of the present visit.
   double window_weight_ = 0;
+  double visited_ns_ = 0;   // The age at the last window.
   uint64_t window_at_ = 0;  // These three are on the scale of progress.
   uint64_t visit_at_ = 0;
   uint64_t block_end_ = 0;

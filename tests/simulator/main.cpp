@@ -44,7 +44,7 @@ void print_distribution(const char* title, const TracerSettings& settings, uint3
   std::ranges::sort(errors);
   const auto at = [&](double part) { return errors[static_cast<size_t>(part * (count - 1))].first; };
   fmt::print(
-      "{:16} points: median {:.2f}, 90% {:.2f}, 99% {:.2f}, worst {:.2f} (seed {}); {} a point behind the "
+      "{:17} points: median {:.2f}, 90% {:.2f}, 99% {:.2f}, worst {:.2f} (seed {}); {} a point behind the "
       "ticks; "
       "within 2: {}; total {:.2f}%; {:.1f}% of intervals hold; {:.0f} ms lost\n",
       title, at(0.5), at(0.9), at(0.99), at(1), errors.back().second, behind_ticks,
@@ -66,6 +66,9 @@ int main(int argc, char** argv) try {
   print("busy machine", {.wake_up_ns = 3e6});
   print("agent's budget", {.terms = {.budget = 0.005, .tick_ns = 1000, .refill_ns = 1000}});
   print("old kernel", {.terms = {.tick_ns = 1000, .refill_ns = 1000, .removal_ns = 100e6}});
+  print("agent, old kernel",
+        {.terms = {.budget = 0.005, .tick_ns = 1000, .refill_ns = 1000, .removal_ns = 100e6}});
+  print("costly traps", {.terms = {.tick_ns = 6000, .refill_ns = 6000}});
   print("stalled by half", {.stalled_part = 0.5, .stall_period_ns = 200e6});
   return 0;
 } catch (const std::exception& error) {

@@ -114,9 +114,8 @@ void AllocRecorder::put_refills(bool are_in) {
 void AllocRecorder::start() {
   thread_ends_.attach();
   ticks_.attach();
-  if (pace_)
-    pace_->review({monotonic_ns(), target_cpu_ns_ = channel_.target().process().processor_time_ns()});
-  put_refills(true);
+  target_cpu_ns_ = channel_.target().process().processor_time_ns();
+  put_refills(!pace_ || pace_->review({monotonic_ns(), target_cpu_ns_}).refills_in);
   if (counts_) early_bytes_ = counts_->start();
 }
 

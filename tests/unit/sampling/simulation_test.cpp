@@ -52,6 +52,17 @@ TEST(Simulation, AProbeThatIsSlowToGoDoesNotStarveTheTicks) {
   }
 }
 
+TEST(Simulation, ASmallBudgetIsNotSpentOnRemovingTheRefillProbe) {
+  const TracerSettings agent{
+      .terms = {.budget = 0.005, .tick_ns = 500, .refill_ns = 500, .removal_ns = 100e6}};
+  const Work mix{{{0, 0, 64, 6000}, {1, 1, 1024, 200}, {2, 2, 32, 2000}}, false};
+  for (uint32_t seed = 1; seed <= 5; ++seed) {
+    const Simulation simulation = simulate(program_of({{{mix}, 1, 1000 * megabyte, megabyte}}), agent, seed);
+    EXPECT_LT(judge(simulation).worst_points, 3) << seed;
+    EXPECT_LT(simulation.lost_ns, 20e6) << seed;
+  }
+}
+
 class EachReader : public testing::TestWithParam<TracerSettings> {};
 
 TEST_P(EachReader, TheEstimateIsUnbiased) {
