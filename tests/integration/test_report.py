@@ -31,6 +31,13 @@ def test_recordings_of_the_first_version_give_the_reports_that_it_gave(clrprobe,
     assert clrprobe.run("report", saved, "--format", ending).stdout == expected
 
 
+@pytest.mark.parametrize("ending", ["json", "folded"])
+def test_a_recording_made_on_arm64_gives_the_reports_that_it_gave_there(clrprobe, ending):
+    saved = SAVED.with_name("alloc-arm64.pb.gz")
+    expected = SAVED.with_name(f"alloc-arm64.{ending}").read_text()
+    assert clrprobe.run("report", saved, "--format", ending).stdout == expected
+
+
 def test_a_recording_of_the_first_version_still_opens(clrprobe):
     report = clrprobe.run("report", SAVED, "--format", "json", under=["setpriv", "--bounding-set=-all"]).json
     assert report["kind"] == "alloc" and report["runtime"].startswith(".NET 10")
