@@ -10,7 +10,7 @@ namespace Scenarios
 {
     // All that moves under a tracer's feet: threads come and go, code is compiled, compiled again and unloaded, and
     // exceptions, faults and collections interrupt it. Every result is checked, and a wrong one ends the process.
-    // `pause_ms` between rounds makes it a light load.
+    // `pause_ms` between rounds makes it a light load. Nearly all its time is the runtime's, unless `spins` is given.
     sealed class Churn : Scenario
     {
         const int Steps = 400;
@@ -38,7 +38,17 @@ namespace Scenarios
                 WorkInCollectibleCopy();
             foreach (Thread thread in threads)
                 thread.Join();
+            Spin(Arguments.Int("spins", 0));
             Thread.Sleep(Arguments.Int("pause_ms", 0));
+        }
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static long Spin(int count)
+        {
+            long value = 1;
+            for (int i = 0; i < count; i++)
+                value = value * 31 % 1_000_003;
+            return value;
         }
 
         [MethodImpl(MethodImplOptions.NoInlining)]

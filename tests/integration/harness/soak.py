@@ -20,6 +20,8 @@ Command = Sequence[str]
 # Between the target's rounds, so that it leaves clrprobe some of a small machine.
 PAUSE_MS = 10
 ROUNDS_FOR_A_RESULT = 10
+# Some milliseconds in compiled code, for annotate.
+SPINS = 1_000_000
 
 COMMANDS: list[Command] = [
     ["alloc"],
@@ -83,7 +85,7 @@ class Soak:
     def _end(self, recording: Recording, by: int) -> None:
         """The target has worked since the attach, so an empty recording is a fault."""
         for _ in range(ROUNDS_FOR_A_RESULT):
-            self.target.go()
+            self.target.go(spins=SPINS)
         with self.target.repeating(pause_ms=PAUSE_MS):
             time.sleep(self._random.uniform(0, 0.1))
             result = recording.stop(status=None, by=by)
