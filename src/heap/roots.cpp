@@ -5,6 +5,7 @@
 #include <map>
 
 #include "process/stacks.h"
+#include "profile/markers.h"
 #include "runtime/gc/handle_table.h"
 
 namespace clrprobe {
@@ -38,12 +39,13 @@ RootSet read_roots(const RuntimeMemory& runtime, const GcState& gc, const Static
   return roots;
 }
 
-void add_stack_roots(const Process& process, const std::vector<Mapping>& mappings, const GcTables& tables,
-                     RootSet& roots) {
+void add_stack_roots(const Process& process, IdleThreads& idle, const std::vector<Mapping>& mappings,
+                     const GcTables& tables, RootSet& roots) {
   constexpr size_t max_words = 16 << 20;
   std::map<std::string, std::vector<uint64_t>> by_name;
   size_t words = 0;
   for (const ThreadStack& stack : thread_stacks(process, mappings)) {
+    if (idle.contains(stack)) continue;
     std::vector<uint64_t>& values = by_name[process.thread_name(stack.tid)];
     for (const uint64_t value :
          RuntimeMemory{process}.array<uint64_t>(stack.start, (stack.end - stack.start) / 8)) {
@@ -51,7 +53,7 @@ void add_stack_roots(const Process& process, const std::vector<Mapping>& mapping
     }
   }
   for (const auto& [name, values] : by_name)
-    add_root(roots, fmt::format("[stack of {}]", name), RootRank::Stack, values);
+    add_root(roots, fmt::format("{}{}]", stack_root_prefix, name), RootRank::Stack, values);
 }
 
 }  // namespace clrprobe

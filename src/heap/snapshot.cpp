@@ -17,14 +17,27 @@
 namespace clrprobe {
 namespace {
 
+// Stacks are traced last, so these are held by nothing else.
+double bytes_held_by_stacks(const Profile& profile) {
+  std::vector<bool> is_under_stack(profile.stack_count());
+  for (StackId path = 0; path < is_under_stack.size(); ++path) {
+    is_under_stack[path] =
+        path != empty_stack && (is_under_stack[profile.caller(path)] ||
+                                profile.frame(profile.leaf(path)).name.starts_with(stack_root_prefix));
+  }
+  double bytes = 0;
+  for (const auto& [key, amount] : profile.samples()) bytes += is_under_stack[key.stack] ? amount.value : 0;
+  return bytes;
+}
+
 class SnapshotTaker {
  public:
-  SnapshotTaker(const Runtime& runtime, const GcAddresses& addresses, const SnapshotOptions& options)
-      : runtime_(runtime),
-        process_(runtime.process()),
+  SnapshotTaker(const Target& target, const GcAddresses& addresses, const SnapshotOptions& options)
+      : target_(target),
+        process_(target.process()),
         options_(options),
-        anchors_(RuntimeAnchors::of(runtime)),
-        state_(ManagedState::require(runtime)),
+        anchors_(RuntimeAnchors::of(target.runtime())),
+        state_(ManagedState::require(target.runtime())),
         gc_(process_, addresses),
         types_(state_->runtime),
         names_(*state_, types_),
@@ -35,7 +48,7 @@ class SnapshotTaker {
                                                   .pid = static_cast<uint32_t>(process_.pid()),
                                                   .command = process_.command_line(),
                                                   .program = process_.program_name(),
-                                                  .runtime = runtime_.description(),
+                                                  .runtime = target_.runtime().description(),
                                                   .start_unix_ns = clock_ns(CLOCK_REALTIME)};
     const ResidentMemory resident = read_resident_memory(process_, &gc_);
     const uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -95,11 +108,14 @@ class SnapshotTaker {
     const std::vector<GcRegion> regions = gc_.regions();
     const Statics statics(*state_, anchors_, find_loaded_types(state_->runtime, mappings, types_, regions),
                           regions);
+    IdleThreads idle(target_);
     const GraphSources sources{
         [&] { return read_roots(state_->runtime, gc_, statics); }, options_.read_watched_addresses,
-        [&](RootSet& roots) { add_stack_roots(process_, mappings, gc_.tables(), roots); }};
+        [&](RootSet& roots) { add_stack_roots(process_, idle, mappings, gc_.tables(), roots); }};
     std::optional<Pause> pause;
     if (options_.pauses) {
+      // Their code is learnt while the process still runs.
+      for (const ThreadStack& stack : thread_stacks(process_, mappings)) idle.contains(stack);
       notify(
           fmt::format("stopping process {} for about {} ms", process_.pid(), 10 + 2 * census_ns / ns_per_ms));
       pause_between_collections(pause);
@@ -137,12 +153,21 @@ class SnapshotTaker {
       snapshot_.watched.push_back({reading.watched[i] != no_node, paths[i]});
 
     const Amount reachable = profile.total();
+    const double on_stacks = bytes_held_by_stacks(profile);
     profile.info.figures.insert(
         {{"garbage_bytes", static_cast<double>(census_.all.bytes) - reachable.value},
          {"garbage_objects", static_cast<double>(census_.all.objects) - reachable.count},
+         {"held_by_stacks_bytes", on_stacks},
          {"references", holding.references},
          {"changed_references", holding.broken_references},
          {"unreadable_bytes", 8 * reading.damaged_words}});
+    if (on_stacks > std::max(reachable.value / 20, 1e6)) {
+      profile.info.notes.push_back(
+          fmt::format("{:.0f}% of the reachable bytes are held only by words on threads' stacks; where such "
+                      "a word is stale, "
+                      "they are garbage",
+                      100 * on_stacks / reachable.value));
+    }
     // One lost reference can hide any amount, and old objects are seldom garbage.
     const double old_garbage =
         static_cast<double>(census_.all.bytes - census_.by_generation[0] - census_.by_generation[1]) -
@@ -154,7 +179,7 @@ class SnapshotTaker {
           "gives an exact snapshot");
   }
 
-  const Runtime& runtime_;
+  const Target& target_;
   const Process& process_;
   const SnapshotOptions& options_;
   RuntimeAnchors anchors_;
@@ -175,8 +200,8 @@ uint64_t most_bytes_to_read(const Process& process) {
   return 4096 * (number_named(status, "VmRSS:") + number_named(status, "VmSwap:")) + (uint64_t{8} << 30);
 }
 
-Snapshot take_snapshot(const Runtime& runtime, const GcAddresses& gc, const SnapshotOptions& options) {
-  return SnapshotTaker(runtime, gc, options).take();
+Snapshot take_snapshot(const Target& target, const GcAddresses& gc, const SnapshotOptions& options) {
+  return SnapshotTaker(target, gc, options).take();
 }
 
 }  // namespace clrprobe

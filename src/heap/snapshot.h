@@ -5,6 +5,7 @@
 
 #include "profile/profile.h"
 #include "runtime/gc/gc_addresses.h"
+#include "symbols/target.h"
 
 namespace clrprobe {
 
@@ -30,6 +31,6 @@ struct Snapshot {
 uint64_t most_bytes_to_read(const Process& process);
 
 // What is on the managed heap now, and what holds it.
-Snapshot take_snapshot(const Runtime& runtime, const GcAddresses& gc, const SnapshotOptions& options);
+Snapshot take_snapshot(const Target& target, const GcAddresses& gc, const SnapshotOptions& options);
 
 }  // namespace clrprobe

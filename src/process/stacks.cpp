@@ -13,13 +13,15 @@ namespace {
 constexpr uint64_t max_stack_bytes = 16 << 20;
 constexpr uint64_t bytes_of_running_stack = 128 << 10;
 
-// The line ends with the stack pointer and the next instruction.
-std::optional<uint64_t> stack_pointer_of(const Process& process, pid_t tid) {
+// The stack pointer and the next instruction, with which the line ends; zeros for a thread that runs.
+std::array<uint64_t, 2> position_of(const Process& process, pid_t tid) {
   const std::string line = process.read_proc_file(fmt::format("task/{}/syscall", tid));
   const auto words = split(trim(line), ' ');
-  return words.size() >= 3 && words[words.size() - 2].starts_with("0x")
-             ? parse_unsigned(words[words.size() - 2].substr(2), 16)
-             : std::nullopt;
+  const auto from_end = [&](size_t back) {
+    const std::string_view word = words.size() >= 3 ? words[words.size() - back] : "";
+    return word.starts_with("0x") ? parse_unsigned(word.substr(2), 16).value_or(0) : 0;
+  };
+  return {from_end(2), from_end(1)};
 }
 
 }  // namespace
@@ -40,9 +42,10 @@ std::vector<ThreadStack> thread_stacks(const Process& process, const std::vector
   std::vector<ThreadStack> stacks;
   std::map<uint32_t, pid_t> running;  // By the id that it knows itself by.
   for (const pid_t tid : process.thread_ids()) {
-    const auto pointer = stack_pointer_of(process, tid);
-    if (const Mapping* home = pointer ? find_mapping(mappings, *pointer) : nullptr) {
-      stacks.push_back({tid, *pointer / 8 * 8, std::min(home->end, *pointer + max_stack_bytes)});
+    const auto [pointer, next_instruction] = position_of(process, tid);
+    if (const Mapping* home = find_mapping(mappings, pointer)) {
+      stacks.push_back(
+          {tid, pointer / 8 * 8, std::min(home->end, pointer + max_stack_bytes), next_instruction});
     } else {
       running[process.inner_thread_id(tid)] = tid;
     }

@@ -11,6 +11,7 @@ struct ThreadStack {
   pid_t tid = 0;
   uint64_t start = 0;
   uint64_t end = 0;
+  uint64_t next_instruction = 0;  // Of a blocked thread; then `start` is its stack pointer.
 };
 
 // A blocked thread tells its stack pointer. Of one that runs, only the top of the stack can be found.

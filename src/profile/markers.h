@@ -6,6 +6,7 @@ namespace clrprobe {
 inline constexpr const char* event_handlers_marker = "[event handlers]";
 inline constexpr const char* delegate_marker = "[delegate]";
 inline constexpr const char* several_roots_marker = "[several roots]";
+inline constexpr const char* stack_root_prefix = "[stack of ";
 inline constexpr const char* unexamined_marker = "[not yet examined]";
 inline constexpr const char* untraced_marker = "[not traced]";
 inline constexpr const char* unseen_marker = "[unseen]";

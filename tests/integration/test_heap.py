@@ -58,6 +58,17 @@ def test_each_kind_of_root_is_named(clrprobe, start, runtime, gc):
 
 
 @on_runtimes(since(6))
+def test_a_pool_thread_that_waits_for_work_holds_nothing(clrprobe, start, runtime):
+    target = start("PoolThreads", runtime)
+    threads = Path(f"/proc/{target.pid}/task")
+    wait_until(lambda: all("(sleeping)" in each.read_text() for each in threads.glob("*/status")), "all to sleep")
+    stacks = snapshot(clrprobe, target, "--format", "folded").folded.where(lambda stack: "[stack of" in str(stack))
+    assert stacks.ending("System.Double[]").total == 800_000 and "System.Single[]" not in stacks.frames, stacks
+    figures = snapshot(clrprobe, target, "--format", "json").json["figures"]
+    assert figures["held_by_stacks_bytes"] == stacks.total
+
+
+@on_runtimes(since(6))
 def test_types_equal_clrmds(clrprobe, start, runtime, gc):
     target = start("PlantedHeap", runtime, gc=gc)
     target.go(garbage=2)

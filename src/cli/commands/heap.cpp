@@ -28,8 +28,7 @@ ExitStatus run_heap(const HeapArguments& arguments) {
   target.wait_until_ready();
   const GcAddresses gc = find_gc_addresses(target.runtime(), GcHeap(target.runtime()));
   outputs.write(
-      take_snapshot(target.runtime(), gc, {.pauses = arguments.pause, .wants_paths = !arguments.no_paths})
-          .profile);
+      take_snapshot(target, gc, {.pauses = arguments.pause, .wants_paths = !arguments.no_paths}).profile);
   return ExitStatus::Result;
 }
 

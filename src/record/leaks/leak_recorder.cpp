@@ -82,13 +82,12 @@ class LeakRecorder : public AllocRecorder {
     if (is_beside_allocations_ && !has_many_survivors()) survivors_.clear();
     if (survivors_.empty()) return;
     try {
-      snapshot_ =
-          take_snapshot(channel_.target().runtime(), gc_.addresses(), {.read_watched_addresses = [this] {
-                          survivors_ = read_table();
-                          std::vector<uint64_t> addresses(survivors_.size());
-                          std::ranges::transform(survivors_, addresses.begin(), &Survivor::address);
-                          return addresses;
-                        }});
+      snapshot_ = take_snapshot(channel_.target(), gc_.addresses(), {.read_watched_addresses = [this] {
+                                  survivors_ = read_table();
+                                  std::vector<uint64_t> addresses(survivors_.size());
+                                  std::ranges::transform(survivors_, addresses.begin(), &Survivor::address);
+                                  return addresses;
+                                }});
 
     } catch (const Error& error) {
       snapshot_.why_no_paths = error.what();

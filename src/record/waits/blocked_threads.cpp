@@ -1,7 +1,7 @@
 #include "record/waits/blocked_threads.h"
 
+#include "profile/idle_stacks.h"
 #include "profile/wait_rows.h"
-#include "record/waits/idle_stacks.h"
 #include "record/waits/wait_names.h"
 
 namespace clrprobe {

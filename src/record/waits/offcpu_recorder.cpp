@@ -7,8 +7,8 @@
 #include <bpf/bpf.h>
 #include "base/clock.h"
 #include "kernel/skeleton.h"
+#include "profile/idle_stacks.h"
 #include "profile/markers.h"
-#include "record/waits/idle_stacks.h"
 
 namespace clrprobe {
 namespace {

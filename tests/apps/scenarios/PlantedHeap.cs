@@ -112,6 +112,46 @@ namespace Scenarios
         }
     }
 
+    // A pool thread is blocked with an array of doubles. Others have been given arrays of floats, and are done.
+    sealed class PoolThreads : Scenario
+    {
+        public override void Prepare()
+        {
+            const int Threads = 5;
+            ThreadPool.SetMinThreads(Threads, 1);
+            var all = new Barrier(Threads);
+            var done = new CountdownEvent(Threads);
+            ThreadPool.QueueUserWorkItem(_ =>
+            {
+                var local = new double[99_997];
+                all.SignalAndWait();
+                done.Signal();
+                Thread.Sleep(Timeout.Infinite);
+                GC.KeepAlive(local);
+            });
+            for (int i = 1; i < Threads; i++)
+            {
+                ThreadPool.QueueUserWorkItem(_ =>
+                {
+                    all.SignalAndWait();
+                    done.Signal();
+                    PassDown(new float[100_000], 100);
+                });
+            }
+            done.Wait();
+        }
+
+        static void PassDown(float[] array, int depth)
+        {
+            object first = array, second = first, third = second;
+            if (depth > 0)
+                PassDown(array, depth - 1);
+            GC.KeepAlive(third);
+        }
+
+        public override void Run() { }
+    }
+
     // `count` objects in lists of 1,000, about 100 bytes each.
     sealed class ManyObjects : Scenario
     {

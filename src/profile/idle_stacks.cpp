@@ -1,19 +1,22 @@
-#include "record/waits/idle_stacks.h"
+#include "profile/idle_stacks.h"
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 namespace clrprobe {
 namespace {
 
-// The main loops of the framework's own threads.
-constexpr std::array idle_loops = {
+// The main loops of the framework's own threads: those whose objects are in statics, and the others.
+constexpr std::array static_loops = {
     "System.Threading.PortableThreadPool.WorkerThread.",
     "System.Threading.PortableThreadPool.GateThread.",
     "System.Threading.PortableThreadPool.WaitThread.",
     "System.Threading.TimerQueue.TimerThread",
     "System.Net.TimerThread.ThreadProc",
     "System.Net.Sockets.SocketAsyncEngine.EventLoop",
+};
+constexpr std::array instance_loops = {
     "System.IO.FileSystemWatcher.RunningInstance.ProcessEvents",
     "System.IO.FileSystemWatcher.INotify.ProcessEvents",
     "System.Diagnostics.Tracing.CounterGroup.PollForValues",
@@ -26,6 +29,13 @@ bool shows_work(const Frame& frame) {
   // A stack that is cut or has unknown frames proves nothing.
   return frame.kind == FrameKind::Application || frame.kind == FrameKind::Dynamic ||
          frame.kind == FrameKind::Marker || frame.name == "System.Threading.ThreadPoolWorkQueue.Dispatch";
+}
+
+bool runs_one_of(const StackTable& table, StackId stack, std::span<const char* const> loops) {
+  return std::ranges::any_of(table.frames_from_root(stack), [&](FrameId id) {
+    return std::ranges::any_of(loops,
+                               [&](const char* loop) { return table.frame(id).name.starts_with(loop); });
+  });
 }
 
 }  // namespace
@@ -41,10 +51,11 @@ bool is_idle_stack(const StackTable& table, StackId stack) {
     has_runtime_code |= frame.kind == FrameKind::Runtime || frame.module.ends_with("System.Native.so");
   }
   if (!has_managed_code) return has_runtime_code;
-  return std::ranges::any_of(table.frames_from_root(stack), [&](FrameId id) {
-    return std::ranges::any_of(idle_loops,
-                               [&](const char* loop) { return table.frame(id).name.starts_with(loop); });
-  });
+  return runs_one_of(table, stack, static_loops) || runs_one_of(table, stack, instance_loops);
+}
+
+bool is_idle_and_owns_nothing(const StackTable& table, StackId stack) {
+  return is_idle_stack(table, stack) && !runs_one_of(table, stack, instance_loops);
 }
 
 }  // namespace clrprobe
