@@ -52,6 +52,13 @@ HeapNames::Step HeapNames::step(TypeIndex holder, uint16_t slot) const {
   if (slot == HeapGraph::dependent_slot)
     return {member_frame(state_, table, "", " (as a key of a weak table)")};
   const uint32_t offset = 8 * (slot - 1);
+  const RuntimeMemory& runtime = state_.runtime;
+  if (is_continuation_type(runtime, table)) {
+    constexpr uint32_t header_bytes = 16;
+    const uint64_t parent = runtime.pointer(table, runtime.layout.type_parent);
+    if (offset + header_bytes >= runtime.field<uint32_t>(parent, runtime.layout.type_base_size))
+      return {member_frame(state_, table, "", " (a local of an awaiting method)")};
+  }
   std::optional<Field> best;
   DeclaredFields its_type;
   uint64_t declarer = table;
@@ -65,7 +72,7 @@ HeapNames::Step HeapNames::step(TypeIndex holder, uint16_t slot) const {
       its_type.metadata = declared.metadata;
       its_type.type_rid = declared.type_rid;
     }
-    declarer = state_.runtime.pointer(declarer, state_.runtime.layout.type_parent);
+    declarer = runtime.pointer(declarer, runtime.layout.type_parent);
   }
   const FieldName field = best ? source_name_of(its_type, *best) : FieldName{"?"};
   return {member_frame(state_, table, "", '.' + field.name), field.is_event};

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "runtime/naming/fields.h"
+#include "runtime/naming/type_system.h"
 
 namespace clrprobe {
 namespace {
@@ -25,7 +26,7 @@ std::optional<HeapType> HeapTypes::read(uint64_t table) {
                 .base_size = runtime_.field<uint32_t>(table, runtime_.layout.type_base_size),
                 .component_size = flags & component_size_flag ? flags & 0xffff : 0};
   if (type.base_size < least_object_bytes - 2) return std::nullopt;
-  if (canonical_table(runtime_, table) == 0) {
+  if (canonical_table(runtime_, table) == 0 && !is_continuation_type(runtime_, table)) {
     type.is_free_space = type.component_size == 1 && type.base_size == least_object_bytes &&
                          runtime_.pointer(table, runtime_.layout.type_parent) == 0;
     return type.is_free_space ? std::optional(type) : std::nullopt;

@@ -28,8 +28,6 @@ bool IdleThreads::contains(const ThreadStack& stack) {
     if (rule && rule->kind == Kind::FromFramePointer && frame_pointer == 0)
       rule = rule_by_return_path(target_.process(), at.address, at.is_return_address);
     from_leaf = table_.push(from_leaf, frame);
-    fprintf(stderr, "%d %d %s %d\n", stack.tid, depth, table_.frame(frame).name.c_str(),
-            rule ? int(rule->kind) : -1);
     if (rule && rule->kind == Kind::Root) return is_idle_and_owns_nothing(table_, from_leaf);
     if (!rule || rule->saved_return_address == 0 || rule->kind > Kind::FromFramePointer) break;
     stack_pointer = (rule->kind == Kind::FromFramePointer ? frame_pointer : stack_pointer) + rule->cfa_offset;

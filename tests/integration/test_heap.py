@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Child, clean_environment, clrmd, need, on_runtimes, since, wait_until
+from harness import LATEST, Child, apps, clean_environment, clrmd, need, on_runtimes, since, wait_until
 from harness.deployments import MUSL, musl_environment
 
 BYTES = "System.Byte[]"
@@ -66,6 +66,14 @@ def test_a_pool_thread_that_waits_for_work_holds_nothing(clrprobe, start, runtim
     assert stacks.ending("System.Double[]").total == 800_000 and "System.Single[]" not in stacks.frames, stacks
     figures = snapshot(clrprobe, target, "--format", "json").json["figures"]
     assert figures["held_by_stacks_bytes"] == stacks.total
+
+
+@pytest.mark.parametrize("build, step", [("release", ".StateMachine"), ("runtime-async", "(a local of an awaiting method)")])
+def test_the_locals_of_awaiting_methods_are_held(clrprobe, start, build, step):
+    target = start("Suspended", launcher=[LATEST.dotnet, apps.awaits_dll(build)])
+    stacks = snapshot(clrprobe, target, "--format", "folded").folded.ending("System.Double[]")
+    assert stacks.where(lambda stack: "Suspended.never" in stack[0] and step in stack[-2]).total == 800_000, stacks
+    assert snapshot(clrprobe, target, "--format", "json").json["figures"]["unreadable_bytes"] == 0
 
 
 @on_runtimes(since(6))

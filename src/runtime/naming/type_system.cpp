@@ -128,9 +128,7 @@ std::optional<TypeShape> read_type(const RuntimeMemory& runtime, uint64_t type_h
   if (type.rid == 0) {
     type.kind = TypeShape::Kind::Continuation;
     type.element = runtime.pointer(type_handle, layout.type_parent);
-    const bool is_continuation =
-        type.element != 0 && type.element == runtime.pointer(layout.continuation_type_variable);
-    return is_continuation ? std::optional(type) : std::nullopt;
+    return is_continuation_type(runtime, type_handle) ? std::optional(type) : std::nullopt;
   }
   if (layout.type_rid_shift == 16 && type.rid == UINT16_MAX)
     type.rid = read_overflowed_rid(runtime, type_handle, flags);
@@ -139,6 +137,13 @@ std::optional<TypeShape> read_type(const RuntimeMemory& runtime, uint64_t type_h
     type.arguments = read_type_arguments(runtime, type_handle);
   }
   return type;
+}
+
+bool is_continuation_type(const RuntimeMemory& runtime, uint64_t table) {
+  const RuntimeLayout& layout = runtime.layout;
+  const uint64_t parent = runtime.pointer(table, layout.type_parent);
+  return parent != 0 && parent == runtime.pointer(layout.continuation_type_variable) &&
+         runtime.field<uint32_t>(table, layout.type_flags2) >> layout.type_rid_shift == 0;
 }
 
 std::optional<MethodShape> read_method(const RuntimeMemory& runtime, uint64_t method_desc) {

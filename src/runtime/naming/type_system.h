@@ -33,6 +33,8 @@ struct MethodShape {
 };
 
 std::optional<TypeShape> read_type(const RuntimeMemory& runtime, uint64_t type_handle);
+// Runtime-async makes such types up, and they share a class that does not point back at them.
+bool is_continuation_type(const RuntimeMemory& runtime, uint64_t table);
 std::optional<MethodShape> read_method(const RuntimeMemory& runtime, uint64_t method_desc);
 
 // Up to .NET 8: whether a MethodTable with these flags opens its optional members with a GenericsStaticsInfo,
