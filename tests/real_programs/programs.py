@@ -37,7 +37,8 @@ def sdk() -> tuple[Path, Path]:
 
 def powershell(cleanup: contextlib.ExitStack, folder: Path) -> Program:
     command = [LATEST.dotnet, tool_dll("powershell", "unix/pwsh.dll"), "-NoProfile", "-File", HERE / "work.ps1", ROOT]
-    shell = cleanup.enter_context(Child(command, env=environment(folder) | {"HOME": str(folder)}))
+    settings = environment(folder) | {"HOME": str(folder), "DOTNET_ROLL_FORWARD": "Major"}
+    shell = cleanup.enter_context(Child(command, env=settings))
     shell.expect(shell.stdout, "ready")
 
     def work() -> None:
@@ -87,7 +88,7 @@ def service(cleanup: contextlib.ExitStack, folder: Path) -> Program:
                                       env=environment(folder), cwd=apps.shop_dll().parent))
     shop.wait_until_ready()
     shop.load(seconds=2)
-    return Program(shop.pid, lambda: shop.load(seconds=8), "Shop.Checkout.Place*")
+    return Program(shop.pid, lambda: shop.load(seconds=8), "Shop.OutOfStockException..ctor")
 
 
 PROGRAMS = {"PowerShell": powershell, "C# compiler": compiler, "MSBuild": msbuild, "ASP.NET Core": service}

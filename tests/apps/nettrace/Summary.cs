@@ -14,12 +14,14 @@ static class Summary
             var allocated = new Dictionary<string, long>();
             var thrown = new Dictionary<string, long>();
             var collections = new long[3];
+            long ticks = 0;
             using var source = new EventPipeEventSource(path);
             source.Clr.GCAllocationTick += tick => Add(allocated, tick.TypeName, tick.AllocationAmount64);
+            source.Clr.GCAllocationTick += _ => ticks++;
             source.Clr.ExceptionStart += exception => Add(thrown, exception.ExceptionType, 1);
             source.Clr.GCStart += start => collections[start.Depth]++;
             source.Process();
-            Console.WriteLine(JsonSerializer.Serialize(new { allocated, thrown, collections, lost = source.EventsLost }));
+            Console.WriteLine(JsonSerializer.Serialize(new { allocated, ticks, thrown, collections, lost = source.EventsLost }));
         }
     }
 
