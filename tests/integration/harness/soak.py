@@ -142,7 +142,8 @@ class Soak:
 
     def assert_target_is_untouched(self) -> None:
         assert changed_code(self.target.pid) == []
-        assert set(self._folder.iterdir()) - {self._folder / "report.txt"} == self._files
+        files = set(self._folder.iterdir()) - {self._folder / "report.txt"}
+        assert files == self._files, files ^ self._files
 
     def assert_nothing_is_left(self) -> None:
         """The kernel frees BPF objects a moment late, and the runtime notices a lost session when it next writes."""
