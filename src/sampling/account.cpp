@@ -75,6 +75,7 @@ void Account::spread(double bytes) {
 void Account::book_oldest() {
   const Books::Entry entry = recent_.front();
   recent_.pop_front();
+  if (entry.bytes == 0) return;
   Amount& row = books_->row_of(entry);
   row.value += entry.bytes;
   if (entry.size > 0) row.count += entry.bytes / entry.size;
@@ -87,7 +88,7 @@ void Account::book_oldest() {
   previous_ = entry;
 }
 
-double Account::settle(double total, double excused) {
+double Account::settle(double total, double excused, bool is_in_gap) {
   total = std::max(total, start_);
   // The last stride has had its sample and is not over, or has had none yet.
   double excess = covered_to_ - total;
@@ -100,6 +101,10 @@ double Account::settle(double total, double excused) {
     }
     excess -= recent_.back().bytes;
   }
+  Account next(*books_, total);
+  for (const Books::Entry& entry : recent_) {
+    if (is_in_gap && entry.bytes > 0) next.recent_.emplace_back(entry).bytes = 0;
+  }
   while (!recent_.empty()) book_oldest();
 
   if (first_ && previous_ && has_pair_) {
@@ -111,7 +116,7 @@ double Account::settle(double total, double excused) {
     books_->lone = first_;
   }
   const double unseen = std::max(unseen_ - std::max(excess, 0.0), 0.0);
-  *this = Account(*books_, total);
+  *this = std::move(next);
   return unseen;
 }
 

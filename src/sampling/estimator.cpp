@@ -263,9 +263,9 @@ void AllocEstimator::settle(ThreadRecord& record) {
         has_counts_[heap] && (record.has_ended || (clock.total > 0 && clock.total >= clock.sampled_total));
     file_finding(clock);
     confirm(clock, is_read ? clock.total : UINT64_MAX);
-    const double unseen =
-        clock.account.settle(is_read ? static_cast<double>(clock.total) : clock.account.covered_to(),
-                             gap_bytes_ + excused_ - std::exchange(clock.excused, excused_));
+    const double unseen = clock.account.settle(
+        is_read ? static_cast<double>(clock.total) : clock.account.covered_to(),
+        gap_bytes_ + excused_ - std::exchange(clock.excused, excused_), gap_bytes_ > 0 && !record.has_ended);
     add_unseen(record.thread, unseen, heap == 0 ? Heap::Normal : Heap::Large);
   }
 }
@@ -275,7 +275,9 @@ void AllocEstimator::add_doubt_for_unseen(Samples& rows) {
   const StackId unseen = unseen_stack(std::nullopt);
   std::array<double, 2> bytes{};
   for (const auto& [key, amount] : rows) bytes[key.stack == unseen] += amount.value;
-  const ErrorDraws signs = random_signs(books_[0].random);
+  // The error always has one sign, so over many intervals it does not average out.
+  ErrorDraws signs;
+  signs.fill(1);
   for (auto& [key, amount] : rows) {
     if (key.stack != unseen) amount.add_errors(signs, amount.value * bytes[1] / bytes[0] / 2);
   }
@@ -315,6 +317,7 @@ void AllocEstimator::copy_ids(KeyCopier& copy) {
   for (auto& [tid, record] : threads_) {
     record.thread = 0;
     for (Clock& clock : record.clocks) {
+      clock.account.forget_kept_samples();
       clock.since_tick.clear();
       clock.last_tick.reset();
       clock.last_big.reset();

@@ -150,8 +150,10 @@ void Pace::review_gap(uint64_t now_ns) {
     const double rest_ns = std::uniform_real_distribution(0.5, 1.5)(random_) *
                            std::clamp(age_ns_ / gaps_in_recording, shortest_gap_ns, longest_gap_ns);
     const double income = age_ns_ < lent_until_ns_ ? budget_ / 2 : budget_;
+    // A removal is worth its cost only after a window of at least half its length.
+    const double wanted_ns = terms_.removal_ns * loss_per_ns_ / 2 - all_.level;
     // The debt of a reader that was late is not worth a long blindness.
-    const double gap_ns = rest_ns + std::min(-all_.level / income, 10 * (rest_ns + terms_.removal_ns));
+    const double gap_ns = rest_ns + std::min(wanted_ns / income, 10 * (rest_ns + terms_.removal_ns));
     gap_end_ns_ = now_ns + static_cast<uint64_t>(gap_ns);
     gap_bytes_ = bytes_per_ns_ * gap_ns;
     if (refills_ != Refills::Staying) refills_ = Refills::Out;
