@@ -88,7 +88,7 @@ void Account::book_oldest() {
   previous_ = entry;
 }
 
-double Account::settle(double total, double excused, bool is_in_gap) {
+double Account::settle(double total, double excused) {
   total = std::max(total, start_);
   // The last stride has had its sample and is not over, or has had none yet.
   double excess = covered_to_ - total;
@@ -103,7 +103,7 @@ double Account::settle(double total, double excused, bool is_in_gap) {
   }
   Account next(*books_, total);
   for (const Books::Entry& entry : recent_) {
-    if (is_in_gap && entry.bytes > 0) next.recent_.emplace_back(entry).bytes = 0;
+    if (excused > 0 && entry.bytes > 0) next.recent_.emplace_back(entry).bytes = 0;
   }
   while (!recent_.empty()) book_oldest();
 

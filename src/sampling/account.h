@@ -49,9 +49,9 @@ class Account {
   // `entry.bytes` is its weight. `excused` bytes may have passed since the last one while the probe was
   // away on purpose.
   void add(Books::Entry entry, double covered_to, double excused);
-  // Books all up to the thread's count, and gives the bytes that no sample stands for. Within a gap, the last
-  // samples are kept to stand for the rest of it.
-  double settle(double total, double excused, bool is_in_gap);
+  // Books all up to the thread's count, and gives the bytes that no sample stands for. If a gap has come
+  // since the last samples, they are kept to stand for the rest of it.
+  double settle(double total, double excused);
   // For when their ids are no longer valid.
   void forget_kept_samples() { *this = Account(*books_, start_); }
 

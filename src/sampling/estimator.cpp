@@ -263,9 +263,9 @@ void AllocEstimator::settle(ThreadRecord& record) {
         has_counts_[heap] && (record.has_ended || (clock.total > 0 && clock.total >= clock.sampled_total));
     file_finding(clock);
     confirm(clock, is_read ? clock.total : UINT64_MAX);
-    const double unseen = clock.account.settle(
-        is_read ? static_cast<double>(clock.total) : clock.account.covered_to(),
-        gap_bytes_ + excused_ - std::exchange(clock.excused, excused_), gap_bytes_ > 0 && !record.has_ended);
+    const double unseen =
+        clock.account.settle(is_read ? static_cast<double>(clock.total) : clock.account.covered_to(),
+                             gap_bytes_ + excused_ - std::exchange(clock.excused, excused_));
     add_unseen(record.thread, unseen, heap == 0 ? Heap::Normal : Heap::Large);
   }
 }

@@ -68,7 +68,8 @@ def test_a_pool_thread_that_waits_for_work_holds_nothing(clrprobe, start, runtim
     assert figures["held_by_stacks_bytes"] == stacks.total
 
 
-@pytest.mark.parametrize("build, step", [("release", ".StateMachine"), ("runtime-async", "(a local of an awaiting method)")])
+@pytest.mark.parametrize("build, step", [("release", ".StateMachine"),
+                                         ("runtime-async", "(a local of an awaiting method)")])
 def test_the_locals_of_awaiting_methods_are_held(clrprobe, start, build, step):
     target = start("Suspended", launcher=[LATEST.dotnet, apps.awaits_dll(build)])
     stacks = snapshot(clrprobe, target, "--format", "folded").folded.ending("System.Double[]")

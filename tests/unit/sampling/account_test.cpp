@@ -16,7 +16,7 @@ TEST(Account, EachGapGoesToTheSamplesBesideIt) {
       account.add({{window == 0 ? 1U : 2U}, true, 0, sample_bytes}, total += sample_bytes, gap_bytes);
     total += gap_bytes;
   }
-  EXPECT_EQ(account.settle(total, gap_bytes, false), 0);
+  EXPECT_EQ(account.settle(total, gap_bytes), 0);
   EXPECT_NEAR(books.by_ticks.at(RowKey({1}, 0)).value / total, 1.0 / windows, 0.02);
 }
 
@@ -27,9 +27,9 @@ TEST(Account, AGapIsFilledThoughAnIntervalEndsInIt) {
     const Books::Entry first{{1}, true, 64, 3e6};
     account.add(first, 3e6, 0);
     account.add({{2}, true, 64, 1e6}, 4e6, 0);
-    account.settle(4e6, 0, is_in_gap);
+    account.settle(4e6, is_in_gap ? 1e9 : 0);
     books.by_ticks.clear();
-    EXPECT_EQ(account.settle(404e6, 1e9, is_in_gap), is_in_gap ? 0 : 400e6);
+    EXPECT_EQ(account.settle(404e6, 1e9), is_in_gap ? 0 : 400e6);
     EXPECT_NEAR(books.row_of(first).value, is_in_gap ? 300e6 : 0, 1);
   }
 }
