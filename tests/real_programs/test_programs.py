@@ -117,11 +117,10 @@ def test_top_types_agree_with_dotnet_trace(run):
         largest = max(abs(row[column] - row[0]) for row in shares.values())
         print(f"Largest difference, {name}: {100 * largest:.1f} points")
     assert [ticks.total(), default.total()] == pytest.approx([peer_total] * 2, rel=0.05)
-    # Both see the same ticks, but dotnet-trace weighs each by the heap's bytes and clrprobe by its thread's.
     print(f"Ticks: {run['every tick']['quality']['samples']}; dotnet-trace {run['peer']['ticks']}")
     assert run["every tick"]["quality"]["samples"] == pytest.approx(run["peer"]["ticks"], rel=0.01)
     for name, (by_peer, by_ticks, by_default) in shares.items():
-        assert [by_ticks, by_default] == pytest.approx([by_peer] * 2, abs=0.05), name
+        assert by_ticks == pytest.approx(by_peer, abs=0.01) and by_default == pytest.approx(by_peer, abs=0.05), name
 
 
 def test_exception_counts_agree_with_dotnet_trace(run):
@@ -149,7 +148,7 @@ def test_the_live_heap_agrees_with_the_collector(run):
     before = run["uncollected heap"]
     print(f"\nAlive: {ours / 1e6:.2f} MB; the collector left {reference / 1e6:.2f} MB. Before it: "
           f"{before['total']['value'] / 1e6:.2f} MB, {before['figures']['held_by_stacks_bytes'] / 1e6:.2f} by stacks")
-    assert ours == pytest.approx(reference, rel=0.02)
+    assert [before["total"]["value"], ours] == pytest.approx([reference] * 2, rel=0.02)
     assert run["heap"]["figures"]["unreadable_bytes"] == before["figures"]["unreadable_bytes"] == 0
 
 
