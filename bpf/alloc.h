@@ -110,10 +110,11 @@ static __always_inline int on_allocation(struct pt_regs* registers, int is_tick)
   struct AllocHit* hit = &probe->hit;
   hit->size = (fetch(&probe->fetcher, &plan->fetches[ALLOC_SIZE]) + 7) & -8ULL;
   hit->heap = (__u32)fetch(&probe->fetcher, &plan->fetches[ALLOC_HEAP]);
+  setting.room = context.limit - context.next;
   if (is_tick) {
     hit->amount = fetch(&probe->fetcher, &plan->fetches[ALLOC_AMOUNT]);
     setting.is_large = hit->heap != 0;
-    setting.room = hit->heap != 0 ? hit->size : context.limit - context.next;
+    if (setting.is_large) setting.room = hit->size;
     __u32* ticker =
         &control->last_tickers[bpf_get_smp_processor_id() & control->processor_mask & (TICKER_SLOTS - 1)];
     const __u32 tid = bpf_get_current_pid_tgid();

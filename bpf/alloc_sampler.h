@@ -17,6 +17,7 @@ struct ByteClock {
   __s64 stride;
   __u64 ticks_to_skip;
   __u64 ticks_skipped;
+  __u64 last_excess;
   __u64 sent_to;  // What user space knows of its count.
 };
 
@@ -27,7 +28,7 @@ struct HitSetting {
   __u32 ring_sixteenths;  // How full the ring buffer is.
   __u32 random;
   __u32 ticked_last;  // The heap's last tick was this thread's too.
-  __u64 room;         // At a tick: what the thread was just given, or 0.
+  __u64 room;         // What is free in the thread's context, or 0. At a tick, it has just been given that.
 };
 
 enum { HIT_IS_SAMPLED = 1, HIT_WAKES_READER = 2 };
@@ -86,10 +87,14 @@ static inline __u64 claim_at_refill(struct ByteClock* clock, struct AllocHit* hi
   return claim(clock, hit, is_big ? hit->size : hit->size / 2);
 }
 
+static inline __u64 excess_of(const struct AllocHit* hit) {
+  return hit->amount - smaller_of(hit->amount, TICK_BYTES);
+}
+
 // A thread that has the heap to itself is charged up to the very byte that crossed the threshold. Among
 // others, the bytes before the object do not depend on its size, and are enough.
 static inline __u64 reach_of_tick(const struct AllocHit* hit, const struct HitSetting* setting) {
-  const __u64 excess = hit->amount - smaller_of(hit->amount, TICK_BYTES);
+  const __u64 excess = excess_of(hit);
   // Old runtimes do not tell a large object's size. The excess is half of it on average.
   const __u64 depth = setting->room ? setting->room - smaller_of(setting->room, excess) : excess;
   return setting->ticked_last || setting->is_large ? depth : 0;
@@ -105,6 +110,14 @@ static inline __u64 claim_at_tick(struct ByteClock* clock, const struct AllocHit
     return hit->size;
   }
   return claim(clock, hit, reach_of_tick(hit, setting));
+}
+
+// A tick's own excess grows with its object, and so would favour big ones; that of the one before does not.
+static inline __u64 usual_claim_of_tick(struct ByteClock* clock, const struct AllocHit* hit) {
+  if (hit->size >= TICK_BYTES) return hit->size;
+  const __u64 usual = TICK_BYTES + clock->last_excess;
+  clock->last_excess = excess_of(hit);
+  return usual;
 }
 
 // It depends only on the past, so the weights are unbiased however late the reader is.
@@ -165,6 +178,8 @@ static inline int take_hit(struct ByteClock* clock, volatile struct AllocControl
   const int has_room = setting->ring_sixteenths < CROWDED_SIXTEENTHS;
   const int is_audited = has_room && (setting->is_tick ? control->refills : count) < control->audit_until;
   int flags = !setting->is_tick && count + 1 == control->wake_at_refills ? HIT_WAKES_READER : 0;
+  // Some objects always come this way, such as those with a finalizer, and would claim their neighbours.
+  if (!setting->is_tick && !setting->is_large && hit->size <= setting->room) return flags;
   __u64 bytes = 0;
   if (!setting->is_counted) hit->total = clock->claimed;
   if (!setting->is_tick) {
@@ -174,15 +189,15 @@ static inline int take_hit(struct ByteClock* clock, volatile struct AllocControl
     if (hit->flags && is_audited) hit->flags |= HIT_IS_AUDITED;
     if (!(hit->flags & RUN_IS_SENT)) hit->run_bytes = 0;
     hit->amount = clock->stride;
-
   } else if (!setting->is_counted) {
-    clock->claimed += bytes = hit->amount * hits;
+    clock->claimed += bytes = hit->amount *= hits;
   } else if (hit->total - clock->refill_total + 32 <= 64) {
     // A tick comes within a refill, and that one was seen.
     hit->claim = hit->size >= TICK_BYTES ? hit->size : reach_of_tick(hit, setting);
     return is_audited ? HIT_IS_SAMPLED : 0;
   } else {
     bytes = claim_at_tick(clock, hit, setting);
+    hit->amount = usual_claim_of_tick(clock, hit) * hits;
   }
   hit->claim = bytes;
   weigh(clock, control, hit, bytes, setting);

@@ -401,9 +401,11 @@ enum { CLAIM_IS_WHOLE = 1, RUN_IS_SENT = 2, HIT_IS_AUDITED = 4 };
 
 // The values of an allocation sample.
 struct AllocHit {
-  __u64 size;    // Of the object; 0 where a tick does not tell.
-  __u64 heap;    // The GC's flags at a refill, the generation at a tick.
-  __u64 amount;  // At a tick: what the heap has handed out since its last one. With a run: the stride.
+  __u64 size;  // Of the object; 0 where a tick does not tell.
+  __u64 heap;  // The GC's flags at a refill, the generation at a tick.
+  // At a tick: what the heap has handed out since its last one; once sent, what its ticks stand for on
+  // average. With a run: the stride.
+  __u64 amount;
   __u64 type;
   // The thread's own count of the small heap or of the others, as the object belongs, without the object.
   __u64 total;

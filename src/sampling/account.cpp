@@ -71,8 +71,24 @@ void Account::spread(double bytes) {
   last_gap_ = std::move(shares);
 }
 
+// The samples that are not booked yet share their bytes anew, by their boosts.
+void Account::level() {
+  double bytes = 0;
+  double boosted = 0;
+  for (const Books::Entry& entry : recent_) {
+    bytes += entry.bytes;
+    boosted += entry.bytes * entry.boost;
+  }
+  for (Books::Entry& entry : recent_) {
+    const double factor = boosted > 0 ? std::exchange(entry.boost, 1) * bytes / boosted : 1;
+    entry.bytes *= factor;
+    entry.weight *= factor;
+  }
+}
+
 // Samples are evenly spaced, so their error shows in the differences between neighbours: none within a phase.
 void Account::book_oldest() {
+  if (recent_.front().boost != 1) level();
   const Books::Entry entry = recent_.front();
   recent_.pop_front();
   if (entry.bytes == 0) return;
@@ -90,6 +106,7 @@ void Account::book_oldest() {
 
 double Account::settle(double total, double excused) {
   total = std::max(total, start_);
+  level();
   // The last stride has had its sample and is not over, or has had none yet.
   double excess = covered_to_ - total;
   if (excess < 0)

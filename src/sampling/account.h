@@ -21,6 +21,7 @@ struct Books {
     double size = 0;  // Of its object; 0 if that is not known.
     double bytes = 0;
     double weight = 0;  // Its bytes before it came to stand for any hole.
+    double boost = 1;   // How many times its bytes it should have, beside its neighbours.
     RowKey row() const { return {key, size}; }
     // What it adds to its row's variance, if it was picked by chance.
     double variance() const { return bytes * std::max(bytes - size, 0.0); }
@@ -63,6 +64,7 @@ class Account {
  private:
   void close_hole(double bytes, double allowed);
   void spread(double bytes);
+  void level();
   void book_oldest();
 
   Books* books_;

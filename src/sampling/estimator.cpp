@@ -175,6 +175,8 @@ std::array<Books::Entry, 2> AllocEstimator::split(const Clock& clock, const Allo
                                                   double bytes) {
   Books::Entry own{sample.key, sample.is_tick, sample.size, bytes};
   const auto claim = static_cast<double>(sample.hit.claim);
+  if (levels_ticks_ && sample.is_tick && heap_index(sample) == 0)
+    own.boost = static_cast<double>(sample.hit.amount) / claim;
   if (sample.is_tick || sample.size < double{ALLOCATION_QUANTUM} || claim <= sample.size) return {{{}, own}};
   Books::Entry ahead = clock.last_small_refill
                            ? *clock.last_small_refill

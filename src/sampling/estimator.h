@@ -56,6 +56,9 @@ class AllocEstimator {
   void set_gap(double bytes);
   // Gaps are likely, so more samples are kept to stand for them.
   void expect_gaps();
+  // No refills will check the ticks, so each counts for its usual bytes rather than for those that it
+  // claimed.
+  void level_ticks() { levels_ticks_ = true; }
   // For one of many.
   void save_memory();
   void add_unseen(ThreadId thread, double bytes, Heap heap = Heap::Normal);
@@ -118,6 +121,7 @@ class AllocEstimator {
   Audit refill_audit_;                // By the objects between two refills.
   Window window_;
 
+  bool levels_ticks_ = false;
   size_t runs_so_far_ = 0;
   std::array<StackId, 61> latest_stacks_{};
   size_t samples_so_far_ = 0;

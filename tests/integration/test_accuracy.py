@@ -78,6 +78,30 @@ def test_unused_ends_of_contexts_are_not_counted(measure, start, runtime, option
     assert abs(measure(start("Cycles", runtime, array=4200), *options.split()).total) < 1
 
 
+@on_runtimes(3, 8, 11)
+@pytest.mark.parametrize("options, clones", [("", 600), ("--route heap --max-overhead off", 4000)])
+def test_objects_that_always_enter_the_runtime_claim_no_others(record, start, runtime, options, clones):
+    """The clones are 1% of the bytes."""
+    target = start("Clones", runtime)
+    target.go()
+    report, truth = record(target, *options.split(), clones=clones)
+    assert bytes_of(report, "types", "Item4") > 0.9 * truth["allocated_bytes"]
+
+
+@pytest.mark.parametrize("options", ["--max-overhead off", "--route tick"])
+def test_the_tick_alone_does_not_favour_the_faster_of_threads_that_share_a_heap(clrprobe, start_shop, options):
+    shop = start_shop(gc="workstation")
+    shop.load(seconds=1)
+    recording = clrprobe.attach("alloc", shop, "--format", "json", *options.split())
+    requests = 0
+    while requests < 130_000:
+        requests += shop.load(seconds=2)
+    report = recording.stop().json
+    # Four requests in 13 print an invoice, on a page of 16 KB.
+    pages = requests * 4 / 13 * 16_408
+    assert bytes_of(report, "types", "System.Byte[]") == pytest.approx(pages, rel=0.08)
+
+
 def test_slow_allocator_gets_every_sample(clrprobe, start):
     target = start("TimedWork", megabytes_per_second=20)
     recording = clrprobe.attach("alloc", target, "--format", "json", "--route", "heap", "--max-overhead", 10)

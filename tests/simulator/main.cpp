@@ -68,6 +68,7 @@ int main(int argc, char** argv) try {
   print("old kernel", {.terms = {.tick_ns = 1000, .refill_ns = 1000, .removal_ns = 100e6}});
   print("agent, old kernel",
         {.terms = {.budget = 0.005, .tick_ns = 1000, .refill_ns = 1000, .removal_ns = 100e6}});
+  print("tick alone", {.terms = {.has_refills = false, .tick_ns = 1000}});
   print("costly traps", {.terms = {.tick_ns = 6000, .refill_ns = 6000}});
   print("stalled by half", {.stalled_part = 0.5, .stall_period_ns = 200e6});
   return 0;

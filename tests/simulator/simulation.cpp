@@ -157,16 +157,17 @@ class Runner {
       if (needs_region) heap.region_used = granted;
       const bool adjoins =
           std::exchange(heap.last_tid, worker.thread.tid) == worker.thread.tid && !needs_region;
-      worker.room = (adjoins ? worker.room : 0) + granted - least_object_bytes;
+      granted -= least_object_bytes;
+      worker.room = (adjoins ? worker.room : 0) + granted;
       worker.thread.objects.clear();
-      granted = worker.room + least_object_bytes;
     }
     if ((heap.since_tick[is_large] += granted) <= TICK_BYTES) return;
     by_ticks_[worker.step.method] += static_cast<double>(heap.since_tick[is_large]);
     const bool ticked_last =
         !is_large && std::exchange(heap.last_ticker, worker.thread.tid) == worker.thread.tid;
-    tracer_.tick(worker.thread, worker.step,
-                 {std::exchange(heap.since_tick[is_large], 0), granted, ticked_last});
+    tracer_.tick(
+        worker.thread, worker.step,
+        {std::exchange(heap.since_tick[is_large], 0), is_large ? granted : worker.room, ticked_last});
   }
 
   const SimulatedProgram& program_;

@@ -22,6 +22,7 @@ SimulatedTracer::SimulatedTracer(const TracerSettings& settings, uint32_t seed, 
       pace_(settings.terms, control_, seed),
       estimator_(profile, {true, true}, seed) {
   if (settings.terms.budget) estimator_.expect_gaps();
+  if (!settings.terms.has_refills) estimator_.level_ticks();
   read();
 }
 

@@ -47,6 +47,7 @@ AllocRecorder::AllocRecorder(Channel& channel, const AllocOptions& options)
     channel_.add_caveat(
         "this runtime's tick does not give the size of arrays and strings, so they have no object counts; "
         "the default settings count them");
+  if (routes_.refills.empty()) estimator_.level_ticks();
   if (routes_.context) counts_.emplace(channel, *routes_.context, estimator_);
   if (!routes_.has_types) {
     channel_.add_caveat(fmt::format(

@@ -20,6 +20,20 @@ TEST(Account, EachGapGoesToTheSamplesBesideIt) {
   EXPECT_NEAR(books.by_ticks.at(RowKey({1}, 0)).value / total, 1.0 / windows, 0.02);
 }
 
+TEST(Account, BoostsMoveBytesBetweenSamplesAndKeepTheirSum) {
+  Books books;
+  Account account(books, 0);
+  const Books::Entry early{.key = {1}, .is_tick = true, .bytes = 20e3, .boost = 5};
+  const Books::Entry late{.key = {2}, .is_tick = true, .bytes = 160e3, .boost = 0.625};
+  double total = 0;
+  for (int i = 0; i < 100; ++i) {
+    for (const Books::Entry& entry : {early, late}) account.add(entry, total += entry.bytes, 0);
+  }
+  EXPECT_EQ(account.settle(total, 0), 0);
+  EXPECT_NEAR(books.row_of(early).value, total / 2, 1);
+  EXPECT_NEAR(books.row_of(late).value, total / 2, 1);
+}
+
 TEST(Account, AGapIsFilledThoughAnIntervalEndsInIt) {
   for (const bool is_in_gap : {true, false}) {
     Books books;
