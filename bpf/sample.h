@@ -166,7 +166,7 @@ static __always_inline void release_workspace(struct Workspace* workspace) {
 }
 
 static __always_inline int ring_is_nearly_full(void) {
-  return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > settings.ring_bytes / 4 * 3;
+  return ring_sixteenths() >= 12;
 }
 
 // Returns whether there was room.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include "profile/kinds.h"
 #include "profile/markers.h"
+#include "profile/unseen_doubt.h"
 
 namespace clrprobe {
 namespace {
@@ -16,6 +17,10 @@ void join_distinct(std::string& all, const std::string& text) {
       ("; " + all + "; ").find("; " + text + "; ") != std::string::npos)
     return;
   all += all.empty() ? text : "; " + text;
+}
+
+bool has_doubt_for_unseen(const Profile& profile) {
+  return profile.info.kind == ProfileKind::Alloc && profile.is_estimate();
 }
 
 }  // namespace
@@ -69,7 +74,13 @@ void Merger::add(const Profile& part, const Labels& more) {
   add_info(part.info);
   KeyCopier copy(part, whole_);
   std::unordered_map<LabelsId, LabelsId> copied_labels;
+  // What one interval did not see may belong to rows that only others have, so the whole gets that doubt
+  // anew.
+  std::optional<UnseenDoubt> doubt;
+  if (has_doubt_for_unseen(part)) doubt.emplace(part, part.samples());
   for (const auto* sample : part.ordered_samples()) {
+    Amount amount = sample->second;
+    if (doubt) doubt->add_to(sample->first, amount, -1);
     const auto& [stack, thread, heap, own_labels] = sample->first;
     const auto [labels, is_new] = copied_labels.try_emplace(own_labels);
     if (is_new) {
@@ -81,7 +92,7 @@ void Merger::add(const Profile& part, const Labels& more) {
     whole_.add(
         {copy({stack}).stack, whole_.intern(Thread{keeps_thread_ids_ ? own_thread.tid : 0, own_thread.name}),
          heap, labels->second},
-        sample->second);
+        amount);
   }
 }
 
@@ -101,6 +112,7 @@ std::vector<std::string> Merger::merged_notes() const {
 }
 
 Profile Merger::finish() {
+  if (has_doubt_for_unseen(whole_)) add_doubt_for_unseen(whole_, whole_.samples());
   whole_.info.notes = merged_notes();
   whole_.info.duration_ns = end_unix_ns_ - whole_.info.start_unix_ns;
   return std::move(whole_);

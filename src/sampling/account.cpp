@@ -16,7 +16,7 @@ double mean_variance(const Books::Entry& one, const Books::Entry& other) {
 void Books::add_doubt(const Entry& one, const Entry& other, double part) {
   if (one.key.stack == other.key.stack) return;
   const double deviation = std::sqrt(part * mean_variance(one, other));
-  const ErrorDraws signs = random_signs(random);
+  const ErrorDraws signs = signs_from(one.luck);
   row_of(one).add_errors(signs, deviation);
   row_of(other).add_errors(signs, -deviation);
 }
@@ -26,6 +26,7 @@ void Account::add(Books::Entry entry, double covered_to, double excused) {
   const double hole = covered_to - std::exchange(covered_to_, covered_to) - entry.bytes;
   entry.bytes += std::min(hole, 0.0);
   entry.weight = entry.bytes;
+  entry.luck = books_->random();
   if (recent_.size() >= books_->max_recent) book_oldest();
   recent_.push_back(entry);
   if (hole > 0) close_hole(hole, chance_hole_bytes + excused);
@@ -59,7 +60,7 @@ void Account::spread(double bytes) {
   if (bytes <= chance_hole_bytes || count == 1) return;
   // The program may have changed in the gap, by as much as it did since the last one, or else from the
   // older half of these samples to the newer.
-  const ErrorDraws signs = random_signs(books_->random);
+  const ErrorDraws signs = signs_from(recent_.back().luck >> ErrorDraws().size());
   double so_far = 0;
   for (const Books::Entry& share : shares) {
     const double older = std::clamp(0.5 - std::exchange(so_far, so_far + share.bytes), 0.0, share.bytes);

@@ -22,6 +22,8 @@ struct Books {
     double bytes = 0;
     double weight = 0;  // Its bytes before it came to stand for any hole.
     double boost = 1;   // How many times its bytes it should have, beside its neighbours.
+    // The signs of its errors. It keeps them, since it is wrong alike in all intervals that it stands in.
+    Random::result_type luck = 0;
     RowKey row() const { return {key, size}; }
     // What it adds to its row's variance, if it was picked by chance.
     double variance() const { return bytes * std::max(bytes - size, 0.0); }

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "profile/markers.h"
+#include "profile/unseen_doubt.h"
+
 namespace clrprobe {
 namespace {
 
@@ -249,8 +252,8 @@ std::vector<Audit::Part> AllocEstimator::parts_of(uint32_t tid, std::span<const 
 }
 
 StackId AllocEstimator::unseen_stack(std::optional<FrameId> type) {
-  const StackId marker = table_.push_marker(empty_stack, std::string(unseen_frame));
-  return table_.push(marker, type ? *type : table_.intern(Frame{std::string(unseen_frame), FrameKind::Type}));
+  const StackId marker = table_.push_marker(empty_stack, unseen_marker);
+  return table_.push(marker, type ? *type : table_.intern(Frame{unseen_marker, FrameKind::Type}));
 }
 
 void AllocEstimator::add_unseen(ThreadId thread, double bytes, Heap heap) {
@@ -272,19 +275,6 @@ void AllocEstimator::settle(ThreadRecord& record) {
   }
 }
 
-// Unseen bytes belong to some rows, so each interval reaches as far as the row's part of them would.
-void AllocEstimator::add_doubt_for_unseen(Samples& rows) {
-  const StackId unseen = unseen_stack(std::nullopt);
-  std::array<double, 2> bytes{};
-  for (const auto& [key, amount] : rows) bytes[key.stack == unseen] += amount.value;
-  // The error always has one sign, so over many intervals it does not average out.
-  ErrorDraws signs;
-  signs.fill(1);
-  for (auto& [key, amount] : rows) {
-    if (key.stack != unseen) amount.add_errors(signs, amount.value * bytes[1] / bytes[0] / 2);
-  }
-}
-
 Samples AllocEstimator::complete() {
   for (auto& [tid, record] : threads_) settle(record);
 
@@ -302,7 +292,7 @@ Samples AllocEstimator::complete() {
   move_all(rows, counted_);
   std::erase_if(rows, [](const auto& row) { return row.second.value < 0.5; });
 
-  add_doubt_for_unseen(rows);
+  add_doubt_for_unseen(table_, rows);
   // What no sample hit is hidden in the other rows, and may be about one sample's worth.
   double total = 0;
   for (const auto& [key, amount] : rows) total += amount.value;

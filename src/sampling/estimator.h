@@ -107,7 +107,6 @@ class AllocEstimator {
 
   std::vector<Audit::Part> parts_of(uint32_t tid, std::span<const RunObjects> run);
   void settle(ThreadRecord& record);
-  void add_doubt_for_unseen(Samples& rows);
   StackId unseen_stack(std::optional<FrameId> type);
 
   StackTable& table_;
@@ -130,7 +129,5 @@ class AllocEstimator {
   double gap_bytes_ = 0;
   double ended_threads_ = 0;
 };
-
-inline constexpr std::string_view unseen_frame = "[unseen]";
 
 }  // namespace clrprobe

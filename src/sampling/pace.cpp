@@ -132,7 +132,12 @@ void Pace::set_stride() {
   const double hit_ns_per_byte =
       terms_.has_ticks ? terms_.tick_ns / double{TICK_BYTES} : terms_.refill_ns / double{ALLOCATION_QUANTUM};
   const double longest = sample_ns_ / hit_ns_per_byte / (part_for_detail_ / 2);
-  control_.least_stride = static_cast<uint64_t>(std::max(early, std::min(affordable * need, longest)));
+  // The small savings of a stated budget would all go to the start of a burst, and leave its end without
+  // samples.
+  const double left = std::max(detail_.level / detail_.limit, 0.01);
+  const double sparing = terms_.budget ? std::min(early / (left * left), affordable) : 0;
+  control_.least_stride =
+      static_cast<uint64_t>(std::max(early, std::min(std::max(affordable * need, sparing), longest)));
   control_.origin = last_counts_.progress -
                     std::min<uint64_t>(last_counts_.progress, static_cast<uint64_t>(remembered_bytes_));
 }

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "kernel/kernel_support.h"
 #include "kernel/trap_cost.h"
+#include "profile/markers.h"
 #include "record/alloc/object_run.h"
 
 namespace clrprobe {
@@ -196,7 +197,8 @@ void AllocRecorder::add_notes() {
   for (const auto& [key, amount] : channel_.samples()) {
     total += amount.value;
     const StackId caller = table.caller(key.stack);
-    if (caller != empty_stack && table.frame(table.leaf(caller)).name == unseen_frame) unseen += amount.value;
+    if (caller != empty_stack && table.frame(table.leaf(caller)).name == unseen_marker)
+      unseen += amount.value;
   }
   const auto is_notable = [total](double bytes) {
     return bytes > notable_part * total && bytes > chance_hole_bytes;

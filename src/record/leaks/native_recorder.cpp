@@ -126,8 +126,7 @@ class NativeRecorder : public Recorder {
       channel_.set_figure("spells", static_cast<double>(spells_.size()));
       // The probes slow such a program so much that their spells say little of the gaps.
       if (unexplained > 0)
-        channel_.add({channel_.table().push(
-                         channel_.table().push_marker(empty_stack, std::string(unseen_frame)), type)},
+        channel_.add({channel_.table().push(channel_.table().push_marker(empty_stack, unseen_marker), type)},
                      {unexplained});
       channel_.note(
           "malloc is called too often to be watched all the time, so sizes are rough, and a block that was "

@@ -4,6 +4,7 @@
 
 #include "profile/example.h"
 #include "profile/summary.h"
+#include "profile/unseen_doubt.h"
 
 namespace clrprobe {
 namespace {
@@ -43,6 +44,25 @@ TEST(MergeProcesses, SaysWhomANoteIsAbout) {
       merge_processes({of_process(1, 1, 0, {"all", "two"}), of_process(2, 1, 0, {"one", "all"}),
                        of_process(3, 1, 0, {"two", "all"})});
   EXPECT_THAT(whole.info.notes, ElementsAre("all", "processes 1, 3: two", "process 2: one"));
+}
+
+TEST(Merger, WhatAnIntervalDidNotSeeWidensTheRowsOfItsProcessOnce) {
+  const auto interval = [](uint32_t pid, const std::string& stack, double seen, double unseen) {
+    Profile profile;
+    profile.info.pid = pid;
+    if (seen > 0) profile.add({stack_of(profile, stack)}, {seen, 1, 1});
+    if (unseen > 0) profile.add({stack_of(profile, "[unseen];=[unseen]")}, {unseen});
+    add_doubt_for_unseen(profile, profile.samples());
+    return profile;
+  };
+  const Profile whole = merge_processes({interval(1, "App.A", 6000, 0), interval(1, "", 0, 700),
+                                         interval(1, "App.B", 4000, 300), interval(2, "App.C", 5000, 0)});
+  std::map<std::string, double> margins;
+  for (const auto& [key, amount] : whole.samples())
+    margins[whole.frame(whole.leaf(key.stack)).name] = amount.margin();
+  EXPECT_NEAR(margins.at("App.A"), 600, 40);
+  EXPECT_NEAR(margins.at("App.B"), 400, 30);
+  EXPECT_LT(margins.at("App.C"), 2);
 }
 
 TEST(KeyCopier, CopiesOnlyWhatAKeyNeeds) {

@@ -34,6 +34,21 @@ TEST(Account, BoostsMoveBytesBetweenSamplesAndKeepTheirSum) {
   EXPECT_NEAR(books.row_of(late).value, total / 2, 1);
 }
 
+TEST(Account, ALongGapIsNoSurerForBeingCutIntoIntervals) {
+  Books books;
+  Account account(books, 0);
+  double total = 0;
+  for (const StackId stack : {1, 2, 1, 1, 2, 2, 1, 2}) account.add({{stack}, true, 64, 1e6}, total += 1e6, 0);
+  account.settle(total, 1e9);
+  books.by_ticks.clear();
+  const Amount& row = books.by_ticks[RowKey({1}, 64)];
+  account.settle(total += 400e6, 1e9);
+  const double part = row.margin() / row.value;
+  for (int interval = 0; interval < 8; ++interval) account.settle(total += 400e6, 1e9);
+  EXPECT_GT(part, 0.3);
+  EXPECT_NEAR(row.margin() / row.value, part, 0.001);
+}
+
 TEST(Account, AGapIsFilledThoughAnIntervalEndsInIt) {
   for (const bool is_in_gap : {true, false}) {
     Books books;
