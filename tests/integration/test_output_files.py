@@ -1,12 +1,14 @@
 """Outputs appear whole or not at all, and only where the user meant."""
 
 import os
+import signal
 import stat
 import subprocess
 
 import pytest
 
-from harness import CLRPROBE, Folded, clean_environment, need_program, wait_until
+from harness import CLRPROBE, Folded, apps, clean_environment, need_program, wait_until
+from harness.paths import APPS
 
 NOBODY = 65534
 TEXT = "".join(f"Main;Method{i} {1000 - i}\n" for i in range(1000))
@@ -25,6 +27,17 @@ def test_a_file_is_replaced_and_stays_private(clrprobe, stacks, tmp_path):
     out.chmod(0o600)
     assert clrprobe.run("report", stacks, "-o", out).stderr == f"clrprobe: wrote {out}\n"
     assert (out.read_text(), stat.S_IMODE(out.stat().st_mode), os.listdir(tmp_path)) == (TEXT, 0o600, ["out.folded"])
+
+
+def test_a_kill_in_the_midst_of_replacing_leaves_no_draft(clrprobe, stacks, tmp_path):
+    killer = stacks.with_name("killer.so")
+    apps.run_tool("gcc", "-shared", "-fPIC", APPS / "killer" / "killer.c", "-o", killer)
+    out = tmp_path / "out.folded"
+    out.write_text("earlier")
+    env = clean_environment({"LD_PRELOAD": killer, "ASAN_OPTIONS": "verify_asan_link_order=0"})
+    clrprobe.run("report", stacks, "-o", out, env=env, status=-signal.SIGKILL)
+    wait_until(lambda: os.listdir(tmp_path) == ["out.folded"], "the draft to go")
+    assert out.read_text() == TEXT
 
 
 def test_under_sudo_the_file_is_the_callers(clrprobe, stacks, tmp_path):

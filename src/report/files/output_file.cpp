@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <sys/wait.h>
 
 #include <array>
 #include <cerrno>
@@ -75,6 +77,34 @@ std::string random_draft_name() {
   std::random_device random;
   return fmt::format("{}{:0{}x}", draft_prefix, uint64_t{random()} << 32 | random(), draft_digits);
 }
+
+// A file without a name cannot replace another, so it gets a passing name first.
+struct Naming {
+  int directory = -1;
+  std::string file;
+  std::string passing_name;
+  std::string name;
+  int error = EINTR;
+
+  static int run(void* self) {
+    Naming& it = *static_cast<Naming*>(self);
+    const bool is_linked =
+        linkat(AT_FDCWD, it.file.c_str(), it.directory, it.passing_name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+    it.error =
+        is_linked && renameat(it.directory, it.passing_name.c_str(), it.directory, it.name.c_str()) == 0
+            ? 0
+            : errno;
+    if (is_linked && it.error != 0) unlinkat(it.directory, it.passing_name.c_str(), 0);
+    return 0;
+  }
+
+  // A child shares our memory and takes both steps, even if we are killed between them.
+  void run_to_its_end() {
+    alignas(16) std::array<char, 64 << 10> stack{};
+    const pid_t child = clone(run, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | CLONE_FILES, this);
+    child < 0 ? run(this) : waitpid(child, nullptr, __WCLONE);
+  }
+};
 
 }  // namespace
 
@@ -155,14 +185,14 @@ void OutputFile::commit() {
   if (is_stream()) return;
   // Some file systems report a full disk only here.
   if (fdatasync(file_.get()) != 0 && errno != EINVAL) fail(errno);
-  if (draft_name_.empty()) {
-    const std::string name = random_draft_name();
-    const std::string draft = fmt::format("/proc/self/fd/{}", file_.get());
-    if (linkat(AT_FDCWD, draft.c_str(), directory_.get(), name.c_str(), AT_SYMLINK_FOLLOW) != 0) fail(errno);
-    draft_name_ = name;
-  }
   const std::string name(base_name(path_));
-  if (renameat(directory_.get(), draft_name_.c_str(), directory_.get(), name.c_str()) != 0) fail(errno);
+  if (draft_name_.empty()) {
+    Naming naming{directory_.get(), fmt::format("/proc/self/fd/{}", file_.get()), random_draft_name(), name};
+    naming.run_to_its_end();
+    if (naming.error != 0) fail(naming.error);
+  } else if (renameat(directory_.get(), draft_name_.c_str(), directory_.get(), name.c_str()) != 0) {
+    fail(errno);
+  }
   draft_name_.clear();
   if (const auto caller = sudo_caller(); caller && fchown(file_.get(), caller->uid, caller->gid) != 0) {
     notify(system_error(fmt::format("cannot give {} to user {}", path_, caller->uid), errno).what());
