@@ -119,6 +119,7 @@ void Pace::keep_accounts(const PaceReading& reading, double elapsed_ns) {
   const double fresh = elapsed_ns / (elapsed_ns + 1e6);
   bytes_per_ns_ += (bytes / elapsed_ns - bytes_per_ns_) * fresh;
   loss_per_ns_ += (loss_ns / elapsed_ns - loss_per_ns_) * fresh;
+  steady_bytes_per_ns_ += (bytes - steady_bytes_per_ns_ * elapsed_ns) / (elapsed_ns + shortest_gap_ns);
 }
 
 void Pace::set_stride() {
@@ -160,7 +161,7 @@ void Pace::review_gap(uint64_t now_ns) {
     // The debt of a reader that was late is not worth a long blindness.
     const double gap_ns = rest_ns + std::min(wanted_ns / income, 10 * (rest_ns + terms_.removal_ns));
     gap_end_ns_ = now_ns + static_cast<uint64_t>(gap_ns);
-    gap_bytes_ = bytes_per_ns_ * gap_ns;
+    gap_bytes_ = std::max(bytes_per_ns_, steady_bytes_per_ns_) * gap_ns;
     if (refills_ != Refills::Staying) refills_ = Refills::Out;
   }
   if (gap_end_ns_) {

@@ -100,6 +100,9 @@ class Pace {
   double remembered_bytes_ = 0;
   double bytes_per_ns_ = 0;  // These two: between the last two reviews with a probe in.
   double loss_per_ns_ = 0;
+  // Over a longer time with a probe in. A target that shares its core with clrprobe stands still just before
+  // a review.
+  double steady_bytes_per_ns_ = 0;
   double sample_ns_ = 2000;
 
   Refills refills_ = Refills::Staying;
