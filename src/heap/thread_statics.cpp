@@ -56,7 +56,7 @@ void ThreadStatics::find_by_descriptor() {
 
 // The ThreadStore is the variable that points at a list and, just after it, at the list's length.
 void ThreadStatics::find_thread_list(const RuntimeAnchors& anchors) {
-  constexpr size_t store_words = 24;
+  constexpr size_t store_words = 32;
   constexpr size_t first_head = 8;
   size_t links_left = 16 * max_threads;
   for (const uint64_t variable : dac_variables(runtime_, anchors)) {
