@@ -74,6 +74,7 @@ add_stage(metadata base ZLIB::ZLIB)
 add_stage(runtime process binary metadata)
 
 add_stage(symbols runtime nlohmann_json::nlohmann_json)
+target_include_directories(symbols PUBLIC ${PROJECT_SOURCE_DIR})
 
 add_stage(profile base)
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include "arch/unwind_rule.h"
 #include "base/bytes.h"
@@ -28,6 +29,13 @@ struct ManagedFunction {
 // The rule at an instruction of a method.
 std::optional<UnwindRule> managed_rule_at(const Memory& memory, const ManagedFunction& function,
                                           uint64_t address, bool is_return_address);
+
+// How far below the CFA a method has saved its caller's registers, once its prologue is over.
+using SavedRegisters = std::map<Register, int64_t>;
+std::optional<SavedRegisters> registers_saved_by(const Memory& memory, const ManagedFunction& function);
+
+// The address of the first byte after it; 0 if it cannot be read.
+uint64_t end_of_unwind_info(const Memory& memory, const ManagedFunction& function);
 
 // The rule at an instruction of a stub, which has no unwind information and calls nothing: it leaves by a
 // jump or a return, having popped what it pushed.

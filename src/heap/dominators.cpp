@@ -35,6 +35,7 @@ std::vector<uint8_t> find_shortest_paths(const HeapGraph& graph, Holding& holdin
         holding.broken_references += held == no_node;
         if (held == no_node || ranks[held] != unreached) continue;
         ranks[held] = rank;
+        if (static_cast<RootRank>(rank) == RootRank::Guess) holding.guessed_bytes += graph.sizes[held];
         holding.nearest_holder[held] = holder;
         holding.slot[held] = graph.slots[edge];
         queue.push_back(held);

@@ -17,6 +17,7 @@ struct Holding {
   std::vector<uint32_t> dominator;  // By place in `order`, and such a place itself.
   uint64_t references = 0;          // These two: from what is reached.
   uint64_t broken_references = 0;
+  uint64_t guessed_bytes = 0;  // Of what only roots of that rank reach.
 };
 
 // Frees the graph's edges on the way.

@@ -13,7 +13,7 @@ using NodeId = uint32_t;
 inline constexpr NodeId no_node = UINT32_MAX;
 
 // An object that roots of an earlier rank reach is theirs alone: a stale slot of a stack hides no static.
-enum class RootRank : uint8_t { Static, Handle, FinalizerQueue, Stack, Runtime, Count };
+enum class RootRank : uint8_t { Static, Handle, FinalizerQueue, Stack, Guess, Runtime, Count };
 
 struct Root {
   Frame frame;

@@ -14,7 +14,7 @@ namespace {
 void add_root(RootSet& roots, const std::string& name, RootRank rank,
               const std::vector<uint64_t>& addresses) {
   for (const uint64_t address : addresses)
-    roots.references.push_back({static_cast<uint32_t>(roots.roots.size()), address, rank == RootRank::Stack});
+    roots.references.push_back({static_cast<uint32_t>(roots.roots.size()), address, rank >= RootRank::Stack});
   roots.roots.push_back({{name, FrameKind::Marker}, rank});
 }
 
@@ -39,21 +39,25 @@ RootSet read_roots(const RuntimeMemory& runtime, const GcState& gc, const Static
   return roots;
 }
 
-void add_stack_roots(const Process& process, IdleThreads& idle, const std::vector<Mapping>& mappings,
+void add_stack_roots(const Process& process, StackRoots& stacks, const std::vector<Mapping>& mappings,
                      const GcTables& tables, RootSet& roots) {
   constexpr size_t max_words = 16 << 20;
-  std::map<std::string, std::vector<uint64_t>> by_name;
+  std::map<std::pair<std::string, RootRank>, std::vector<uint64_t>> found;
   size_t words = 0;
   for (const ThreadStack& stack : thread_stacks(process, mappings)) {
-    if (idle.contains(stack)) continue;
-    std::vector<uint64_t>& values = by_name[process.thread_name(stack.tid)];
-    for (const uint64_t value :
-         RuntimeMemory{process}.array<uint64_t>(stack.start, (stack.end - stack.start) / 8)) {
-      if (value >= tables.lowest && value < tables.highest && ++words < max_words) values.push_back(value);
-    }
+    const std::string name = process.thread_name(stack.tid);
+    const auto add = [&](RootRank rank, const std::vector<uint64_t>& values) {
+      for (const uint64_t value : values) {
+        if (value >= tables.lowest && value < tables.highest && ++words < max_words)
+          found[{name, rank}].push_back(value);
+      }
+    };
+    const StackWords held = stacks.words_of(stack);
+    add(RootRank::Stack, held.live);
+    add(RootRank::Guess, held.guessed);
   }
-  for (const auto& [name, values] : by_name)
-    add_root(roots, fmt::format("{}{}]", stack_root_prefix, name), RootRank::Stack, values);
+  for (const auto& [root, values] : found)
+    add_root(roots, fmt::format("{}{}]", stack_root_prefix, root.first), root.second, values);
 }
 
 }  // namespace clrprobe

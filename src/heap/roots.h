@@ -1,6 +1,6 @@
 #pragma once
 
-#include "heap/idle_threads.h"
+#include "heap/stack_roots.h"
 #include "heap/statics.h"
 #include "process/process.h"
 
@@ -9,9 +9,8 @@ namespace clrprobe {
 // All but the stacks, which take too long to read between two collections.
 RootSet read_roots(const RuntimeMemory& runtime, const GcState& gc, const Statics& statics);
 
-// A root for each name of a thread. Any word of a working thread's stack that lies in an object is taken to
-// hold it.
-void add_stack_roots(const Process& process, IdleThreads& idle, const std::vector<Mapping>& mappings,
+// Roots for each name of a thread.
+void add_stack_roots(const Process& process, StackRoots& stacks, const std::vector<Mapping>& mappings,
                      const GcTables& tables, RootSet& roots);
 
 }  // namespace clrprobe

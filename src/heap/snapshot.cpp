@@ -108,14 +108,14 @@ class SnapshotTaker {
     const std::vector<GcRegion> regions = gc_.regions();
     const Statics statics(*state_, anchors_, find_loaded_types(state_->runtime, mappings, types_, regions),
                           regions);
-    IdleThreads idle(target_);
+    // Their code is learnt beforehand, since that takes longer than the time between two collections.
+    StackRoots stacks(target_);
+    for (const ThreadStack& stack : thread_stacks(process_, mappings)) stacks.words_of(stack);
     const GraphSources sources{
         [&] { return read_roots(state_->runtime, gc_, statics); }, options_.read_watched_addresses,
-        [&](RootSet& roots) { add_stack_roots(process_, idle, mappings, gc_.tables(), roots); }};
+        [&](RootSet& roots) { add_stack_roots(process_, stacks, mappings, gc_.tables(), roots); }};
     std::optional<Pause> pause;
     if (options_.pauses) {
-      // Their code is learnt while the process still runs.
-      for (const ThreadStack& stack : thread_stacks(process_, mappings)) idle.contains(stack);
       notify(
           fmt::format("stopping process {} for about {} ms", process_.pid(), 10 + 2 * census_ns / ns_per_ms));
       pause_between_collections(pause);
@@ -153,20 +153,20 @@ class SnapshotTaker {
       snapshot_.watched.push_back({reading.watched[i] != no_node, paths[i]});
 
     const Amount reachable = profile.total();
-    const double on_stacks = bytes_held_by_stacks(profile);
     profile.info.figures.insert(
         {{"garbage_bytes", static_cast<double>(census_.all.bytes) - reachable.value},
          {"garbage_objects", static_cast<double>(census_.all.objects) - reachable.count},
-         {"held_by_stacks_bytes", on_stacks},
+         {"held_by_stacks_bytes", bytes_held_by_stacks(profile)},
          {"references", holding.references},
          {"changed_references", holding.broken_references},
          {"unreadable_bytes", 8 * reading.damaged_words}});
-    if (on_stacks > std::max(reachable.value / 20, 1e6)) {
+    if (const auto guessed = static_cast<double>(holding.guessed_bytes);
+        guessed > std::max(reachable.value / 20, 1e6)) {
       profile.info.notes.push_back(
-          fmt::format("{:.0f}% of the reachable bytes are held only by words on threads' stacks; where such "
-                      "a word is stale, "
+          fmt::format("{:.0f}% of the reachable bytes are held only by words on threads' stacks that may be "
+                      "stale; if so, "
                       "they are garbage",
-                      100 * on_stacks / reachable.value));
+                      100 * guessed / reachable.value));
     }
     // One lost reference can hide any amount, and old objects are seldom garbage.
     const double old_garbage =

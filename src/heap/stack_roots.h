@@ -1,33 +1,25 @@
 #pragma once
 
-#include <unordered_map>
-
+#include "heap/stack_code.h"
 #include "process/stacks.h"
-#include "profile/profile.h"
-#include "symbols/target.h"
 
 namespace clrprobe {
 
-// Tells which of .NET's own threads wait for work. Their stacks hold nothing, but are full of words from
-// earlier work, even from that of an ended thread that had the same memory.
-class IdleThreads {
- public:
-  explicit IdleThreads(const Target& target) : target_(target) {}
+struct StackWords {
+  std::vector<uint64_t> live;     // The GC would follow these.
+  std::vector<uint64_t> guessed;  // These may be references, or be left from earlier work.
+};
 
-  // False if that cannot be told.
-  bool contains(const ThreadStack& stack);
+// Finds what threads hold. docs/heap.md has the method.
+class StackRoots {
+ public:
+  explicit StackRoots(const Target& target) : process_(target.process()), code_(target) {}
+
+  StackWords words_of(const ThreadStack& stack);
 
  private:
-  struct Code {
-    FrameId frame = 0;
-    std::optional<UnwindRule> rule;
-  };
-
-  const Code& code_at(CodeAddress at);
-
-  const Target& target_;
-  StackTable table_;
-  std::unordered_map<uint64_t, Code> known_;
+  const Process& process_;
+  StackCode code_;
 };
 
 }  // namespace clrprobe

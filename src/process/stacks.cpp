@@ -26,6 +26,11 @@ std::array<uint64_t, 2> position_of(const Process& process, pid_t tid) {
 
 }  // namespace
 
+bool is_still_blocked(const Process& process, const ThreadStack& stack) {
+  return stack.next_instruction != 0 &&
+         position_of(process, stack.tid) == std::array{stack.start, stack.next_instruction};
+}
+
 bool is_stack(const std::vector<Mapping>& mappings, size_t index) {
   constexpr uint64_t max_guard_bytes = 64 << 10;
   const Mapping& mapping = mappings[index];

@@ -17,6 +17,9 @@ struct ThreadStack {
 // A blocked thread tells its stack pointer. Of one that runs, only the top of the stack can be found.
 std::vector<ThreadStack> thread_stacks(const Process& process, const std::vector<Mapping>& mappings);
 
+// Whether it is where it was.
+bool is_still_blocked(const Process& process, const ThreadStack& stack);
+
 // Whether it looks like a thread's stack: the main one, or memory just above a guard.
 bool is_stack(const std::vector<Mapping>& mappings, size_t index);
 

@@ -4,15 +4,10 @@
 
 #include "arch/unwinding.h"
 #include "base/bytes.h"
+#include "symbols/walk_rule.h"
 
 namespace clrprobe {
 namespace {
-
-static_assert(static_cast<int>(UnwindRule::Kind::FromStackPointer) == RULE_FROM_STACK_POINTER &&
-              static_cast<int>(UnwindRule::Kind::FromFramePointer) == RULE_FROM_FRAME_POINTER &&
-              static_cast<int>(UnwindRule::Kind::SignalFrame) == RULE_SIGNAL_FRAME &&
-              static_cast<int>(UnwindRule::Kind::Root) == RULE_ROOT &&
-              static_cast<int>(UnwindRule::Kind::FaultFrame) == RULE_FAULT_FRAME);
 
 std::optional<uint64_t> stack_word(std::span<const StackPageRecord> pages, uint64_t address) {
   const auto page =
@@ -195,9 +190,7 @@ std::optional<Rule> StackWalker::find_rule(std::span<const uint64_t> frames, uin
   if (!found || found->saved_frame_pointer < 0 || found->saved_return_address < arch::pushed_by_call)
     return std::nullopt;
   const bool has_anchor = async_ && async_->anchor_at(code_address_of(frames.back()).inside_instruction());
-  return Rule{found->cfa_offset, static_cast<uint32_t>(found->saved_frame_pointer),
-              static_cast<uint32_t>(found->saved_return_address), static_cast<uint16_t>(found->kind),
-              has_anchor};
+  return walk_rule_of(*found, has_anchor);
 }
 
 // For code without unwind information.

@@ -11,6 +11,7 @@ import pytest
 
 from harness import LATEST, Child, apps, clean_environment, clrmd, need, on_runtimes, since, wait_until
 from harness.deployments import MUSL, musl_environment
+from harness.shares import OPTIMISED
 
 BYTES = "System.Byte[]"
 BLOB = "Scenarios.Profile.Blob"
@@ -57,11 +58,29 @@ def test_each_kind_of_root_is_named(clrprobe, start, runtime, gc):
     assert max(map(len, stacks.where(lambda stack: stack[0].endswith("Chain")).stacks)) == 3
 
 
+def wait_for_sleep(target):
+    threads = Path(f"/proc/{target.pid}/task")
+    wait_until(lambda: all("(sleeping)" in each.read_text() for each in threads.glob("*/status")), "all to sleep")
+
+
+STACK_HOLDERS = {"many": 12, "interior": 1, "loop": 2, "struct": 3, "stackalloc": 1, "framework": 2, "catch": 1,
+                 "monitor": 2, "forgetful": 1}
+
+
+@on_runtimes(since(6))
+@pytest.mark.parametrize("env", [{}, OPTIMISED], ids=["default", "optimised"])
+def test_blocked_threads_hold_what_the_collector_would_keep(clrprobe, start, runtime, env):
+    target = start("StackHolders", runtime, env=env)
+    wait_for_sleep(target)
+    stacks = snapshot(clrprobe, target, "--format", "folded").folded
+    assert {name: held(stacks, f"[stack of {name}]", "System.Double[]") / 8000 for name in STACK_HOLDERS} == STACK_HOLDERS
+    assert held(stacks, "[stack of forgetful]", "System.Single[]") == 0
+
+
 @on_runtimes(since(6))
 def test_a_pool_thread_that_waits_for_work_holds_nothing(clrprobe, start, runtime):
     target = start("PoolThreads", runtime)
-    threads = Path(f"/proc/{target.pid}/task")
-    wait_until(lambda: all("(sleeping)" in each.read_text() for each in threads.glob("*/status")), "all to sleep")
+    wait_for_sleep(target)
     stacks = snapshot(clrprobe, target, "--format", "folded").folded.where(lambda stack: "[stack of" in str(stack))
     assert stacks.ending("System.Double[]").total == 800_000 and "System.Single[]" not in stacks.frames, stacks
     figures = snapshot(clrprobe, target, "--format", "json").json["figures"]

@@ -35,6 +35,10 @@ inline constexpr size_t instruction_alignment = 4;
 inline constexpr size_t method_alignment = 4;
 inline constexpr size_t hardware_breakpoint_length = 4;
 
+inline constexpr struct {
+  uint32_t frame_register = 2, register_count = 3, safe_point_count = 3;
+} gc_info_widths;
+
 inline constexpr uint16_t elf_machine = EM_AARCH64;
 inline constexpr uint32_t relative_relocation = R_AARCH64_RELATIVE;
 inline constexpr uint32_t thread_variable_relocation = R_AARCH64_TLSDESC;

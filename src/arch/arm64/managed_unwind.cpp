@@ -18,6 +18,7 @@ struct UnwindData {
   std::vector<uint32_t> epilogues;
   std::optional<uint32_t> last_epilogue;  // In place of those: the index of its codes.
   std::vector<uint8_t> codes;
+  uint64_t end = 0;
 };
 
 std::optional<UnwindData> read_unwind_data(const Memory& memory, uint64_t address) {
@@ -30,8 +31,9 @@ std::optional<UnwindData> read_unwind_data(const Memory& memory, uint64_t addres
   UnwindData data;
   if (arm64::bits_of(first, 21, 1)) data.last_epilogue = epilogues;
   const size_t scope_bytes = data.last_epilogue ? 0 : size_t{4} * epilogues;
-  const std::vector<uint8_t> rest =
-      memory.read_bytes(address + (is_extended ? 8 : 4), scope_bytes + code_bytes);
+  address += is_extended ? 8 : 4;
+  data.end = address + scope_bytes + code_bytes;
+  const std::vector<uint8_t> rest = memory.read_bytes(address, scope_bytes + code_bytes);
   if (rest.size() != scope_bytes + code_bytes) return std::nullopt;
   for (size_t at = 0; at < scope_bytes; at += 4)
     data.epilogues.push_back(load<uint32_t>(rest, at).value_or(0));
@@ -78,7 +80,8 @@ class CodeUndo {
     if (first < 0xd0) return restore_pair(19 + field(22, 4), 0) && release(8 * (field(16, 6) + 1));
     if (first < 0xd4) return restore(19 + field(22, 4), 8 * field(16, 6));
     if (first < 0xd6) return restore(19 + field(21, 4), 0) && release(8 * (field(16, 5) + 1));
-    if (first < 0xd8) return restore(30, 8 * field(16, 6) + 8);
+    if (first < 0xd8)
+      return restore(19 + 2 * field(22, 3), 8 * field(16, 6)) && restore(30, 8 * field(16, 6) + 8);
     // The rest up to here are of floating-point registers.
     if (first == 0xda || first == 0xdb) return release(8 * (field(16, 6) + 1));
     if (first < 0xde) return true;
@@ -93,12 +96,17 @@ class CodeUndo {
     return first == 0xe3 || first == end_of_fragment_code || first == 0xfc;
   }
 
+  SavedRegisters saved_registers() const {
+    SavedRegisters saved = places_;
+    for (auto& [reg, place] : saved) place = stack_pointer_ - place;
+    return saved;
+  }
+
   std::optional<UnwindRule> rule() const {
-    const auto below = [this](std::optional<int64_t> place) {
-      return static_cast<int32_t>(stack_pointer_ - place.value_or(stack_pointer_));
-    };
     if (stack_pointer_ < 0 || stack_pointer_ > INT32_MAX) return std::nullopt;
-    return UnwindRule{kind_, static_cast<int32_t>(stack_pointer_), below(frame_pointer_), below(link_)};
+    SavedRegisters saved = saved_registers();
+    return UnwindRule{kind_, static_cast<int32_t>(stack_pointer_), static_cast<int32_t>(saved[Register::Fp]),
+                      static_cast<int32_t>(saved[Register::Lr])};
   }
 
  private:
@@ -107,24 +115,27 @@ class CodeUndo {
     return true;
   }
   bool restore(int64_t number, int64_t offset) {
-    if (number == 29) frame_pointer_ = stack_pointer_ + offset;
-    if (number == 30) link_ = stack_pointer_ + offset;
+    if (number <= 30) places_[static_cast<Register>(number)] = stack_pointer_ + offset;
     return true;
   }
 
   UnwindRule::Kind kind_ = UnwindRule::Kind::FromStackPointer;
   int64_t stack_pointer_ = 0;
   int64_t later_pairs_ = 0;
-  std::optional<int64_t> frame_pointer_;
-  std::optional<int64_t> link_;
+  std::map<Register, int64_t> places_;
 };
 
-std::optional<UnwindRule> rule_of_codes(const std::vector<uint32_t>& codes, size_t skipped) {
+std::optional<CodeUndo> undo_codes(const std::vector<uint32_t>& codes, size_t skipped) {
   CodeUndo frame;
   for (size_t i = skipped; i < codes.size(); ++i) {
     if (!frame.undo(codes[i])) return std::nullopt;
   }
-  return frame.rule();
+  return frame;
+}
+
+std::optional<UnwindRule> rule_of_codes(const std::vector<uint32_t>& codes, size_t skipped) {
+  const auto frame = undo_codes(codes, skipped);
+  return frame ? frame->rule() : std::nullopt;
 }
 
 // A body for on-stack replacement begins with the frame of the one that it replaces, for which it has a code
@@ -176,6 +187,16 @@ std::optional<UnwindRule> managed_rule_at(const Memory& memory, const ManagedFun
       return rule_of_codes(codes, done);
   }
   return rule_of_codes(prologue, 0);
+}
+
+std::optional<SavedRegisters> registers_saved_by(const Memory& memory, const ManagedFunction& function) {
+  const auto data = read_unwind_data(memory, function.base + function.part.unwind_info);
+  const auto frame = data ? undo_codes(codes_from(*data, 0), 0) : std::nullopt;
+  return frame ? std::optional(frame->saved_registers()) : std::nullopt;
+}
+
+uint64_t end_of_unwind_info(const Memory& memory, const ManagedFunction& function) {
+  return read_unwind_data(memory, function.base + function.part.unwind_info).value_or(UnwindData()).end;
 }
 
 }  // namespace clrprobe

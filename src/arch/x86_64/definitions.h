@@ -52,6 +52,11 @@ inline constexpr size_t instruction_alignment = 1;  // Also the size of a breakp
 inline constexpr size_t method_alignment = 16;      // In precompiled code.
 inline constexpr size_t hardware_breakpoint_length = sizeof(long);
 
+// In the JIT's tables for the GC, those widths of numbers that depend on the processor.
+inline constexpr struct {
+  uint32_t frame_register = 3, register_count = 2, safe_point_count = 2;
+} gc_info_widths;
+
 inline constexpr uint16_t elf_machine = EM_X86_64;
 inline constexpr uint32_t relative_relocation = R_X86_64_RELATIVE;
 inline constexpr uint32_t thread_variable_relocation = R_X86_64_DTPMOD64;

@@ -31,18 +31,22 @@ class FrameUndo {
     restore(reg, 0);
     release(8);
   }
-  void restore(Register reg, int64_t stack_offset) {
-    if (reg == Register::Rbp) saved_frame_pointer_ = stack_pointer_ + stack_offset;
-  }
+  void restore(Register reg, int64_t stack_offset) { places_[reg] = stack_pointer_ + stack_offset; }
   void reset_from_frame_pointer(int64_t offset) {
     kind_ = UnwindRule::Kind::FromFramePointer;
     stack_pointer_ = offset;
   }
   bool has_moved() const { return stack_pointer_ != 0 || kind_ != UnwindRule::Kind::FromStackPointer; }
 
+  SavedRegisters saved_registers() const {
+    SavedRegisters saved = places_;
+    for (auto& [reg, place] : saved) place = stack_pointer_ + 8 - place;
+    return saved;
+  }
+
   std::optional<UnwindRule> rule() const {
     const int64_t cfa = stack_pointer_ + 8;
-    const int64_t saved = saved_frame_pointer_ ? cfa - *saved_frame_pointer_ : 0;
+    const int64_t saved = saved_registers()[Register::Rbp];
     if (cfa < 8 || cfa > INT32_MAX || saved < 0 || saved > INT32_MAX) return std::nullopt;
     return UnwindRule{kind_, static_cast<int32_t>(cfa), static_cast<int32_t>(saved)};
   }
@@ -50,7 +54,7 @@ class FrameUndo {
  private:
   UnwindRule::Kind kind_ = UnwindRule::Kind::FromStackPointer;
   int64_t stack_pointer_ = 0;
-  std::optional<int64_t> saved_frame_pointer_;
+  std::map<Register, int64_t> places_;
 };
 
 struct UnwindHeader {
@@ -101,8 +105,12 @@ bool undo_prologue(const UnwindHeader& header, Bytes slots, uint64_t executed_by
   return reader.ok();
 }
 
-std::optional<UnwindRule> rule_from_unwind_info(const Memory& memory, uint64_t base, RuntimeFunction function,
-                                                uint64_t executed_bytes) {
+uint64_t size_of(const UnwindHeader& header) {
+  return sizeof header + 2 * (header.slot_count + header.slot_count % 2);
+}
+
+std::optional<FrameUndo> undo_by_unwind_info(const Memory& memory, uint64_t base, RuntimeFunction function,
+                                             uint64_t executed_bytes) {
   constexpr int max_chain = 4;
   constexpr uint8_t chained_flag = 4 << 3;
   FrameUndo frame;
@@ -116,8 +124,8 @@ std::optional<UnwindRule> rule_from_unwind_info(const Memory& memory, uint64_t b
       const auto slots = memory.read_bytes(info + sizeof *header, 2 * header->slot_count);
       if (slots.size() / 2 != header->slot_count || !undo_prologue(*header, slots, executed_bytes, frame))
         break;
-      if ((header->version_and_flags & chained_flag) == 0) return frame.rule();
-      next = info + sizeof *header + 2 * (header->slot_count + header->slot_count % 2);
+      if ((header->version_and_flags & chained_flag) == 0) return frame;
+      next = info + size_of(*header);
     }
     function = memory.read<RuntimeFunction>(next).value_or(RuntimeFunction());
   }
@@ -181,8 +189,20 @@ std::optional<UnwindRule> managed_rule_at(const Memory& memory, const ManagedFun
   if (!is_return_address) {
     if (const auto rule = rule_in_epilogue(memory, function, address)) return rule;
   }
-  return rule_from_unwind_info(memory, function.base, function.part,
-                               address - function.base - function.part.begin);
+  const auto frame = undo_by_unwind_info(memory, function.base, function.part,
+                                         address - function.base - function.part.begin);
+  return frame ? frame->rule() : std::nullopt;
+}
+
+std::optional<SavedRegisters> registers_saved_by(const Memory& memory, const ManagedFunction& function) {
+  const auto frame = undo_by_unwind_info(memory, function.base, function.part, UINT8_MAX);
+  return frame ? std::optional(frame->saved_registers()) : std::nullopt;
+}
+
+uint64_t end_of_unwind_info(const Memory& memory, const ManagedFunction& function) {
+  const uint64_t info = function.base + function.part.unwind_info;
+  const auto header = memory.read<UnwindHeader>(info);
+  return header ? info + size_of(*header) : 0;
 }
 
 std::optional<UnwindRule> stub_rule_at(const Memory& memory, uint64_t address) {

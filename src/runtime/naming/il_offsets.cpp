@@ -3,22 +3,15 @@
 #include <array>
 #include <vector>
 
+#include "base/bit_reader.h"
+
 namespace clrprobe {
 namespace {
 
-// Bits from the lowest of each byte up. Past the end it yields zeros and ok() turns false.
-class BoundsBits {
+class BoundsBits : public BitReader {
  public:
-  explicit BoundsBits(std::vector<uint8_t> bytes) : bytes_(std::move(bytes)) {}
+  using BitReader::BitReader;
 
-  uint32_t bits(uint32_t count) {
-    uint32_t value = 0;
-    for (uint32_t i = 0; i < count && position_ / 8 < bytes_.size(); ++i, ++position_) {
-      value |= ((bytes_[position_ / 8] >> (position_ % 8)) & 1U) << i;
-    }
-    wanted_ += count;
-    return value;
-  }
   // Three bits per nibble, the highest first; the fourth says that more follow.
   uint32_t number() {
     uint32_t value = 0;
@@ -29,15 +22,9 @@ class BoundsBits {
     return value;
   }
   uint64_t align_to_byte() {
-    bits(-position_ % 8);
-    return position_ / 8;
+    bits(-position() % 8);
+    return position() / 8;
   }
-  bool ok() const { return wanted_ == position_; }
-
- private:
-  std::vector<uint8_t> bytes_;
-  uint64_t position_ = 0;
-  uint64_t wanted_ = 0;
 };
 
 // JIT code may have records for on-stack replacement and for inlining before the table.

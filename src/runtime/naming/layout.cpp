@@ -27,6 +27,7 @@ constexpr LayoutRow older_layouts[] = {
     {&RuntimeLayout::range_flags,                   {0x28,  0x28,  0x28,  0x28,  0x28,  0x10,  0x10}},
     {&RuntimeLayout::range_module,                  {0x30,  0x30,  0x30,  0x30,  0x30,  0x20,  0x20}},
     {&RuntimeLayout::range_heap,                    {0x30,  0x30,  0x30,  0x30,  0x30,  0x28,  0x28}},
+    {&RuntimeLayout::gc_info_version,               {none,  none,  none,  3,     3,     3,     3}},
     {&RuntimeLayout::token_remainder_bits,          {14,    14,    14,    14,    13,    12,    12}},
     {&RuntimeLayout::method_code_data,              {none,  none,  none,  none,  none,  none,  8}},
     {&RuntimeLayout::dynamic_method_name,           {0x18,  0x18,  0x18,  0x18,  0x18,  0x18,  0x20}},
@@ -71,6 +72,7 @@ constexpr DescribedField described_fields[] = {
     {"CodeHeapListNode", "HeaderMap", &RuntimeLayout::heap_nibble_map},
     {"RealCodeHeader", "MethodDesc", &RuntimeLayout::header_method},
     {"RealCodeHeader", "DebugInfo", &RuntimeLayout::header_debug_info},
+    {"RealCodeHeader", "GCInfo", &RuntimeLayout::header_gc_info},
     {"RealCodeHeader", "NumUnwindInfos", &RuntimeLayout::header_function_count},
     {"RealCodeHeader", "UnwindInfos", &RuntimeLayout::header_functions},
     {"MethodDesc", "Flags3AndTokenRemainder", &RuntimeLayout::method_token},
@@ -163,6 +165,7 @@ std::optional<std::string> RuntimeLayout::adopt(const ContractDescriptor& descri
   if (bits && *bits <= 16) token_remainder_bits = *bits;
   method_alignment = descriptor.global("MethodDescAlignment").value_or(method_alignment);
   last_stub_kind = descriptor.global("StubCodeBlockLast").value_or(last_stub_kind);
+  gc_info_version = descriptor.global("GCInfoVersion").value_or(gc_info_version);
   thread_store_variable = descriptor.global("ThreadStore").value_or(0);
   finalizer_thread_variable = descriptor.global("FinalizerThread").value_or(0);
   const auto context = descriptor.offset("RuntimeThreadLocals", "AllocContext");

@@ -41,6 +41,8 @@ struct RuntimeLayout {
   uint32_t heap_nibble_map = 0x28;
   uint32_t last_stub_kind = 15;
   uint32_t header_debug_info = 0;
+  uint32_t header_gc_info = 0x10;
+  uint32_t gc_info_version = 4;
   uint32_t header_method = 0x18;
   uint32_t header_function_count = 0x20;
   uint32_t header_functions = 0x24;

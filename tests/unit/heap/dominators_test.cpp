@@ -14,6 +14,7 @@ using Edges = std::vector<std::vector<NodeId>>;
 HeapGraph graph_of(const Edges& edges, const std::vector<RootRank>& ranks) {
   HeapGraph graph;
   graph.types.resize(edges.size() - ranks.size());
+  graph.sizes.assign(graph.types.size(), 24);
   for (const RootRank rank : ranks) graph.roots.push_back({.rank = rank});
   for (const std::vector<NodeId>& held : edges) {
     graph.first_edge.push_back(graph.edges.size());
