@@ -73,7 +73,8 @@ def test_blocked_threads_hold_what_the_collector_would_keep(clrprobe, start, run
     target = start("StackHolders", runtime, env=env)
     wait_for_sleep(target)
     stacks = snapshot(clrprobe, target, "--format", "folded").folded
-    assert {name: held(stacks, f"[stack of {name}]", "System.Double[]") / 8000 for name in STACK_HOLDERS} == STACK_HOLDERS
+    arrays = {name: held(stacks, f"[stack of {name}]", "System.Double[]") / 8000 for name in STACK_HOLDERS}
+    assert arrays == STACK_HOLDERS
     assert held(stacks, "[stack of forgetful]", "System.Single[]") == 0
 
 
