@@ -5,11 +5,16 @@
 namespace clrprobe {
 
 const StackCode::Site& StackCode::site_at(CodeAddress at) {
-  const auto [entry, is_new] = known_.try_emplace(at.inside_instruction());
-  Site& site = entry->second;
-  if (!is_new) return site;
-  site = {table_.intern(target_.symbolizer().code_at(at).frame), target_.symbolizer().rule_at(at)};
+  constexpr size_t max_sites = 1 << 16;
+  constexpr size_t max_slot_count = 1 << 20;
+  if (const auto known = known_.find(at.inside_instruction()); known != known_.end()) return known->second;
+  if (known_.size() == max_sites || slot_count_ > max_slot_count) return unstudied_;
+  const ResolvedCode code = target_.symbolizer().code_at(at);
+  Site& site = known_[at.inside_instruction()];
+  site = {table_.intern(code.frame), target_.symbolizer().rule_at(at),
+          !code.generated && code.frame.kind != FrameKind::Marker};
   if (at.is_return_address) read_gc_info(at.address, site);
+  slot_count_ += site.live ? site.live->size() : 0;
   return site;
 }
 

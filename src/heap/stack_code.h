@@ -15,6 +15,7 @@ class StackCode {
   struct Site {
     FrameId frame = 0;
     std::optional<UnwindRule> rule;
+    bool is_native = false;  // Of a library, as opposed to a method, a stub or unknown code.
     bool is_managed = false;
     bool is_funclet = false;
     uint64_t method_start = 0;
@@ -33,6 +34,8 @@ class StackCode {
   const Target& target_;
   StackTable table_;
   std::unordered_map<uint64_t, Site> known_;
+  size_t slot_count_ = 0;
+  Site unstudied_;
 };
 
 }  // namespace clrprobe

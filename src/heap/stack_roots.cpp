@@ -42,7 +42,7 @@ WalkedStack walk(const Memory& memory, StackCode& code, const StackCopy& stack, 
     const StackCode::Site& site = code.site_at(at);
     std::optional<UnwindRule> rule = site.rule;
     // The kernel tells no frame pointer, so there is none until a frame has saved it.
-    if (rule ? rule->kind == Kind::FromFramePointer && position.frame_pointer == 0 : !site.is_managed)
+    if (rule ? rule->kind == Kind::FromFramePointer && position.frame_pointer == 0 : site.is_native)
       rule = rule_by_return_path(memory, at.address, at.is_return_address);
     walked.is_whole = rule && rule->kind == Kind::Root;
     if (!rule || rule->saved_return_address == 0 || rule->kind > Kind::FromFramePointer) break;
@@ -89,11 +89,12 @@ class RootFinder {
     }
     done_to_ = frame.position.stack_pointer;
     registers_[arch::frame_pointer] = frame.position.frame_pointer;
-    if (site->live) {
+    // A forged table could make each small frame cost much.
+    constexpr size_t slots_outside_frame = 256;
+    if (site->live && site->live->size() <= (frame.end - done_to_) / 8 + slots_outside_frame) {
       for (const GcSlot& slot : *site->live) words_.live.push_back(value_of(slot, frame));
     } else {
       guess_to(frame.end);
-      for (const auto& [reg, value] : registers_) words_.guessed.push_back(value);
     }
     done_to_ = frame.end;
     for (const auto& [reg, below] : site->saved) registers_[reg] = stack_.at(frame.end - below);
@@ -101,10 +102,7 @@ class RootFinder {
 
   // Whatever started the thread's first method holds nothing of note.
   StackWords finish(bool is_whole) {
-    if (!is_whole) {
-      guess_to(stack_.end());
-      for (const auto& [reg, value] : registers_) words_.guessed.push_back(value);
-    }
+    if (!is_whole) guess_to(stack_.end());
     return std::move(words_);
   }
 
@@ -112,7 +110,7 @@ class RootFinder {
   void guess_to(uint64_t end) {
     const auto words = stack_.between(done_to_, end);
     words_.guessed.insert(words_.guessed.end(), words.begin(), words.end());
-    // A helper may have saved a register and put something else in it, so older values say nothing.
+    // Those frames may have kept or replaced each register.
     if (!words.empty()) {
       for (const auto& [reg, value] : std::exchange(registers_, {})) words_.guessed.push_back(value);
     }
