@@ -42,6 +42,15 @@ std::vector<Mapping> loader_heaps(const std::vector<Mapping>& mappings, const He
   return heaps;
 }
 
+// Other structures may point at a type's table too, but do not have its token.
+bool is_type(const RuntimeMemory& runtime, uint64_t table) {
+  const auto rid_of = [&](uint64_t each) {
+    return runtime.field<uint32_t>(each, runtime.layout.type_flags2) >> runtime.layout.type_rid_shift;
+  };
+  const uint64_t canonical = canonical_table(runtime, table);
+  return canonical != 0 && (canonical == table || rid_of(canonical) == rid_of(table));
+}
+
 }  // namespace
 
 std::vector<uint64_t> find_loaded_types(const RuntimeMemory& runtime, const std::vector<Mapping>& mappings,
@@ -69,7 +78,7 @@ std::vector<uint64_t> find_loaded_types(const RuntimeMemory& runtime, const std:
             words[i + layout.type_module / 8] >> 32 == 0 || !find_mapping(heaps, type_class))
           continue;
         ++candidates;
-        if (canonical_table(runtime, start + 8 * i) != 0) tables.push_back(start + 8 * i);
+        if (is_type(runtime, start + 8 * i)) tables.push_back(start + 8 * i);
       }
     }
   }

@@ -30,7 +30,7 @@ std::vector<uint64_t> follow_links(const RuntimeMemory& runtime, uint64_t first,
 
 ThreadStatics::ThreadStatics(const RuntimeMemory& runtime, const RuntimeAnchors& anchors)
     : runtime_(runtime), has_tls_arrays_(anchors.major >= 9) {
-  has_tls_arrays_ ? find_by_descriptor() : find_thread_list(anchors);
+  has_tls_arrays_ ? find_by_descriptor() : find_thread_lists(anchors);
 }
 
 // The record lies among the thread's other variables, and points back at its Thread.
@@ -55,7 +55,7 @@ void ThreadStatics::find_by_descriptor() {
 }
 
 // The ThreadStore is the variable that points at a list and, just after it, at the list's length.
-void ThreadStatics::find_thread_list(const RuntimeAnchors& anchors) {
+void ThreadStatics::find_thread_lists(const RuntimeAnchors& anchors) {
   constexpr size_t store_words = 32;
   constexpr size_t first_head = 8;
   size_t links_left = 16 * max_threads;
@@ -69,12 +69,12 @@ void ThreadStatics::find_thread_list(const RuntimeAnchors& anchors) {
         const auto links = follow_links(runtime_, store[head], 0, count + 1);
         links_left -= std::min(links_left, links.size());
         if (links.size() == count && runtime_.memory.read<uint64_t>(links.back()) == 0)
-          threads_.insert(threads_.end(), links.begin(), links.end());
+          lists_.push_back(links);
       }
     }
   }
-  std::ranges::sort(threads_);
-  threads_.erase(std::unique(threads_.begin(), threads_.end()), threads_.end());
+  // A list of some of the threads would pass for that of all.
+  std::ranges::stable_sort(lists_, std::greater(), &std::vector<uint64_t>::size);
 }
 
 bool ThreadStatics::is_array(uint64_t object) const {
@@ -94,9 +94,14 @@ uint64_t ThreadStatics::statics_array(uint64_t thread_block, uint64_t module_ind
 void ThreadStatics::calibrate(uint64_t module_index) {
   constexpr uint32_t thread_bytes = 0x800;
   constexpr size_t max_tried = 16;
-  for (const uint64_t thread : std::span(threads_).first(std::min(threads_.size(), max_tried))) {
-    for (uint32_t offset = 0; offset < thread_bytes && !block_offset_; offset += 8) {
-      if (statics_array(thread + offset, module_index) != 0) block_offset_ = offset;
+  for (const std::vector<uint64_t>& list : lists_) {
+    for (const uint64_t thread : std::span(list).first(std::min(list.size(), max_tried))) {
+      for (uint32_t offset = 0; offset < thread_bytes; offset += 8) {
+        if (statics_array(thread + offset, module_index) == 0) continue;
+        threads_ = list;
+        block_offset_ = offset;
+        return;
+      }
     }
   }
 }

@@ -11,7 +11,8 @@ class ThreadStatics {
  public:
   ThreadStatics(const RuntimeMemory& runtime, const RuntimeAnchors& anchors);
 
-  // Up to .NET 8: tells where a Thread points at its tables, by a module that has thread statics in use.
+  // Up to .NET 8: tells which list is that of the threads, and where a Thread points at its tables, by a
+  // module that has thread statics in use.
   void calibrate(uint64_t module_index);
 
   // A base for the fields' offsets, and from .NET 9 the object that it is, for each thread that has one. The
@@ -22,7 +23,7 @@ class ThreadStatics {
 
  private:
   void find_by_descriptor();
-  void find_thread_list(const RuntimeAnchors& anchors);
+  void find_thread_lists(const RuntimeAnchors& anchors);
   uint64_t statics_array(uint64_t thread_block, uint64_t module_index) const;
   bool is_array(uint64_t object) const;
 
@@ -30,6 +31,7 @@ class ThreadStatics {
   bool has_tls_arrays_;
   // From .NET 9 each thread's ThreadLocalData; before that a place in its Thread.
   std::vector<uint64_t> threads_;
+  std::vector<std::vector<uint64_t>> lists_;  // Before .NET 9: what may be that of the threads.
   std::optional<uint32_t> block_offset_;
 };
 
