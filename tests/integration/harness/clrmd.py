@@ -27,7 +27,7 @@ def census_dll() -> Path:
 
 
 def census(pid: int) -> Any:
-    """`types`, each with `name`, `count` and `bytes`, garbage included; and `reachable_bytes`."""
+    """`types`, each with `name`, `count` and `bytes`, garbage included."""
     framework = re.findall(r"(/.*)/libcoreclr\.so", Path(f"/proc/{pid}/maps").read_text())[0]
     command = [LATEST.dotnet, census_dll(), str(pid), f"{framework}/libmscordaccore.so"]
     return json.loads(subprocess.check_output(list(map(str, command)), env=clean_environment()))
