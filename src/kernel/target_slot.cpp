@@ -40,7 +40,8 @@ TargetSlot::TargetSlot(BpfObject& bpf, const Process& process, const CollectorSi
       .start_ns = seen.front().process_start_ns,
       .collection_counters = {signs.collection_counters[0], signs.collection_counters[1]},
       .finalizer_naps_address = finalizer == seen.end() ? 0 : finalizer->naps_address,
-      .finalizer_context = signs.finalizer_context};
+      .finalizer_context =
+          finalizer == seen.end() ? 0 : signs.finalizer_context.evaluate(process, finalizer->thread_pointer)};
   std::atomic_thread_fence(std::memory_order_release);
   state().id = id_;
 }

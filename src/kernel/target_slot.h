@@ -3,6 +3,7 @@
 #include <array>
 #include <vector>
 #include "kernel/bpf_object.h"
+#include "kernel/probe.h"
 #include "kernel/task_iterator.h"
 #include "process/process.h"
 
@@ -12,7 +13,7 @@ namespace clrprobe {
 struct CollectorSigns {
   std::array<uint64_t, 2> collection_counters{};
   pid_t finalizer_thread = 0;
-  uint64_t finalizer_context = 0;
+  Fetch finalizer_context = Fetch::constant(0);  // On that thread, the address of its AllocationContext.
 };
 
 // Makes BPF know a process, for as long as this lives. Its channels are shut at first.

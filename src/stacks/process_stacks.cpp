@@ -11,11 +11,11 @@ constexpr size_t max_threads = 2000;
 
 }  // namespace
 
-ProcessStacks::ProcessStacks(const Target& target, uint32_t target_id, WalkTables& walk_tables)
+ProcessStacks::ProcessStacks(const Target& target, const TargetSlot& slot, WalkTables& walk_tables)
     : target_(target),
-      target_id_(target_id),
-      reuse_(target),
-      walker_(target, target_id, walk_tables, reuse_),
+      target_id_(slot.id()),
+      reuse_(target, slot.state().finalizer_context),
+      walker_(target, slot.id(), walk_tables, reuse_),
       code_(target.symbolizer(), walker_, table_),
       namer_(code_, table_),
       types_(target.symbolizer(), reuse_, table_),

@@ -10,7 +10,7 @@ namespace clrprobe {
 // The stacks, names and threads of one process. All its recorders share them, and they outlive intervals.
 class ProcessStacks {
  public:
-  ProcessStacks(const Target& target, uint32_t target_id, WalkTables& walk_tables);
+  ProcessStacks(const Target& target, const TargetSlot& slot, WalkTables& walk_tables);
 
   // Before the first sample. Afterwards there is either logical() or why_physical().
   void add_logical_stacks(std::span<AsyncSet> sets);

@@ -5,6 +5,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "bpf/shared.h"
+#include "kernel/traced_fetch.h"
+#include "runtime/alloc/gc_heap.h"
+#include "runtime/naming/managed_state.h"
 
 namespace clrprobe {
 namespace {
@@ -13,10 +16,34 @@ size_t identity_of(uint64_t method, const Frame& frame) {
   return std::hash<std::string>()(frame.name) ^ method;
 }
 
+// The descriptor has it from .NET 10 on, which saves a search of the runtime's code.
+std::optional<Fetch> described_finalizer_context(const RuntimeMemory& runtime) {
+  const RuntimeLayout& layout = runtime.layout;
+  const uint64_t locals =
+      runtime.pointer(runtime.pointer(layout.finalizer_thread_variable), layout.thread_locals);
+  if (locals == 0 || layout.locals_alloc_context == RuntimeLayout::absent) return std::nullopt;
+  return Fetch::constant(locals + layout.locals_alloc_context);
+}
+
+std::optional<Fetch> finalizer_context_of(const Target& target) {
+  const ManagedState* state = target.symbolizer().structures();
+  if (!state) return std::nullopt;
+  if (const auto described = described_finalizer_context(state->runtime)) return described;
+  const auto location = GcHeap(target.runtime()).thread_contexts().location;
+  return location ? fetch_of(target.process(), target.runtime().module(), *location) : std::nullopt;
+}
+
 }  // namespace
 
-ReuseWatch::ReuseWatch(const Target& target)
-    : target_(target), quiet_collections_(target.collections_if_none_in_background()) {
+CollectorSigns collector_signs_of(const Target& target) {
+  return {target.collection_counters(), target.finalizer_thread(),
+          finalizer_context_of(target).value_or(Fetch::constant(0))};
+}
+
+ReuseWatch::ReuseWatch(const Target& target, uint64_t finalizer_context)
+    : target_(target),
+      finalizer_context_(finalizer_context),
+      quiet_collections_(target.collections_if_none_in_background()) {
   for (const CompiledBody& body : target.symbolizer().freeable_bodies())
     older_code_[body.start] = identity_of(body.method, body.frame);
 }
@@ -48,7 +75,7 @@ bool ReuseWatch::rules_out_collection(const Moment& sampled, const Moment& read)
 }
 
 bool ReuseWatch::rules_out_freed_dynamic_method(uint64_t sampled_finalizer_work) const {
-  const auto context = target_.process().read<AllocationContext>(target_.finalizer_context());
+  const auto context = target_.process().read<AllocationContext>(finalizer_context_);
   return context && finalizer_work_of(&*context) == sampled_finalizer_work;
 }
 

@@ -2,9 +2,12 @@
 
 #include <unordered_map>
 #include "base/clock.h"
+#include "kernel/target_slot.h"
 #include "symbols/target.h"
 
 namespace clrprobe {
+
+CollectorSigns collector_signs_of(const Target& target);
 
 // When something was sampled or read.
 struct Moment {
@@ -20,14 +23,14 @@ struct Moment {
 class ReuseWatch {
  public:
   // Before the first sample.
-  explicit ReuseWatch(const Target& target);
+  ReuseWatch(const Target& target, uint64_t finalizer_context);
 
   Moment now() const;
   // It takes two collections, with a finalizer after each, to free a dynamic method or a collectible
   // assembly.
   bool rules_out_collection(const Moment& sampled, const Moment& read) const;
-  // Before a dynamic method is freed, the finalizer of its DynamicResolver allocates a DestroyScout. From
-  // .NET 11 the finalizer thread wakes at every collection, so its sleep no longer tells.
+  // Before a dynamic method is freed, the finalizer of its DynamicResolver allocates a DestroyScout. The
+  // finalizer thread's sleep tells less: it wakes by a timer, and from .NET 11 at every collection.
   bool rules_out_freed_dynamic_method(uint64_t sampled_finalizer_work) const;
   // Something else was found where something was known.
   void note_replacement() { replaced_ns_ = monotonic_ns(); }
@@ -41,6 +44,7 @@ class ReuseWatch {
   uint32_t finalizer_naps() const;
 
   const Target& target_;
+  uint64_t finalizer_context_;
   std::unordered_map<uint64_t, size_t> older_code_;  // By start, a hash of the method and its name.
   uint64_t replaced_ns_ = 0;
   // The count of collections at the start, if none was then under way in the background.

@@ -45,15 +45,6 @@ bool has_started(const Runtime& runtime) {
   return ManagedState::open(runtime.process(), RuntimeAnchors::of(runtime), failure) != nullptr;
 }
 
-uint64_t find_finalizer_context(const RuntimeMemory& runtime) {
-  const RuntimeLayout& layout = runtime.layout;
-  const uint64_t locals =
-      runtime.pointer(runtime.pointer(layout.finalizer_thread_variable), layout.thread_locals);
-  return locals != 0 && layout.locals_alloc_context != RuntimeLayout::absent
-             ? locals + layout.locals_alloc_context
-             : 0;
-}
-
 }  // namespace
 
 Target::Target(pid_t pid, TargetOptions options)
@@ -67,8 +58,6 @@ bool Target::is_ready() {
   symbolizer_ = std::make_unique<Symbolizer>(*process_, runtime_.get(), options_.names);
   if (runtime_) collection_counters_ = find_collection_counters(*runtime_);
   if (runtime_) finalizer_thread_ = runtime_->finalizer_thread();
-  if (const ManagedState* state = symbolizer_->structures())
-    finalizer_context_ = find_finalizer_context(state->runtime);
   return true;
 }
 

@@ -49,8 +49,6 @@ class Target {
   Symbolizer& symbolizer() const { return *symbolizer_; }
   const std::array<uint64_t, 2>& collection_counters() const { return collection_counters_; }
   pid_t finalizer_thread() const { return finalizer_thread_; }
-  // The address of that thread's gc_alloc_context, from .NET 10 on; else 0.
-  uint64_t finalizer_context() const { return finalizer_context_; }
   // Those that have begun. Nothing if the GC is not recognised, or the process is gone.
   std::optional<uint32_t> collections_so_far() const;
   // The same, but nothing if the latest is a background collection, which may not have ended.
@@ -68,7 +66,6 @@ class Target {
   std::unique_ptr<Symbolizer> symbolizer_;
   std::array<uint64_t, 2> collection_counters_{};
   pid_t finalizer_thread_ = 0;
-  uint64_t finalizer_context_ = 0;
 };
 
 }  // namespace clrprobe

@@ -93,9 +93,9 @@ def test_dynamic_method_and_compiled_expression_are_named(clrprobe, start, runti
         assert found.through("Scenarios.GeneratedAllocators.Run").percent_of(stacks) > 35, stacks
 
 
-@on_runtimes(2, 11)
+@on_runtimes(MAJORS)
 def test_dynamic_method_that_ran_before_clrprobe_looked_is_named(clrprobe, start, runtime):
-    target = start("GeneratedAllocators", runtime)
+    target = start("GeneratedAllocators", runtime, wake_finalizer=1)
     recording = clrprobe.attach("alloc", target, "--format", "folded")
     with recording.suspended():
         for _ in range(30):

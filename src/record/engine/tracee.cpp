@@ -11,9 +11,8 @@ namespace clrprobe {
 Tracee::Tracee(std::unique_ptr<Target> target, Machinery& machinery, std::span<const Kind> kinds)
     : machinery_(machinery),
       target_(std::move(target)),
-      slot_(machinery.bpf, target_->process(),
-            {target_->collection_counters(), target_->finalizer_thread(), target_->finalizer_context()}),
-      stacks_(*target_, slot_.id(), machinery.walk_tables),
+      slot_(machinery.bpf, target_->process(), collector_signs_of(*target_)),
+      stacks_(*target_, slot_, machinery.walk_tables),
       jit_(*target_) {
   const Process& process = target_->process();
   info_ = {.pid = static_cast<uint32_t>(process.pid()),

@@ -36,6 +36,9 @@ namespace Scenarios
                 Sink = dynamicMethod();
             for (int i = 0; i < Fill.OrderCount; i++)
                 Sink = expression();
+            // With none pending, the finalizer thread only wakes, as it also does by a timer.
+            if (Arguments.Int("wake_finalizer", 0) != 0)
+                GC.WaitForPendingFinalizers();
         }
 
         static Type EmitType(string name, AssemblyBuilderAccess access)
