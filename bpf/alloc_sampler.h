@@ -15,6 +15,7 @@ struct ByteClock {
   __s64 into_stride;  // Negative until the end of a stride that has had its sample.
   __s64 due;
   __s64 stride;
+  __u64 is_stretched;  // The stride was drawn while the ring buffer was crowded.
   __u64 ticks_to_skip;
   __u64 ticks_skipped;
   __u64 last_excess;
@@ -135,12 +136,24 @@ static inline void draw_stride(struct ByteClock* clock, const volatile struct Al
                                const struct HitSetting* setting) {
   clock->stride = (__s64)next_stride(clock, control, setting->ring_sixteenths);
   clock->due = (__s64)((__u64)clock->stride * (setting->random & 0xffff) >> 16);
+  clock->is_stretched = setting->ring_sixteenths >= CROWDED_SIXTEENTHS;
+}
+
+// A thread might end before it does. Its sample also weighs the part that has passed without one.
+static inline void shorten_stride(struct ByteClock* clock, const volatile struct AllocControl* control,
+                                  const struct HitSetting* setting) {
+  const __s64 passed = clock->into_stride > 0 ? clock->into_stride : 0;
+  draw_stride(clock, control, setting);
+  clock->stride += passed;
+  clock->due += passed;
 }
 
 static inline void weigh(struct ByteClock* clock, const volatile struct AllocControl* control,
                          struct AllocHit* hit, __u64 bytes, const struct HitSetting* setting) {
   if (clock->stride == 0 && setting->ring_sixteenths > 2 * CROWDED_SIXTEENTHS)
     draw_stride(clock, control, setting);
+  if (clock->is_stretched && setting->ring_sixteenths < CROWDED_SIXTEENTHS)
+    shorten_stride(clock, control, setting);
   clock->seen += bytes;
   clock->into_stride += (__s64)bytes;
   if (clock->into_stride <= clock->due) return;
@@ -201,7 +214,7 @@ static inline int take_hit(struct ByteClock* clock, volatile struct AllocControl
   }
   hit->claim = bytes;
   weigh(clock, control, hit, bytes, setting);
-  if (setting->is_tick && !setting->is_large)
+  if (setting->is_tick && !setting->is_large && !clock->is_stretched)
     clock->ticks_to_skip = smaller_of(
         larger_of((__u64)(clock->due - clock->into_stride) / (TICK_BYTES * 3 / 2), 1) - 1, MAX_SKIPPED_TICKS);
   // A huge object is exact as it is, and no reason to look less closely at the rest.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "bpf/shared.h"
+
 namespace clrprobe {
 namespace {
 
@@ -32,9 +34,13 @@ void Account::add(Books::Entry entry, double covered_to, double excused) {
   if (hole > 0) close_hole(hole, chance_hole_bytes + excused);
 }
 
+bool Account::has_sample_for(double hole_bytes) const {
+  return !recent_.empty() && (!recent_.back().is_opening || hole_bytes <= double{ALLOCATION_QUANTUM});
+}
+
 // A sample could have fallen into a hole that chance or the budget explains, so its neighbours stand for it.
 void Account::close_hole(double bytes, double allowed) {
-  if (recent_.empty() || bytes > allowed) {
+  if (!has_sample_for(bytes) || bytes > allowed) {
     unseen_ += bytes;
   } else {
     spread(bytes);
@@ -46,7 +52,8 @@ void Account::close_hole(double bytes, double allowed) {
 void Account::spread(double bytes) {
   size_t count = 0;
   double weights = 0;
-  for (double sum = 0; count < recent_.size() && sum < bytes;) {
+  const size_t available = recent_.size() - (recent_.size() > 1 && recent_.front().is_opening ? 1 : 0);
+  for (double sum = 0; count < available && sum < bytes;) {
     const Books::Entry& entry = recent_[recent_.size() - ++count];
     sum += entry.bytes;
     weights += entry.weight;

@@ -22,6 +22,8 @@ struct Books {
     double bytes = 0;
     double weight = 0;  // Its bytes before it came to stand for any hole.
     double boost = 1;   // How many times its bytes it should have, beside its neighbours.
+    // Its thread's first object. That always refills, so it tells nothing beyond its own context.
+    bool is_opening = false;
     // The signs of its errors. It keeps them, since it is wrong alike in all intervals that it stands in.
     Random::result_type luck = 0;
     RowKey row() const { return {key, size}; }
@@ -58,6 +60,7 @@ class Account {
   // For when their ids are no longer valid.
   void forget_kept_samples() { *this = Account(*books_, start_); }
 
+  bool has_sample_for(double hole_bytes) const;
   // Its samples that are not booked yet, which for a short thread is all.
   const std::deque<Books::Entry>& recent() const { return recent_; }
   double start() const { return start_; }

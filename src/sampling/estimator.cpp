@@ -178,6 +178,7 @@ std::array<Books::Entry, 2> AllocEstimator::split(const Clock& clock, const Allo
                                                   double bytes) {
   Books::Entry own{sample.key, sample.is_tick, sample.size, bytes};
   const auto claim = static_cast<double>(sample.hit.claim);
+  own.is_opening = !sample.is_tick && heap_index(sample) == 0 && sample.hit.total == 0 && bytes == claim;
   if (levels_ticks_ && sample.is_tick && heap_index(sample) == 0)
     own.boost = static_cast<double>(sample.hit.amount) / claim;
   if (sample.is_tick || sample.size < double{ALLOCATION_QUANTUM} || claim <= sample.size) return {{{}, own}};

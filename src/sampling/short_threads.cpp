@@ -7,19 +7,23 @@ namespace clrprobe {
 void ShortThreads::add(Account& account, double total, ThreadId thread) {
   if (total < 1 || total > chance_hole_bytes) return;
   SizeClass& peers = by_size_[std::ilogb(total)];
-  if (account.recent().empty()) {
+  if (const double owed = total - account.covered_to(); !account.has_sample_for(owed)) {
     // So many without a tick are no chance.
     if (peers.owed_bytes > 2 * chance_hole_bytes) {
       unmatched_.insert(unmatched_.end(), peers.owed.begin(), peers.owed.end());
       peers = {};
     }
-    peers.owed.emplace_back(thread, total);
-    peers.owed_bytes += total;
+    peers.owed.emplace_back(thread, owed);
+    peers.owed_bytes += owed;
+    account.settle(account.covered_to(), 0);
     account = Account(books_, total);
     return;
   }
-  if (peers.owed.empty() || !std::ranges::all_of(account.recent(), &Books::Entry::is_tick)) return;
-  Books::Entry lender = account.recent()[books_.random() % account.recent().size()];
+  if (peers.owed.empty()) return;
+  std::vector<Books::Entry> ticks;
+  std::ranges::copy_if(account.recent(), std::back_inserter(ticks), &Books::Entry::is_tick);
+  if (ticks.empty()) return;
+  Books::Entry lender = ticks[books_.random() % ticks.size()];
   for (const auto& [borrower, bytes] : peers.owed) {
     lender.key.thread = borrower;
     books_.row_of(lender) += {bytes, lender.size > 0 ? bytes / lender.size : 0};

@@ -182,6 +182,22 @@ def test_two_phases_while_clrprobe_stands_still_half_of_the_time(clrprobe, start
     assert verdict.by_method < 2 and abs(verdict.total_percent) < 1
 
 
+def test_threads_that_start_while_clrprobe_is_stopped(clrprobe, start):
+    """Their first samples crowd the ring buffer. Each begins with an object of another method."""
+    target = start("Workload", gc="server")
+    recording = clrprobe.attach("alloc", target, "--format", "json")
+
+    def stall():
+        with recording.suspended():
+            time.sleep(0.15)
+
+    staller = threading.Thread(target=stall)
+    staller.start()
+    truth = target.go(crews=f"light/200/100000000/2560/{LIGHT}|busy/1/200000000/80000/{HEAVY}", rate=150_000_000)
+    staller.join()
+    assert bytes_of(recording.stop().json, "methods", "Make4") == pytest.approx(truth["Make4"], rel=0.05)
+
+
 def test_a_burst_while_clrprobe_is_stopped(clrprobe, start):
     target = start("Workload")
     recording = clrprobe.attach("alloc", target, "--format", "json")

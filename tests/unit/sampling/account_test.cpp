@@ -2,7 +2,49 @@
 
 #include <gtest/gtest.h>
 
+#include "sampling/short_threads.h"
+
 namespace clrprobe {
+namespace {
+
+const Books::Entry opening{.key = {1}, .size = 48, .bytes = 24, .is_opening = true};
+
+}  // namespace
+
+TEST(Account, AThreadsFirstObjectStandsForNoMoreThanItsContext) {
+  for (const double total : {6e3, 500e3}) {
+    Books books;
+    Account account(books, 0);
+    account.add(opening, 24, 0);
+    EXPECT_EQ(account.settle(total, 0), total < 8192 ? 0 : total - 24);
+    EXPECT_EQ(books.row_of(opening).value, total < 8192 ? total : 24);
+  }
+}
+
+TEST(Account, AThreadsFirstObjectTakesNoPartOfAHole) {
+  Books books;
+  Account account(books, 0);
+  account.add(opening, 24, 0);
+  account.add({.key = {2}, .size = 64, .bytes = 32}, 100e3, 0);
+  EXPECT_EQ(account.settle(100e3, 0), 0);
+  EXPECT_EQ(books.row_of(opening).value, 24);
+}
+
+TEST(ShortThreads, OneWithOnlyItsFirstObjectBorrowsAnothersTick) {
+  Books books;
+  ShortThreads threads(books);
+  const Books::Entry tick{.key = {2}, .is_tick = true, .size = 64, .bytes = 400e3};
+  for (const bool has_tick : {false, true}) {
+    Account account(books, 0);
+    account.add(opening, 24, 0);
+    if (has_tick) account.add(tick, 24 + tick.bytes, 0);
+    threads.add(account, 500'024, 0);
+    EXPECT_EQ(account.settle(500'024, 0), 0);
+  }
+  EXPECT_TRUE(threads.take_unmatched().empty());
+  EXPECT_EQ(books.row_of(opening).value, 48);
+  EXPECT_NEAR(books.row_of(tick).value, 1e6, 1);
+}
 
 TEST(Account, EachGapGoesToTheSamplesBesideIt) {
   constexpr double sample_bytes = 1e6;
