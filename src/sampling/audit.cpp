@@ -22,6 +22,9 @@ constexpr StackId small_rows = std::numeric_limits<StackId>::max();
 // Findings speak for no more than this many times the bytes that they stand for. Threads that seldom refill
 // give hardly any, and what holds for others need not hold for them.
 constexpr double most_reach = 1.5;
+// Where windows fell short for all rows alike, up to this factor is made up for. Else chance would decide
+// which rows are corrected in full, and the others would gain from them.
+constexpr double most_shortfall = 2;
 
 RowKey without_thread(RowKey key) {
   key.thread = 0;
@@ -35,8 +38,13 @@ struct GroupSums {
 };
 using SumsByRow = std::unordered_map<RowKey, GroupSums, SampleKeyHash>;
 
-// For each byte of one row, how much belongs to which. The errors are the jackknife's, one for each group.
-Rows shares_of(const RowKey& claimed_by, SumsByRow& found, double row_bytes) {
+struct Shares {
+  Rows by_owner;     // The errors are the jackknife's, one for each group.
+  double reach = 1;  // The part of the row that its findings speak for.
+};
+
+// For each byte of one row, how much belongs to which.
+Shares shares_of(const RowKey& claimed_by, SumsByRow& found, double row_bytes) {
   found[claimed_by];
   GroupSums whole;
   for (const auto& [key, sums] : found)
@@ -57,7 +65,7 @@ Rows shares_of(const RowKey& claimed_by, SumsByRow& found, double row_bytes) {
     share = share.times(reach);
   }
   shares[claimed_by].value += 1 - reach;
-  return shares;
+  return {std::move(shares), reach};
 }
 
 // The findings, by the row that claimed them. What small rows owe each other is left where it is.
@@ -73,14 +81,17 @@ class Dealer {
     Rows checked_bytes;
     for (const auto& [key, amount] : totals_) checked_bytes[checked_as(key)].value += amount.value;
     std::unordered_map<RowKey, SumsByRow, SampleKeyHash> found;
+    double found_bytes = 0;
     for (const Audit::Finding& finding : findings) {
       const RowKey claimed_by = checked_as(finding.claimed_by);
       for (const Audit::Part& part : finding.parts) {
         GroupSums& sums = found[claimed_by][claimed_by.stack == small_rows ? checked_as(part.key) : part.key];
         sums.bytes[finding.group % group_count] += part.bytes;
         sums.objects += part.objects;
+        found_bytes += part.bytes;
       }
     }
+    findings_weight *= std::clamp(total_ / (found_bytes * findings_weight), 1.0, most_shortfall);
     for (auto& [claimed_by, sums] : found)
       shares_[claimed_by] = shares_of(claimed_by, sums, checked_bytes[claimed_by].value / findings_weight);
     weigh_evidence();
@@ -88,13 +99,14 @@ class Dealer {
 
   void deal(const RowKey& key, const Amount& amount, Rows& into) const {
     Amount& kept = into[key];
-    const Rows* shares = shares_for(without_thread(key));
+    const Shares* shares = shares_for(without_thread(key));
     if (!shares) {
       kept += amount;
       return;
     }
     const double own_evidence = evidence_on(without_thread(key));
-    for (const auto& [owner, share] : *shares) {
+    const double unreached = std::min(1 / shares->reach - 1, 1.0);
+    for (const auto& [owner, share] : shares->by_owner) {
       // The same both ways, so that two rows that are right do not gain from each other.
       const double evidence = owner.stack == small_rows || owner == without_thread(key)
                                   ? 0
@@ -108,6 +120,8 @@ class Dealer {
       // A difference that is likely real, and yet not followed, widens the intervals.
       if (evidence > 1)
         error.add_errors(signs_, amount.value * share.value * std::sqrt((1 - trust) * (1 - 1 / evidence)));
+      // So does what may hold beyond the findings' reach.
+      error.add_errors(signs_, moved.value * unreached * least_doubt);
       if (evidence == 0 || (trust == 0 && checked_as(owner).stack == small_rows)) continue;
       RowKey to = owner;
       to.thread = key.thread;
@@ -122,10 +136,10 @@ class Dealer {
   void weigh_evidence() {
     Rows changes;
     for (const auto& [key, amount] : totals_) {
-      const Rows* shares = shares_for(key);
+      const Shares* shares = shares_for(key);
       if (!shares) continue;
       changes[key].value -= amount.value;
-      for (const auto& [owner, share] : *shares)
+      for (const auto& [owner, share] : shares->by_owner)
         changes[owner.stack == small_rows ? key : owner] += share.times(amount.value);
     }
     // Differences that no report would show are left alone.
@@ -146,7 +160,7 @@ class Dealer {
     return key;
   }
 
-  const Rows* shares_for(const RowKey& key) const {
+  const Shares* shares_for(const RowKey& key) const {
     const auto shares = shares_.find(checked_as(key));
     return shares == shares_.end() ? nullptr : &shares->second;
   }
@@ -155,7 +169,7 @@ class Dealer {
   std::unordered_map<RowKey, double, SampleKeyHash> evidence_;
   Rows totals_;
   double total_ = 0;
-  std::unordered_map<RowKey, Rows, SampleKeyHash> shares_;
+  std::unordered_map<RowKey, Shares, SampleKeyHash> shares_;
 };
 
 }  // namespace
