@@ -1,6 +1,7 @@
 #include "sampling/gap_filler.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace clrprobe {
@@ -10,6 +11,46 @@ constexpr size_t max_observed = 512;
 constexpr uint64_t window_edge_ns = 100'000'000;
 // A program is faster without the probes, and a storm may fill a gap that only one window shows.
 constexpr double max_believed_factor = 16;
+// A window with fewer events than this takes the rest of its mix from the one before, if the two agree.
+constexpr double enough_events = 128;
+constexpr double most_new_part = 0.1;
+
+double events_behind(const Amount& rate) {
+  return rate.variance > 0 ? rate.value * rate.value / rate.variance : 0;
+}
+
+// Whether chance explains how the two mixes differ, by a chi-squared test at about 98%.
+bool has_same_mix(const Samples& before, const Samples& now) {
+  const Amount all_before = total_of(before);
+  const Amount all_now = total_of(now);
+  double known_part = 0;
+  double distance = 0;
+  for (const auto& [key, rate] : before) {
+    const auto found = now.find(key);
+    const double was = rate.value / all_before.value;
+    const double is = found == now.end() ? 0 : found->second.value / all_now.value;
+    known_part += is;
+    if (was > 0) distance += (is - was) * (is - was) / was;
+  }
+  const auto rows = static_cast<double>(before.size());
+  return known_part >= 1 - most_new_part &&
+         distance / (1 / events_behind(all_before) + 1 / events_behind(all_now)) <
+             rows + 3 * std::sqrt(2 * rows);
+}
+
+// It keeps its own total.
+Samples steadied(const Samples& now, const Samples& before) {
+  const Amount all_before = total_of(before);
+  const Amount all_now = total_of(now);
+  const double own = events_behind(all_now);
+  const double lent = std::min(events_behind(all_before), enough_events - own);
+  if (own == 0 || lent <= 0 || !has_same_mix(before, now)) return now;
+  Samples mixed;
+  for (const auto& [key, rate] : now) mixed[key] += rate.times(own / (own + lent));
+  for (const auto& [key, rate] : before)
+    mixed[key] += rate.times(lent / (own + lent) * all_now.value / all_before.value);
+  return mixed;
+}
 
 }  // namespace
 
@@ -32,7 +73,7 @@ GapFiller::Rates GapFiller::rates_until(uint64_t time_ns) const {
         from_ns == until_ns ? 1 : static_cast<double>(inside_ns) / static_cast<double>(until_ns - from_ns);
     rates[key] += Amount{value, count, value * value}.times(part / static_cast<double>(time_ns - start_ns));
   }
-  return rates;
+  return gap_events_ ? steadied(rates, before_) : rates;
 }
 
 void GapFiller::fill(const Rates* after) {

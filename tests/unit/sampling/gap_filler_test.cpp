@@ -36,6 +36,29 @@ TEST(GapFiller, TheTargetsOwnCountSetsTheTotal) {
   EXPECT_NEAR(total_of(fill_between(first_row, second_row, 300)).value, 300, 1e-6);
 }
 
+// A long window of two rows in turn, then one of six events, and a last gap of 1,000. Gives that gap's rows.
+Samples gap_after_short_window(uint64_t of_first_row, const SampleKey& of_the_rest) {
+  Samples samples;
+  GapFiller filler(samples, unseen_row, 0);
+  for (uint64_t ms = 0; ms < 100; ++ms) observe_window(filler, ms % 2 ? first_row : second_row, ms, ms + 1);
+  filler.begin_gap(100 * ns_per_ms);
+  filler.end_gap(1100 * ns_per_ms, 1000);
+  observe_window(filler, first_row, 1100, 1100 + of_first_row);
+  observe_window(filler, of_the_rest, 1100 + of_first_row, 1106);
+  filler.begin_gap(1106 * ns_per_ms);
+  samples.clear();
+  filler.complete_interval(2106 * ns_per_ms, 1000);
+  return samples;
+}
+
+TEST(GapFiller, AShortWindowThatAgreesWithTheLastDoesNotDecideTheMixAlone) {
+  EXPECT_NEAR(gap_after_short_window(4, second_row).at(first_row).value, 500, 20);
+}
+
+TEST(GapFiller, AShortWindowThatShowsSomethingNewDoes) {
+  EXPECT_NEAR(gap_after_short_window(0, {4}).at({4}).value, 1000, 1e-6);
+}
+
 TEST(GapFiller, WindowsThatDifferShareTheGapAndWidenItsIntervals) {
   const Amount changed = fill_between(first_row, second_row, 1000).at(first_row);
   EXPECT_NEAR(changed.value, 500, 20);
