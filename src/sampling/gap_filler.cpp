@@ -14,28 +14,42 @@ constexpr double max_believed_factor = 16;
 // A window with fewer events than this takes the rest of its mix from the one before, if the two agree.
 constexpr double enough_events = 128;
 constexpr double most_new_part = 0.1;
+// A row that no window shows any more fades, and is dropped below this part of an event.
+constexpr double least_events = 0.02;
 
 double events_behind(const Amount& rate) {
   return rate.variance > 0 ? rate.value * rate.value / rate.variance : 0;
 }
 
 // Whether chance explains how the two mixes differ, by a chi-squared test at about 98%.
-bool has_same_mix(const Samples& before, const Samples& now) {
-  const Amount all_before = total_of(before);
-  const Amount all_now = total_of(now);
+bool has_same_mix(const Samples& before, const Amount& all_before, const Samples& now,
+                  const Amount& all_now) {
   double known_part = 0;
   double distance = 0;
+  double cells = 0;
+  const auto compare = [&](double was, double is) {
+    distance += (is - was) * (is - was) / was;
+    ++cells;
+  };
+  // Rows too rare to be expected in this window are one cell, or many faded ones would make the test lax.
+  double rare_was = 0;
+  double rare_is = 0;
   for (const auto& [key, rate] : before) {
     const auto found = now.find(key);
     const double was = rate.value / all_before.value;
     const double is = found == now.end() ? 0 : found->second.value / all_now.value;
     known_part += is;
-    if (was > 0) distance += (is - was) * (is - was) / was;
+    if (was * events_behind(all_now) >= 1) {
+      compare(was, is);
+    } else {
+      rare_was += was;
+      rare_is += is;
+    }
   }
-  const auto rows = static_cast<double>(before.size());
+  if (rare_was > 0) compare(rare_was, rare_is);
   return known_part >= 1 - most_new_part &&
          distance / (1 / events_behind(all_before) + 1 / events_behind(all_now)) <
-             rows + 3 * std::sqrt(2 * rows);
+             cells + 3 * std::sqrt(2 * cells);
 }
 
 // It keeps its own total.
@@ -44,11 +58,15 @@ Samples steadied(const Samples& now, const Samples& before) {
   const Amount all_now = total_of(now);
   const double own = events_behind(all_now);
   const double lent = std::min(events_behind(all_before), enough_events - own);
-  if (own == 0 || lent <= 0 || !has_same_mix(before, now)) return now;
+  if (own == 0 || lent <= 0 || !has_same_mix(before, all_before, now, all_now)) return now;
+  Samples kept = before;
+  std::erase_if(kept,
+                [&](const auto& row) { return row.second.value * lent < least_events * all_before.value; });
+  if (kept.empty()) return now;
+  const double lent_factor = lent / (own + lent) * all_now.value / total_of(kept).value;
   Samples mixed;
   for (const auto& [key, rate] : now) mixed[key] += rate.times(own / (own + lent));
-  for (const auto& [key, rate] : before)
-    mixed[key] += rate.times(lent / (own + lent) * all_now.value / all_before.value);
+  for (const auto& [key, rate] : kept) mixed[key] += rate.times(lent_factor);
   return mixed;
 }
 

@@ -59,6 +59,36 @@ TEST(GapFiller, AShortWindowThatShowsSomethingNewDoes) {
   EXPECT_NEAR(gap_after_short_window(0, {4}).at({4}).value, 1000, 1e-6);
 }
 
+// 300 windows of 20 events, of two rows in turn and one that is never seen again. The last has
+// `last_of_first_row` in place of ten. Gives the rows of the gap after it.
+Samples gap_after_long_storm(uint64_t last_of_first_row) {
+  constexpr uint32_t windows = 300;
+  Samples samples;
+  GapFiller filler(samples, unseen_row, 0);
+  uint64_t ms = 0;
+  for (uint32_t window = 1; window <= windows; ++window, ms += 1020) {
+    if (window > 1) filler.end_gap(ms * ns_per_ms, 1000);
+    const uint64_t turn_ms = ms + (window == windows ? last_of_first_row : 10);
+    observe_window(filler, first_row, ms, turn_ms);
+    observe_window(filler, second_row, turn_ms, ms + 19);
+    observe_window(filler, {100 + window}, ms + 19, ms + 20);
+    filler.begin_gap((ms + 20) * ns_per_ms);
+  }
+  samples.clear();
+  filler.complete_interval(ms * ns_per_ms, 1000);
+  return samples;
+}
+
+TEST(GapFiller, RowsOfLongAgoAreForgotten) {
+  const Samples gap = gap_after_long_storm(10);
+  EXPECT_LT(gap.size(), 40);
+  EXPECT_NEAR(gap.at(first_row).value, 500, 20);
+}
+
+TEST(GapFiller, AChangeIsSeenAfterALongStormToo) {
+  EXPECT_NEAR(gap_after_long_storm(0).at(second_row).value, 950, 20);
+}
+
 TEST(GapFiller, WindowsThatDifferShareTheGapAndWidenItsIntervals) {
   const Amount changed = fill_between(first_row, second_row, 1000).at(first_row);
   EXPECT_NEAR(changed.value, 500, 20);
