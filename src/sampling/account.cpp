@@ -34,8 +34,9 @@ void Account::add(Books::Entry entry, double covered_to, double excused) {
   if (hole > 0) close_hole(hole, chance_hole_bytes + excused);
 }
 
-bool Account::has_sample_for(double hole_bytes) const {
-  return !recent_.empty() && (!recent_.back().is_opening || hole_bytes <= double{ALLOCATION_QUANTUM});
+size_t Account::samples_for(double hole_bytes) const {
+  if (recent_.empty() || !recent_.front().is_opening) return recent_.size();
+  return recent_.size() == 1 && hole_bytes <= double{ALLOCATION_QUANTUM} ? 1 : recent_.size() - 1;
 }
 
 // A sample could have fallen into a hole that chance or the budget explains, so its neighbours stand for it.
@@ -52,7 +53,7 @@ void Account::close_hole(double bytes, double allowed) {
 void Account::spread(double bytes) {
   size_t count = 0;
   double weights = 0;
-  const size_t available = recent_.size() - (recent_.size() > 1 && recent_.front().is_opening ? 1 : 0);
+  const size_t available = samples_for(bytes);
   for (double sum = 0; count < available && sum < bytes;) {
     const Books::Entry& entry = recent_[recent_.size() - ++count];
     sum += entry.bytes;

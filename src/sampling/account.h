@@ -60,13 +60,15 @@ class Account {
   // For when their ids are no longer valid.
   void forget_kept_samples() { *this = Account(*books_, start_); }
 
-  bool has_sample_for(double hole_bytes) const;
+  bool has_sample_for(double hole_bytes) const { return samples_for(hole_bytes) > 0; }
   // Its samples that are not booked yet, which for a short thread is all.
   const std::deque<Books::Entry>& recent() const { return recent_; }
   double start() const { return start_; }
   double covered_to() const { return covered_to_; }
 
  private:
+  // How many of the latest may stand for such a hole.
+  size_t samples_for(double hole_bytes) const;
   void close_hole(double bytes, double allowed);
   void spread(double bytes);
   void level();
