@@ -33,15 +33,18 @@ TargetSlot::TargetSlot(BpfObject& bpf, const Process& process, const CollectorSi
   if (const int error = bpf_map__update_elem(bpf.skeleton().maps.target_ids, &kernel_pid, sizeof kernel_pid,
                                              &id_, sizeof id_, BPF_ANY))
     throw kernel_refusal("cannot add a target", -error);
-  const auto finalizer =
+  const auto found =
       std::ranges::find(seen, static_cast<uint32_t>(signs.finalizer_thread), &ThreadState::tid);
+  const ThreadState finalizer = found == seen.end() ? ThreadState{} : *found;
+  const bool has_context =
+      found != seen.end() || signs.finalizer_context.plan().origin != ORIGIN_THREAD_POINTER;
   const_cast<TargetState&>(state()) = {
       .kernel_pid = kernel_pid,
       .start_ns = seen.front().process_start_ns,
       .collection_counters = {signs.collection_counters[0], signs.collection_counters[1]},
-      .finalizer_naps_address = finalizer == seen.end() ? 0 : finalizer->naps_address,
+      .finalizer_naps_address = finalizer.naps_address,
       .finalizer_context =
-          finalizer == seen.end() ? 0 : signs.finalizer_context.evaluate(process, finalizer->thread_pointer)};
+          has_context ? signs.finalizer_context.evaluate(process, finalizer.thread_pointer) : 0};
   std::atomic_thread_fence(std::memory_order_release);
   state().id = id_;
 }
