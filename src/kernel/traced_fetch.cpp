@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "arch/code_shapes.h"
+#include "runtime/alloc/gc_heap.h"
 
 namespace clrprobe {
 namespace {
@@ -32,6 +33,11 @@ std::optional<Fetch> fetch_of(const Process& process, const ElfModule& module, c
   }
   for (size_t i = 0; i < value.load_count; ++i) fetch = fetch.load(value.loads[i]);
   return fetch.plus(value.offset);
+}
+
+std::optional<Fetch> fetch_of_allocation_context(const Runtime& runtime) {
+  const auto location = runtime.heap().thread_contexts().location;
+  return location ? fetch_of(runtime.process(), runtime.module(), *location) : std::nullopt;
 }
 
 }  // namespace clrprobe

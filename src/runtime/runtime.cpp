@@ -8,6 +8,7 @@
 #include <map>
 #include "base/error.h"
 #include "base/text.h"
+#include "runtime/alloc/gc_heap.h"
 
 namespace clrprobe {
 namespace {
@@ -137,6 +138,16 @@ void Runtime::refuse(const Process& process) {
       Error(fmt::format("process {} ({}) is not a .NET process: it has no CoreCLR runtime mapped",
                         process.pid(), process.name()),
             "list the .NET processes with `clrprobe ps`"));
+}
+
+Runtime::Runtime(const Process& process, std::unique_ptr<ElfModule> module, RuntimeVersion version)
+    : process_(process), module_(std::move(module)), version_(version) {}
+
+Runtime::~Runtime() = default;
+
+const GcHeap& Runtime::heap() const {
+  if (!heap_) heap_ = std::make_unique<GcHeap>(*this);
+  return *heap_;
 }
 
 bool Runtime::is_single_file() const {

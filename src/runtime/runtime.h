@@ -10,6 +10,8 @@
 
 namespace clrprobe {
 
+class GcHeap;
+
 struct RuntimeVersion {
   int major = 0;  // 2.1 is major 2, 3.1 is major 3.
   int minor = 0;
@@ -34,6 +36,8 @@ class Runtime {
   // Why find() gave null.
   [[noreturn]] static void refuse(const Process& process);
 
+  ~Runtime();
+
   const Process& process() const { return process_; }
   const ElfModule& module() const { return *module_; }
   const ElfFile& file() const { return module_->file(); }
@@ -41,6 +45,8 @@ class Runtime {
   uint64_t bias() const { return module_->bias(); }
   const RuntimeVersion& version() const { return version_; }
   bool is_single_file() const;
+  // Searched for at the first call, which must come after the runtime has started.
+  const GcHeap& heap() const;
 
   // The address in the process, or nothing if the file is stripped of the symbol.
   std::optional<uint64_t> symbol(std::string_view name) const;
@@ -52,12 +58,12 @@ class Runtime {
   std::string description() const;
 
  private:
-  Runtime(const Process& process, std::unique_ptr<ElfModule> module, RuntimeVersion version)
-      : process_(process), module_(std::move(module)), version_(version) {}
+  Runtime(const Process& process, std::unique_ptr<ElfModule> module, RuntimeVersion version);
 
   const Process& process_;
   std::unique_ptr<ElfModule> module_;
   RuntimeVersion version_;
+  mutable std::unique_ptr<GcHeap> heap_;
 };
 
 // The first mapped ELF file that exports the symbol, or null.

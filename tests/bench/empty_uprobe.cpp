@@ -14,7 +14,7 @@ int main(int argc, char** argv) try {
   const Process process(std::stoi(argv[1]));
   const auto runtime = Runtime::find(process, {});
   if (!runtime) Runtime::refuse(process);
-  const GcHeap heap(*runtime);
+  const GcHeap& heap = runtime->heap();
   std::vector<ProbeSite> sites;
   for (const TickSite& site : find_tick_sites(heap.module().code())) sites.push_back({site.address});
 

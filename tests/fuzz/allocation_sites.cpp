@@ -31,7 +31,7 @@ const FuzzedParser allocation_sites_parser("allocation_sites", [](Bytes input) {
   const auto runtime = Runtime::find(self);
   if (!runtime) return;
   find_tick_sites(runtime->code());
-  const GcHeap gc_heap(*runtime);
+  const GcHeap& gc_heap = runtime->heap();
   gc_heap.thread_contexts();
   gc_heap.type_being_allocated();
   const EventCatalogue catalogue(runtime->code());

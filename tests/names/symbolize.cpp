@@ -118,8 +118,7 @@ void print_image(const Runtime& runtime, Symbolizer& symbolizer, std::vector<uin
 }
 
 void print_heap_image(const Runtime& runtime) {
-  const HeapImageHeader header{ImageAnchors::of(RuntimeAnchors::of(runtime)),
-                               find_gc_addresses(runtime, GcHeap(runtime))};
+  const HeapImageHeader header{ImageAnchors::of(RuntimeAnchors::of(runtime)), find_gc_addresses(runtime)};
   fmt::print("{}", record_memory_image(runtime.process(), header, trace_heap));
 }
 

@@ -26,7 +26,7 @@ ExitStatus run_heap(const HeapArguments& arguments) {
   }
   Target target(arguments.pids.front(), {});
   target.wait_until_ready();
-  const GcAddresses gc = find_gc_addresses(target.runtime(), GcHeap(target.runtime()));
+  const GcAddresses gc = find_gc_addresses(target.runtime());
   outputs.write(
       take_snapshot(target, gc, {.pauses = arguments.pause, .wants_paths = !arguments.no_paths}).profile);
   return ExitStatus::Result;
@@ -44,8 +44,7 @@ Action define_heap(Options& options) {
 }
 
 std::string check_heap(const Runtime& runtime) {
-  return find_gc_addresses(runtime, GcHeap(runtime)).has_regions() ? "a heap of regions"
-                                                                   : "a heap of segments";
+  return find_gc_addresses(runtime).has_regions() ? "a heap of regions" : "a heap of segments";
 }
 
 }  // namespace

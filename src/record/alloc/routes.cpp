@@ -21,18 +21,17 @@ Error unrecognised_build(const Runtime& runtime, std::string_view missing, bool 
 
 }  // namespace
 
-AllocRoutes::AllocRoutes(const Runtime& runtime, RouteChoice choice) : heap(runtime) {
+AllocRoutes::AllocRoutes(const Runtime& runtime, RouteChoice choice)
+    : heap(runtime.heap()), context(fetch_of_allocation_context(runtime)) {
   const auto location = heap.type_being_allocated();
   const auto found_type = location ? fetch_of(runtime.process(), runtime.module(), *location) : std::nullopt;
   has_types = found_type.has_value();
   const Fetch type = found_type.value_or(Fetch::constant(0));
 
-  const ThreadContexts contexts = heap.thread_contexts();
-  if (contexts.location) context = fetch_of(runtime.process(), runtime.module(), *contexts.location);
   // .NET Core 3 adds a few bytes for each large object, whatever its size.
   counts_large = context && runtime.version().major != 3;
   const Fetch none = Fetch::constant(0);
-  for (const uint64_t end : context ? contexts.ends : std::vector<uint64_t>())
+  for (const uint64_t end : context ? heap.thread_contexts().ends : std::vector<uint64_t>())
     thread_ends.push_back({past_landing_pad(runtime.module(), end), {none, none, none, none, *context}});
   if (choice != RouteChoice::Heap) {
     const auto fetch = [&](const TracedValue& value) {

@@ -19,7 +19,7 @@ struct AllocRoutes {
 
   std::string description() const;
 
-  GcHeap heap;
+  const GcHeap& heap;
   bool has_types = false;
   bool counts_large = false;  // The context counts the bytes of the large heap too.
   std::vector<FetchSite> refills;

@@ -7,7 +7,7 @@ namespace clrprobe {
 GaugeReader::GaugeReader(const Target& target) : target_(target) {
   if (!target.has_runtime()) return;
   const Runtime& runtime = target.runtime();
-  error_of([&] { gc_.emplace(runtime.process(), find_gc_addresses(runtime, GcHeap(runtime))); });
+  error_of([&] { gc_.emplace(runtime.process(), find_gc_addresses(runtime)); });
   if (ManagedState* state = target.symbolizer().structures(); state && gc_)
     queue_.emplace(*state, RuntimeAnchors::of(runtime), *gc_);
 }

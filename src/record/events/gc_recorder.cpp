@@ -39,7 +39,7 @@ GcRecorder::GcRecorder(Channel& channel, StackView view, std::function<void(cons
       probes_(channel) {
   try {
     const Runtime& whole = channel.target().runtime();
-    if (wants_sizes) heap_.emplace(whole.process(), find_gc_addresses(whole, GcHeap(whole)));
+    if (wants_sizes) heap_.emplace(whole.process(), find_gc_addresses(whole));
   } catch (const Error& error) {
     notify(fmt::format("no heap sizes will be shown: {}", error.what()));
   }

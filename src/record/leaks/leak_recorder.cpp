@@ -16,9 +16,9 @@ namespace {
 
 // What following objects needs of a process.
 struct FollowingSites {
-  FollowingSites(const Runtime& runtime, const GcHeap& heap) : gc(find_gc_addresses(runtime, heap)) {
-    const auto scan = heap.weak_scan_function();
-    const auto map = gc.has_regions() ? find_generation_map(runtime, heap, gc) : GenerationMap();
+  explicit FollowingSites(const Runtime& runtime) : gc(find_gc_addresses(runtime)) {
+    const auto scan = runtime.heap().weak_scan_function();
+    const auto map = gc.has_regions() ? find_generation_map(runtime, gc) : GenerationMap();
     if (!scan || !map) {
       throw Error(fmt::format("unrecognised build of .NET {}: {} was not found", runtime.version().text(),
                               scan ? "the GC's table of generations"
@@ -47,8 +47,7 @@ class LeakRecorder : public AllocRecorder {
  public:
   // Beside allocations, survivors are a second profile, and the heap is read only if they are many.
   LeakRecorder(Channel& channel, const AllocOptions& options, bool is_beside_allocations = false)
-      : LeakRecorder(channel, options,
-                     FollowingSites(channel.target().runtime(), GcHeap(channel.target().runtime()))) {
+      : LeakRecorder(channel, options, FollowingSites(channel.target().runtime())) {
     is_beside_allocations_ = is_beside_allocations;
   }
 
@@ -330,8 +329,7 @@ Kind alloc_and_leaks_kind(AllocOptions options) {
 }
 
 std::string check_leaks(const Runtime& runtime) {
-  const GcHeap heap(runtime);
-  const FollowingSites sites(runtime, heap);
+  const FollowingSites sites(runtime);
   return "sampled objects can be followed through collections";
 }
 

@@ -161,7 +161,7 @@ class NativeRecorder : public Recorder {
     std::optional<GcState> gc;
     const Runtime& runtime = channel_.target().runtime();
     // It only divides the growth of resident memory, so an old runtime does without.
-    error_of([&] { gc.emplace(runtime.process(), find_gc_addresses(runtime, GcHeap(runtime))); });
+    error_of([&] { gc.emplace(runtime.process(), find_gc_addresses(runtime)); });
     return gc;
   }
 

@@ -24,7 +24,7 @@ class VitalsRecorder : public Recorder {
   VitalsRecorder(Channel& channel, Overview* overview)
       : process_(channel.target().process()), overview_(*overview) {
     const Runtime& runtime = channel.target().runtime();
-    error_of([&] { gc_.emplace(process_, find_gc_addresses(runtime, GcHeap(runtime))); });
+    error_of([&] { gc_.emplace(process_, find_gc_addresses(runtime)); });
   }
 
   void start() override {

@@ -25,8 +25,7 @@ class WaitsRecorder : public Recorder {
         state_(ManagedState::require(channel.target().runtime())),
         threads_(channel, *state_) {
     const Runtime& runtime = channel.target().runtime();
-    const auto failure =
-        error_of([&] { gc_.emplace(runtime.process(), find_gc_addresses(runtime, GcHeap(runtime))); });
+    const auto failure = error_of([&] { gc_.emplace(runtime.process(), find_gc_addresses(runtime)); });
     if (gc_) queue_.emplace(*state_, RuntimeAnchors::of(runtime), *gc_);
     if (gc_ && channel.logical()) awaits_.emplace(channel, *channel.logical(), *state_, *gc_);
     if (failure) {

@@ -37,7 +37,7 @@ std::vector<EventSite> contention_sites(const Runtime& runtime, const EventCatal
 }
 
 std::vector<EventSite> allocation_tick_sites(const Runtime& runtime, const ElfModule& gc) {
-  const auto type = GcHeap(runtime).type_being_allocated();
+  const auto type = runtime.heap().type_being_allocated();
   std::vector<EventSite> sites;
   for (const TickSite& tick : gc.code().once(find_tick_sites)) {
     EventSite site{&gc, tick.address};

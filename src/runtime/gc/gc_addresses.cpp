@@ -104,7 +104,7 @@ bool find_card_table(const RuntimeMemory& memory, const Runtime& runtime, GcAddr
 
 }  // namespace
 
-GcAddresses find_gc_addresses(const Runtime& runtime, const GcHeap& heap) {
+GcAddresses find_gc_addresses(const Runtime& runtime) {
   // IGCHeap::GetGcCount and IsGCInProgressHelper (gc/gcinterface.h).
   constexpr size_t count_before_alloc = 14;
   constexpr size_t in_progress_before_alloc = 15;
@@ -123,8 +123,8 @@ GcAddresses find_gc_addresses(const Runtime& runtime, const GcHeap& heap) {
     auto gc = as_dac_variables(memory, std::span(words).subspan(i), version.major);
     candidates += gc.has_value();
     if (!gc || !find_card_table(memory, runtime, *gc)) continue;
-    gc->settings = heap.variable_read_by(count_before_alloc).value_or(0);
-    gc->in_progress_at = heap.variable_read_by(in_progress_before_alloc).value_or(0);
+    gc->settings = runtime.heap().variable_read_by(count_before_alloc).value_or(0);
+    gc->in_progress_at = runtime.heap().variable_read_by(in_progress_before_alloc).value_or(0);
     if (gc->settings != 0 && gc->in_progress_at != 0) return *gc;
   }
   if (runtime.process().memory_is_gone())
@@ -136,14 +136,13 @@ GcAddresses find_gc_addresses(const Runtime& runtime, const GcHeap& heap) {
 
 // It is the one global that, taken as such a table, lies in the bookkeeping and gives every region's
 // generation.
-std::optional<GenerationMap> find_generation_map(const Runtime& runtime, const GcHeap& heap,
-                                                 const GcAddresses& gc) {
+std::optional<GenerationMap> find_generation_map(const Runtime& runtime, const GcAddresses& gc) {
   constexpr int attempts = 20;
   constexpr size_t max_regions = 256;
   const RuntimeMemory memory{runtime.process()};
   const GcState state(runtime.process(), gc);
   const GcTables tables = state.tables();
-  const std::vector<uint64_t> words = global_words(memory, heap.module());
+  const std::vector<uint64_t> words = global_words(memory, runtime.heap().module());
   for (int attempt = 0; attempt < attempts; ++attempt) {
     const GcMoment before = state.wait_for_rest();
     std::vector<GcRegion> regions = state.regions();

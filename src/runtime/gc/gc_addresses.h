@@ -33,7 +33,7 @@ struct GcAddresses {
 
 // From GcDacVars (gc/gcinterface.dac.h), which the GC fills in for debuggers. Throws unless they are
 // recognised.
-GcAddresses find_gc_addresses(const Runtime& runtime, const GcHeap& heap);
+GcAddresses find_gc_addresses(const Runtime& runtime);
 
 // For each region, a byte whose low bits are its generation: that of an address is at `table + (address >>
 // shift)`.
@@ -41,7 +41,6 @@ struct GenerationMap {
   uint64_t table = 0;
   uint32_t shift = 0;
 };
-std::optional<GenerationMap> find_generation_map(const Runtime& runtime, const GcHeap& heap,
-                                                 const GcAddresses& gc);
+std::optional<GenerationMap> find_generation_map(const Runtime& runtime, const GcAddresses& gc);
 
 }  // namespace clrprobe
