@@ -52,12 +52,14 @@ struct {
   __type(value, struct Workspace);
 } workspaces SEC(".maps");
 
-static __always_inline __u32 collections_so_far(const struct TargetState* target) {
-  __u32 first = 0;
-  __u32 second = 0;
-  bpf_probe_read_user(&first, sizeof first, (void*)target->collection_counters[0]);
-  if (!first) bpf_probe_read_user(&second, sizeof second, (void*)target->collection_counters[1]);
-  return first + second;
+// Not inlined, so that its copy is off the stack before a walk begins.
+static __noinline int note_collections(struct SampleRecord* sample, __u64 first, __u64 second) {
+  struct GcSettings gc;
+  const int is_read = !bpf_probe_read_user(&gc, sizeof gc, (void*)first);
+  if (!gc.count) bpf_probe_read_user(&gc, sizeof gc, (void*)second);
+  sample->collections = gc.count;
+  sample->no_background_gc = is_read && !gc.is_background;
+  return 0;
 }
 
 static __always_inline __u32 finalizer_naps(const struct TargetState* target) {
@@ -89,8 +91,8 @@ static __always_inline struct Workspace* begin_sample(const struct TargetState* 
                                               .probe = probe,
                                               .cpu = cpu,
                                               .finalizer_naps = finalizer_naps(target),
-                                              .collections = collections_so_far(target),
                                               .walk_end = WALK_NOT_WANTED};
+    note_collections(&workspace->sample, target->collection_counters[0], target->collection_counters[1]);
     workspace->sample.finalizer_work = finalizer_work(target->finalizer_context);
     bpf_get_current_comm(workspace->sample.thread_name, sizeof workspace->sample.thread_name);
     workspace->anchors.is_on = target->logical_channels >> channel_of_probe(probe) & 1;

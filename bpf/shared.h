@@ -141,7 +141,8 @@ struct SampleRecord {
   __u64 probe;
   __u32 tid;             // In clrprobe's PID namespace, as all ids of threads and processes are.
   __u32 finalizer_naps;  // How often the target's finalizer thread had gone to sleep; 0 if that is not known.
-  __u16 value_count;
+  __u8 value_count;
+  __u8 no_background_gc;  // None was under way. 0 if that is not known.
   __u16 data_words;
   __u16 frame_count;
   __u8 walk_end;
@@ -604,6 +605,13 @@ struct OffCpuControl {
 ASSERT_SIZE(OffCpuControl, 40);
 
 // ---- All that BPF keeps of one target
+
+// The start of the GC's gc_mechanisms, which describes the latest collection.
+struct GcSettings {
+  __u32 count;
+  __u32 others[6];
+  __u32 is_background;
+};
 
 struct TargetState {
   __u32 id;  // 0 while the slot is free.

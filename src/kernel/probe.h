@@ -45,6 +45,7 @@ struct Sample {
   uint64_t time_ns = 0;
   uint32_t cpu = 0;
   uint32_t collections = 0;  // That the target had begun.
+  bool no_background_gc = false;
   uint32_t finalizer_naps = 0;
   uint32_t tid = 0;
   std::string_view thread_name;

@@ -6,11 +6,13 @@
 #include "base/text.h"
 #include "bpf/shared.h"
 #include "kernel/traced_fetch.h"
-#include "runtime/alloc/gc_heap.h"
+#include "runtime/events/gc_sites.h"
 #include "runtime/naming/managed_state.h"
 
 namespace clrprobe {
 namespace {
+
+static_assert(offsetof(GcSettings, is_background) == settings_concurrent);
 
 size_t identity_of(uint64_t method, const Frame& frame) {
   return std::hash<std::string>()(frame.name) ^ method;
@@ -28,9 +30,8 @@ std::optional<Fetch> described_finalizer_context(const RuntimeMemory& runtime) {
 std::optional<Fetch> finalizer_context_of(const Target& target) {
   const ManagedState* state = target.symbolizer().structures();
   if (!state) return std::nullopt;
-  if (const auto described = described_finalizer_context(state->runtime)) return described;
-  const auto location = GcHeap(target.runtime()).thread_contexts().location;
-  return location ? fetch_of(target.process(), target.runtime().module(), *location) : std::nullopt;
+  const auto described = described_finalizer_context(state->runtime);
+  return described ? described : fetch_of_allocation_context(target.runtime());
 }
 
 }  // namespace
@@ -41,9 +42,7 @@ CollectorSigns collector_signs_of(const Target& target) {
 }
 
 ReuseWatch::ReuseWatch(const Target& target, uint64_t finalizer_context)
-    : target_(target),
-      finalizer_context_(finalizer_context),
-      quiet_collections_(target.collections_if_none_in_background()) {
+    : target_(target), finalizer_context_(finalizer_context) {
   for (const CompiledBody& body : target.symbolizer().freeable_bodies())
     older_code_[body.start] = identity_of(body.method, body.frame);
 }
@@ -70,8 +69,8 @@ bool ReuseWatch::rules_out_collection(const Moment& sampled, const Moment& read)
   // A background collection that was under way may be the first of the two, given time to end.
   constexpr uint64_t too_short_ns = 2 * ns_per_ms;
   const uint32_t begun = *read.collections - *sampled.collections;
-  return begun == 0 || (begun == 1 && (sampled.collections == quiet_collections_ ||
-                                       read.time_ns < sampled.time_ns + too_short_ns));
+  return begun == 0 ||
+         (begun == 1 && (sampled.no_background_gc || read.time_ns < sampled.time_ns + too_short_ns));
 }
 
 bool ReuseWatch::rules_out_freed_dynamic_method(uint64_t sampled_finalizer_work) const {

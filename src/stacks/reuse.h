@@ -16,6 +16,13 @@ struct Moment {
   // How often the finalizer thread had gone to sleep. 0 if that is not known, or if it was awake at a
   // reading.
   uint32_t finalizer_naps = 0;
+  bool no_background_gc = false;  // None was under way.
+
+  // Of a Sample or a SampleRecord.
+  static Moment of(const auto& sample) {
+    return {sample.time_ns, sample.collections, sample.finalizer_naps,
+            static_cast<bool>(sample.no_background_gc)};
+  }
 };
 
 // Names are read a little after their samples. This tells whether the memory of code or of a type may have
@@ -47,8 +54,6 @@ class ReuseWatch {
   uint64_t finalizer_context_;
   std::unordered_map<uint64_t, size_t> older_code_;  // By start, a hash of the method and its name.
   uint64_t replaced_ns_ = 0;
-  // The count of collections at the start, if none was then under way in the background.
-  std::optional<uint32_t> quiet_collections_;
 };
 
 }  // namespace clrprobe

@@ -82,7 +82,8 @@ std::optional<Rule> StackWalker::learn(const SampleRecord& sample, std::span<uin
   if (witness_of(frame) != 0) frame = FRAME_INTERRUPTED;
   const RuleEntry* known = tables_.rules.find(target_id_, frame);
   if (known && known->witness == 0) return known->rule;
-  if (symbolizer_.can_be_freed(code_address_of(frame))) return learn_freeable(sample, frames, bytes_to_top);
+  if (symbolizer_.can_be_freed(code_address_of(frame)) || sighting_just_before(sample, frame))
+    return learn_freeable(sample, frames, bytes_to_top);
   if (known) {
     reuse_.note_replacement();
     forget(frame);
@@ -106,7 +107,7 @@ std::optional<Rule> StackWalker::learn_freeable(const SampleRecord& sample, std:
     reuse_.note_replacement();
     record = nullptr;
   }
-  const Sighting* sighting = sighting_just_before(sample, code_address_of(frame).inside_instruction());
+  const Sighting* sighting = sighting_just_before(sample, frame);
   std::optional<Rule> rule;
   if (record && tables_.witnesses.is_posted(record->id) &&
       record->code.contains(with_witness(frame, record->id))) {
@@ -126,29 +127,48 @@ std::optional<Rule> StackWalker::learn_freeable(const SampleRecord& sample, std:
                                                                 sample.walk_end != WALK_LEFT_TO_READER
                                                             ? reuse_.now().collections != sample.collections
                                                             : !was_there_at(sample, code, UINT64_MAX));
-    const uint32_t round = tables_.witnesses.round();
-    record = is_whole && !is_doubtful ? &tables_.witnesses.admit(target_id_, frame, code) : nullptr;
-    if (tables_.witnesses.round() != round) tables_.rules.remove_witnessed();
+    record = is_whole && !is_doubtful ? &admit(frame, code) : nullptr;
     if (record && rule) tables_.rules.add({frame, target_id_, record->id, *rule});
   }
   const ResolvedCode* code = record ? &record->code.at(with_witness(frame, record->id)) : nullptr;
-  const bool is_named = code && ((sighting && sighting->evidence == record->evidence) ||
+  const bool is_named = code && ((sighting && sighting->body.evidence == record->evidence) ||
                                  was_there_at(sample, *code, record->first_seen_ns));
-  frames.back() = with_witness(frame, is_named ? record->id : CodeWitnesses::nobody);
-  if (!is_named) return std::nullopt;
-  if (code->generated && sample.walk_end != WALK_LEFT_TO_READER) {
-    constexpr size_t max_sightings = 256;
-    if (sightings_.size() == max_sightings) sightings_.clear();
-    sightings_[code->start] = {code->size, record->evidence, {sample.time_ns, sample.collections}};
+  if (!is_named) {
+    // The body is gone by now, and the way to its caller with it, but an earlier sample tells whose it was.
+    const bool has_method = sighting && sighting->body.method != 0 && !sighting->body.may_be_freed_code;
+    frames.back() = with_witness(frame, has_method ? admit(frame, sighting->body).id : CodeWitnesses::nobody);
+    return std::nullopt;
   }
+  frames.back() = with_witness(frame, record->id);
+  if (code->generated && sample.walk_end != WALK_LEFT_TO_READER)
+    note_sighting(sample, *code, record->evidence);
   return rule;
+}
+
+const CodeWitnesses::Record& StackWalker::admit(uint64_t frame, const ResolvedCode& code) {
+  const uint32_t round = tables_.witnesses.round();
+  const CodeWitnesses::Record& record = tables_.witnesses.admit(target_id_, frame, code);
+  if (tables_.witnesses.round() != round) tables_.rules.remove_witnessed();
+  return record;
+}
+
+void StackWalker::note_sighting(const SampleRecord& sample, const ResolvedCode& code,
+                                const Evidence& evidence) {
+  constexpr size_t max_sightings = 256;
+  if (sightings_.size() == max_sightings) sightings_.clear();
+  ResolvedCode& body = (sightings_[code.start] = {code, Moment::of(sample)}).body;
+  body.frame = {.name = code.frame.name, .kind = code.frame.kind, .module = code.frame.module};
+  body.funclet = false;
+  body.evidence = evidence;
 }
 
 // One since which the code cannot have been freed, however late this sample is read.
 const StackWalker::Sighting* StackWalker::sighting_just_before(const SampleRecord& sample,
-                                                               uint64_t address) const {
+                                                               uint64_t frame) const {
+  const uint64_t address = code_address_of(frame).inside_instruction();
   const auto found = sightings_.lower_bound(address);
-  if (found == sightings_.end() || address - found->first >= found->second.size || sample.collections == 0)
+  if (found == sightings_.end() || address - found->first >= found->second.body.size ||
+      sample.collections == 0)
     return nullptr;
   return reuse_.rules_out_collection(found->second.moment, {sample.time_ns, sample.collections})
              ? &found->second
@@ -160,8 +180,7 @@ const StackWalker::Sighting* StackWalker::sighting_just_before(const SampleRecor
 bool StackWalker::is_hopeless(const SampleRecord& sample) {
   constexpr uint32_t studied_one_in = 16;
   return sample.walk_end != WALK_LEFT_TO_READER && !reuse_.is_calm_since(sample.time_ns) &&
-         !reuse_.rules_out_collection({sample.time_ns, sample.collections, sample.finalizer_naps},
-                                      reuse_.now()) &&
+         !reuse_.rules_out_collection(Moment::of(sample), reuse_.now()) &&
          ++late_samples_ % studied_one_in != 0;
 }
 
@@ -179,7 +198,7 @@ bool StackWalker::was_there_at(const SampleRecord& sample, const ResolvedCode& c
       reuse_.rules_out_freed_dynamic_method(sample.finalizer_work))
     return true;
   const Moment now = reuse_.now();
-  return reuse_.rules_out_collection({sample.time_ns, sample.collections, sample.finalizer_naps}, now) ||
+  return reuse_.rules_out_collection(Moment::of(sample), now) ||
          (is_calm &&
           (first_seen_ns < sample.time_ns || reuse_.is_older_than_samples(code) || !now.collections));
 }

@@ -53,8 +53,7 @@ class StackWalker {
  private:
   // A sample that was sure to be in some code that can be freed.
   struct Sighting {
-    uint64_t size = 0;
-    Evidence evidence;
+    ResolvedCode body;  // With its evidence, and without a line.
     Moment moment;
   };
 
@@ -64,7 +63,9 @@ class StackWalker {
   std::optional<Rule> learn(const SampleRecord& sample, std::span<uint64_t> frames, uint64_t bytes_to_top);
   std::optional<Rule> learn_freeable(const SampleRecord& sample, std::span<uint64_t> frames,
                                      uint64_t bytes_to_top);
-  const Sighting* sighting_just_before(const SampleRecord& sample, uint64_t address) const;
+  void note_sighting(const SampleRecord& sample, const ResolvedCode& code, const Evidence& evidence);
+  const Sighting* sighting_just_before(const SampleRecord& sample, uint64_t frame) const;
+  const CodeWitnesses::Record& admit(uint64_t frame, const ResolvedCode& code);
   bool is_hopeless(const SampleRecord& sample);
   bool was_there_at(const SampleRecord& sample, const ResolvedCode& code, uint64_t first_seen_ns) const;
   std::optional<Rule> find_rule(std::span<const uint64_t> frames, uint64_t bytes_to_top);

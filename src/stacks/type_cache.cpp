@@ -34,8 +34,7 @@ CachedType TypeCache::at(uint64_t handle, const Sample& sample) {
   const bool has_stayed = reuse_.is_calm_since(sample.time_ns) &&
                           (entry.first_read_ns < sample.time_ns || !entry.last_read.collections);
   if (entry.is_permanent || !entry.type.known || has_stayed ||
-      reuse_.rules_out_collection({sample.time_ns, sample.collections, sample.finalizer_naps},
-                                  entry.last_read))
+      reuse_.rules_out_collection(Moment::of(sample), entry.last_read))
     return entry.type;
   return {.frame = table_.intern(Frame{.name = "[replaced type]", .kind = FrameKind::Type})};
 }

@@ -89,14 +89,6 @@ std::optional<uint32_t> Target::collections_so_far() const {
   return first == 0U ? process_->read<uint32_t>(collection_counters_[1]).value_or(0) : first;
 }
 
-std::optional<uint32_t> Target::collections_if_none_in_background() const {
-  const auto count = collections_so_far();
-  for (const uint64_t settings : collection_counters_) {
-    if (settings != 0 && process_->read<uint32_t>(settings + settings_concurrent) != 0U) return std::nullopt;
-  }
-  return count;
-}
-
 bool Target::is_done_starting() {
   if (process_->has_exited()) {
     throw Error(fmt::format("process {} exited before a .NET runtime was up in it", process_->pid()),

@@ -51,8 +51,6 @@ class Target {
   pid_t finalizer_thread() const { return finalizer_thread_; }
   // Those that have begun. Nothing if the GC is not recognised, or the process is gone.
   std::optional<uint32_t> collections_so_far() const;
-  // The same, but nothing if the latest is a background collection, which may not have ended.
-  std::optional<uint32_t> collections_if_none_in_background() const;
 
  private:
   bool is_done_starting();

@@ -6,6 +6,7 @@ from harness import apps, on_runtimes
 from harness.paths import APPS
 
 MARKS = {"[replaced code]", "[unknown]", "[incomplete]"}
+THROW_AT = "Scenarios.CollectibleThrows.ThrowAt"
 BUDGETS = pytest.mark.parametrize("budget", [[], ["--max-overhead", "off"]], ids=["default", "off"])
 
 
@@ -39,6 +40,28 @@ def test_unloaded_contexts(clrprobe, start, runtime, budget):
     stacks = recording.stop().folded
     assert_each_type_is_made_by(stacks, {f"Plugin.{each}Widget": f"Plugin.{each}Factory.Produce"
                                          for each in ("First", "Second")})
+
+
+@on_runtimes(8, 11)
+def test_one_collection_cannot_have_freed_new_code(clrprobe, start, runtime):
+    target = start("CollectibleThrows", runtime)
+    recording = clrprobe.attach("exceptions", target, "--format", "folded")
+    target.go(collections=1)
+    with recording.suspended():
+        target.go(place=1, collections=1)
+    assert recording.stop().folded.ending(THROW_AT, "System.FormatException").total == 1
+
+
+@on_runtimes(8, 11)
+def test_a_method_that_is_gone_is_known_from_an_earlier_sample(clrprobe, start, runtime):
+    target = start("CollectibleThrows", runtime)
+    recording = clrprobe.attach("exceptions", target, "--format", "folded", "-i", 1)
+    target.go(collections=1)
+    target.go(place=1)
+    recording.expect(recording.stdout, f"{THROW_AT};System.FormatException")
+    with recording.suspended():
+        target.go(place=2, unload=1, collections=8)
+    assert f"[incomplete];{THROW_AT};System.TimeoutException 1" in recording.stop().stdout
 
 
 @pytest.mark.parametrize("build_id", ["sha1", "none"])

@@ -67,6 +67,7 @@ void Tracee::deliver(const SampleRecord& header, Bytes record) {
       {.time_ns = header.time_ns,
        .cpu = header.cpu,
        .collections = header.collections,
+       .no_background_gc = header.no_background_gc != 0,
        .finalizer_naps = header.finalizer_naps,
        .tid = header.tid,
        .thread_name = {header.thread_name, strnlen(header.thread_name, sizeof header.thread_name)},

@@ -5,6 +5,7 @@ using System.Reflection;
 using System.Reflection.Emit;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
+using System.Runtime.Loader;
 
 namespace Scenarios
 {
@@ -64,6 +65,61 @@ namespace Scenarios
             Type factory = context.LoadFromStream(new MemoryStream(image)).GetTypes().Single(type => type.Name.EndsWith("Factory"));
             ((Action<long>)factory.GetMethod("Produce").CreateDelegate(typeof(Action<long>)))(1 << 20);
             NewerApi.Unload(context);
+        }
+    }
+
+    // A collectible copy of this assembly throws at one of two places of a method, if `place` is given. Then come
+    // `collections`, before which `unload` lets go of the copy.
+    sealed class CollectibleThrows : Scenario
+    {
+        AssemblyLoadContext context;
+        Action<int> throwAt;
+
+        public override void Run()
+        {
+            if (Arguments.Int("place", 0) > 0)
+                ThrowInCopy(Arguments.Int("place", 0));
+            if (Arguments.Int("unload", 0) > 0)
+                Unload();
+            for (int i = Arguments.Int("collections", 0); i > 0; i--)
+            {
+                GC.Collect();
+                GC.WaitForPendingFinalizers();
+            }
+        }
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        void ThrowInCopy(int place)
+        {
+            if (throwAt == null)
+            {
+                context = NewerApi.CollectibleContext("copy");
+                Type copy = context.LoadFromStream(new MemoryStream(File.ReadAllBytes(Environment.GetCommandLineArgs()[0])))
+                    .GetType(typeof(CollectibleThrows).FullName);
+                throwAt = (Action<int>)copy.GetMethod(nameof(ThrowAt)).CreateDelegate(typeof(Action<int>));
+            }
+            try
+            {
+                throwAt(place);
+            }
+            catch (SystemException)
+            {
+            }
+        }
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        void Unload()
+        {
+            NewerApi.Unload(context);
+            context = null;
+            throwAt = null;
+        }
+
+        public static void ThrowAt(int place)
+        {
+            if (place == 1)
+                throw new FormatException();
+            throw new TimeoutException();
         }
     }
 
