@@ -1,4 +1,5 @@
 #include "kernel/background_closer.h"
+
 #include <system_error>
 
 namespace clrprobe {
@@ -9,10 +10,10 @@ BackgroundCloser::~BackgroundCloser() {
   changed_.notify_all();
 }
 
-void BackgroundCloser::close(FileDescriptor file) {
+void BackgroundCloser::close(FileDescriptor file, std::shared_ptr<void> token) {
   {
     const std::lock_guard lock(mutex_);
-    waiting_.push_back(std::move(file));
+    waiting_.push_back({std::move(token), std::move(file)});
     try {
       if (busy_threads_ + waiting_.size() > threads_.size()) threads_.emplace_back([this] { work(); });
     } catch (const std::system_error&) {
@@ -27,11 +28,11 @@ void BackgroundCloser::work() {
   for (std::unique_lock lock(mutex_);;) {
     changed_.wait(lock, [this] { return ending_ || !waiting_.empty(); });
     if (waiting_.empty()) return;
-    FileDescriptor file = std::move(waiting_.back());
-    waiting_.pop_back();
+    Closing closing = std::move(waiting_.front());
+    waiting_.pop_front();
     ++busy_threads_;
     lock.unlock();
-    file = {};
+    closing.file = {};
     lock.lock();
     --busy_threads_;
   }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <condition_variable>
+#include <deque>
+#include <memory>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -11,7 +13,8 @@ namespace clrprobe {
 
 // Closing a probe's link takes the probe out at once, and then waits for grace periods of the kernel. Each
 // close therefore starts at once on a thread of its own, and closes that overlap share their grace periods.
-// Threads are kept, since starting one costs more than the close.
+// Threads are kept, since starting one costs more than the close. Perf events share nothing: the kernel
+// closes one at a time, in about the order given here.
 class BackgroundCloser {
  public:
   BackgroundCloser() = default;
@@ -20,14 +23,20 @@ class BackgroundCloser {
   // Waits for all of them.
   ~BackgroundCloser();
 
-  void close(FileDescriptor file);
+  // `token` is held until the kernel is done.
+  void close(FileDescriptor file, std::shared_ptr<void> token);
 
  private:
+  struct Closing {
+    std::shared_ptr<void> token;
+    FileDescriptor file;
+  };
+
   void work();
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::vector<FileDescriptor> waiting_;
+  std::deque<Closing> waiting_;
   size_t busy_threads_ = 0;
   bool ending_ = false;
   std::vector<std::jthread> threads_;

@@ -170,7 +170,7 @@ bool Uprobes::are_in_place() const {
 }
 
 void Uprobes::detach() {
-  for (FileDescriptor& link : links_) closer_.close(std::move(link));
+  for (FileDescriptor& link : links_) closer_.close(std::move(link), closing_);
   links_.clear();
 }
 

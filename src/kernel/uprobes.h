@@ -26,8 +26,11 @@ class Uprobes {
   void attach();
   // False if they should be in the target's memory, and are not.
   bool are_in_place() const;
-  // Returns at once. The probes are gone a moment later, but the kernel needs far longer to free them.
+  // Returns at once. The probes are gone a moment later, unless they are perf events, which take some 50 ms
+  // each.
   void detach();
+  // Such events are still being closed. Until then, another removal waits, and so does attach().
+  bool is_leaving() const { return uses_perf_events() && closing_.use_count() > 1; }
   bool attached() const { return !links_.empty(); }
   bool uses_perf_events() const { return !has_multi_uprobes(); }
 
@@ -48,6 +51,7 @@ class Uprobes {
   std::vector<uint64_t> cookies_;
   std::vector<FileDescriptor> links_;
   BackgroundCloser& closer_;
+  std::shared_ptr<void> closing_ = std::make_shared<char>();
 };
 
 // Whether a uprobe may be put at this address of the module's file.

@@ -144,8 +144,12 @@ void Pace::set_stride() {
 }
 
 // When even bare hits cost too much, the probes leave for a random while, until the debt is paid.
-void Pace::review_gap(uint64_t now_ns) {
-  if (gap_end_ns_ && now_ns >= *gap_end_ns_) {
+void Pace::review_gap(const PaceReading& reading) {
+  const uint64_t now_ns = reading.time_ns;
+  if (gap_end_ns_ && now_ns >= *gap_end_ns_ && reading.is_removing) {
+    gap_end_ns_ = now_ns + static_cast<uint64_t>(shortest_gap_ns);
+    gap_bytes_ += likely_bytes_per_ns() * shortest_gap_ns;
+  } else if (gap_end_ns_ && now_ns >= *gap_end_ns_) {
     gap_end_ns_.reset();
     orders_.ended_gap_bytes = gap_bytes_;
   } else if (!gap_end_ns_ && all_.level < 0 && loss_per_ns_ > 0 &&
@@ -161,7 +165,7 @@ void Pace::review_gap(uint64_t now_ns) {
     // The debt of a reader that was late is not worth a long blindness.
     const double gap_ns = rest_ns + std::min(wanted_ns / income, 10 * (rest_ns + terms_.removal_ns));
     gap_end_ns_ = now_ns + static_cast<uint64_t>(gap_ns);
-    gap_bytes_ = std::max(bytes_per_ns_, steady_bytes_per_ns_) * gap_ns;
+    gap_bytes_ = likely_bytes_per_ns() * gap_ns;
     if (refills_ != Refills::Staying) refills_ = Refills::Out;
   }
   if (gap_end_ns_) {
@@ -175,7 +179,7 @@ void Pace::review_gap(uint64_t now_ns) {
 
 // Those that still trap, for nothing, while the kernel removes the probe.
 double Pace::lingering_refills() const {
-  return terms_.removal_ns * bytes_per_ns_ / double{ALLOCATION_QUANTUM};
+  return terms_.removal_ns * likely_bytes_per_ns() / double{ALLOCATION_QUANTUM};
 }
 
 // One window says little, so where the probe is slow to go, each visit of it has many.
@@ -234,12 +238,12 @@ void Pace::begin_window() {
 
 // The refill probe stays in while that costs little. Otherwise it comes for one visit in each block of
 // bytes, at a random place.
-void Pace::review_refills() {
+void Pace::review_refills(bool is_removing) {
   const uint64_t progress = last_counts_.progress;
   const double affordable_bytes =
       part_for_staying * budget_ * second_ns / terms_.refill_ns * double{ALLOCATION_QUANTUM};
   const bool may_stay = spare_refills_.level > 0 && all_.level > 0;
-  const bool may_return = spare_refills_.level == spare_refills_.limit &&
+  const bool may_return = !is_removing && spare_refills_.level == spare_refills_.limit &&
                           bytes_per_ns_ * second_ns < affordable_bytes &&
                           recent_bytes_ < 2 * affordable_bytes;
   if (can_refills_stay() && may_stay && may_return && all_.level > all_.limit / 10)
@@ -256,7 +260,7 @@ void Pace::review_refills() {
   if (refills_ == Refills::BetweenWindows && (windows_left_ == 0 || !can_afford(1))) take_refills_out();
   if (refills_ == Refills::BetweenWindows && progress >= window_at_) begin_window();
   if (refills_ == Refills::Out && progress >= visit_at_ && can_afford(windows_for_a_visit()) &&
-      !gap_end_ns_) {
+      !gap_end_ns_ && !is_removing) {
     plan_visit();
     begin_window();
   }
@@ -281,14 +285,14 @@ PaceOrders Pace::review(const PaceReading& reading) {
   }
   set_stride();
   if (terms_.has_ticks && terms_.has_refills) {
-    review_refills();
+    review_refills(reading.is_removing);
   } else if (terms_.has_ticks) {
     refills_ = Refills::Out;
   } else {
     control_.wake_at_refills =
         last_counts_.refills + static_cast<uint64_t>(std::max(all_.level, 0.0) / terms_.refill_ns) + 100;
   }
-  review_gap(reading.time_ns);
+  review_gap(reading);
   orders_.ticks_in = terms_.has_ticks && !gap_end_ns_;
   orders_.refills_in = refills_ != Refills::Out && !gap_end_ns_;
   return orders_;

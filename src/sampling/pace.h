@@ -32,6 +32,8 @@ struct PaceReading {
   double samples = 0;
   double ended_threads = 0;
   double variety = 1;  // See AllocEstimator.
+  // The kernel is still taking probes out. One that was put in now could not go before they have.
+  bool is_removing = false;
 };
 
 struct PaceOrders {
@@ -66,8 +68,9 @@ class Pace {
 
   void keep_accounts(const PaceReading& reading, double elapsed_ns);
   void set_stride();
-  void review_gap(uint64_t now_ns);
-  void review_refills();
+  void review_gap(const PaceReading& reading);
+  void review_refills(bool is_removing);
+  double likely_bytes_per_ns() const { return std::max(bytes_per_ns_, steady_bytes_per_ns_); }
   bool can_refills_stay() const;
   double lingering_refills() const;
   bool can_afford(int windows) const;

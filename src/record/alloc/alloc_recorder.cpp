@@ -136,12 +136,15 @@ uint64_t AllocRecorder::on_wake_up(uint64_t now_ns) {
     target_cpu_ns_ = std::max(target_cpu_ns_, channel_.target().process().processor_time_ns());
     next_cpu_reading_ns_ = now_ns + channel_.machinery().idle_period(watch_period_ns);
   }
-  const PaceOrders orders = pace_->review(
-      {monotonic_ns(), target_cpu_ns_, samples_, estimator_.ended_threads(), estimator_.variety()});
+  const bool is_removing =
+      ticks_.is_leaving() || refills_.is_leaving() || (refill_ends_ && refill_ends_->is_leaving());
+  const PaceOrders orders = pace_->review({monotonic_ns(), target_cpu_ns_, samples_,
+                                           estimator_.ended_threads(), estimator_.variety(), is_removing});
   if (orders.audit_weight > 0) estimator_.begin_audit_window(orders.audit_weight);
   estimator_.set_gap(orders.most_gap_bytes);
   // Without the threads' counts, ticks cannot tell what a gap has hidden.
   if (!counts_ && routes_.refills.empty()) estimator_.add_unseen(0, orders.ended_gap_bytes);
+  // The costlier probe is the first to go.
   put_refills(orders.refills_in);
   orders.ticks_in ? ticks_.attach() : ticks_.detach();
   return orders.next_ns;
