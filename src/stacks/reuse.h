@@ -34,7 +34,7 @@ class ReuseWatch {
 
   Moment now() const;
   // It takes two collections, with a finalizer after each, to free a dynamic method or a collectible
-  // assembly.
+  // assembly. After the first, an assembly's code can no longer be found, but nothing takes its place.
   bool rules_out_collection(const Moment& sampled, const Moment& read) const;
   // Before a dynamic method is freed, the finalizer of its DynamicResolver allocates a DestroyScout. The
   // finalizer thread's sleep tells less: it wakes by a timer, and from .NET 11 at every collection.

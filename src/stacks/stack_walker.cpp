@@ -108,6 +108,7 @@ std::optional<Rule> StackWalker::learn_freeable(const SampleRecord& sample, std:
     record = nullptr;
   }
   const Sighting* sighting = sighting_just_before(sample, frame);
+  const bool was_method = sighting && sighting->body.method != 0 && !sighting->body.may_be_freed_code;
   std::optional<Rule> rule;
   if (record && tables_.witnesses.is_posted(record->id) &&
       record->code.contains(with_witness(frame, record->id))) {
@@ -121,12 +122,7 @@ std::optional<Rule> StackWalker::learn_freeable(const SampleRecord& sample, std:
     const ResolvedCode again = symbolizer_.code_at(code_address_of(frame));
     const bool is_whole =
         !code.evidence.empty() && again.evidence == code.evidence && again.frame == code.frame;
-    // Hardly any stub makes a call, so a return address in one is believed only if nothing can have been
-    // freed.
-    const bool is_doubtful = code.may_be_freed_code && (code_address_of(frame).is_return_address &&
-                                                                sample.walk_end != WALK_LEFT_TO_READER
-                                                            ? reuse_.now().collections != sample.collections
-                                                            : !was_there_at(sample, code, UINT64_MAX));
+    const bool is_doubtful = code.may_be_freed_code && (was_method || !was_stub_at(sample, frame, code));
     record = is_whole && !is_doubtful ? &admit(frame, code) : nullptr;
     if (record && rule) tables_.rules.add({frame, target_id_, record->id, *rule});
   }
@@ -135,8 +131,7 @@ std::optional<Rule> StackWalker::learn_freeable(const SampleRecord& sample, std:
                                  was_there_at(sample, *code, record->first_seen_ns));
   if (!is_named) {
     // The body is gone by now, and the way to its caller with it, but an earlier sample tells whose it was.
-    const bool has_method = sighting && sighting->body.method != 0 && !sighting->body.may_be_freed_code;
-    frames.back() = with_witness(frame, has_method ? admit(frame, sighting->body).id : CodeWitnesses::nobody);
+    frames.back() = with_witness(frame, was_method ? admit(frame, sighting->body).id : CodeWitnesses::nobody);
     return std::nullopt;
   }
   frames.back() = with_witness(frame, record->id);
@@ -184,6 +179,13 @@ bool StackWalker::is_hopeless(const SampleRecord& sample) {
          ++late_samples_ % studied_one_in != 0;
 }
 
+// Hardly any stub makes a call, so a return address in one is believed only if nothing can have been freed.
+bool StackWalker::was_stub_at(const SampleRecord& sample, uint64_t frame, const ResolvedCode& code) const {
+  if (code_address_of(frame).is_return_address && sample.walk_end != WALK_LEFT_TO_READER)
+    return reuse_.now().collections == sample.collections;
+  return was_there_at(sample, code, UINT64_MAX);
+}
+
 bool StackWalker::was_there_at(const SampleRecord& sample, const ResolvedCode& code,
                                uint64_t first_seen_ns) const {
   // The stack of a sleeping thread keeps its code alive.
@@ -198,7 +200,10 @@ bool StackWalker::was_there_at(const SampleRecord& sample, const ResolvedCode& c
       reuse_.rules_out_freed_dynamic_method(sample.finalizer_work))
     return true;
   const Moment now = reuse_.now();
-  return reuse_.rules_out_collection(Moment::of(sample), now) ||
+  Moment sampled = Moment::of(sample);
+  // The first of the two collections is enough to make an assembly's code look like a stub.
+  if (code.may_be_freed_code) sampled.no_background_gc = false;
+  return reuse_.rules_out_collection(sampled, now) ||
          (is_calm &&
           (first_seen_ns < sample.time_ns || reuse_.is_older_than_samples(code) || !now.collections));
 }

@@ -67,6 +67,7 @@ class StackWalker {
   const Sighting* sighting_just_before(const SampleRecord& sample, uint64_t frame) const;
   const CodeWitnesses::Record& admit(uint64_t frame, const ResolvedCode& code);
   bool is_hopeless(const SampleRecord& sample);
+  bool was_stub_at(const SampleRecord& sample, uint64_t frame, const ResolvedCode& code) const;
   bool was_there_at(const SampleRecord& sample, const ResolvedCode& code, uint64_t first_seen_ns) const;
   std::optional<Rule> find_rule(std::span<const uint64_t> frames, uint64_t bytes_to_top);
   std::optional<UnwindRule> guess(std::span<const uint64_t> frames, uint64_t bytes_to_top);

@@ -10,6 +10,13 @@ THROW_AT = "Scenarios.CollectibleThrows.ThrowAt"
 BUDGETS = pytest.mark.parametrize("budget", [[], ["--max-overhead", "off"]], ids=["default", "off"])
 
 
+@pytest.fixture
+def plugins():
+    sources = list((APPS / "plugin").glob("*.cs"))
+    return (apps.compile_assembly("FirstPlugin", sources, "-target:library"),
+            apps.compile_assembly("SecondPlugin", sources, "-target:library", "-define:SECOND"))
+
+
 def assert_each_type_is_made_by(stacks, makers):
     for made, maker in makers.items():
         of_type = stacks.ending(made)
@@ -30,16 +37,38 @@ def test_freed_dynamic_methods(clrprobe, start, runtime, budget):
 
 @BUDGETS
 @on_runtimes(3, 8, 10, 11)
-def test_unloaded_contexts(clrprobe, start, runtime, budget):
-    sources = list((APPS / "plugin").glob("*.cs"))
-    target = start("PluginChurn", runtime,
-                   first=apps.compile_assembly("FirstPlugin", sources, "-target:library"),
-                   second=apps.compile_assembly("SecondPlugin", sources, "-target:library", "-define:SECOND"))
+def test_unloaded_contexts(clrprobe, start, runtime, budget, plugins):
+    target = start("PluginChurn", runtime, first=plugins[0], second=plugins[1])
     recording = clrprobe.attach("alloc", target, "--format", "folded", *budget)
     target.go(loads=400)
     stacks = recording.stop().folded
     assert_each_type_is_made_by(stacks, {f"Plugin.{each}Widget": f"Plugin.{each}Factory.Produce"
                                          for each in ("First", "Second")})
+
+
+@on_runtimes(3, 8, 10, 11)
+def test_one_collection_frees_a_context_in_part(clrprobe, start, runtime, plugins):
+    """Its code can no longer be found, but its types and their names stay until the next."""
+    first, second = plugins
+    target = start("PluginChurn", runtime, env={"COMPlus_GCgen0size": "4000000"})
+    recording = clrprobe.attach("alloc", target, "--format", "folded", "--max-overhead", "off")
+    with recording.suspended():
+        target.go(loads=1, first=first, second=first)
+        target.go(loads=1, first=second, second=second, collect=0)
+    stacks = recording.stop().folded
+    assert stacks.ending("[replaced code]", "Plugin.FirstWidget").percent_of(stacks) == pytest.approx(48, abs=10), stacks
+    assert stacks.ending("Plugin.SecondFactory.Produce", "Plugin.SecondWidget").percent_of(stacks) == pytest.approx(
+        48, abs=10), stacks
+
+
+@on_runtimes(8, 11)
+def test_code_that_can_no_longer_be_found_is_not_taken_for_a_stub(clrprobe, start, runtime):
+    target = start("CollectibleThrows", runtime)
+    recording = clrprobe.attach("exceptions", target, "--format", "folded")
+    with recording.suspended():
+        target.go(place=2, unload=1, collections=1)
+    stacks = recording.stop().folded
+    assert stacks.ending("[replaced code]", "System.NullReferenceException").total == 1, stacks
 
 
 @on_runtimes(8, 11)
@@ -52,16 +81,17 @@ def test_one_collection_cannot_have_freed_new_code(clrprobe, start, runtime):
     assert recording.stop().folded.ending(THROW_AT, "System.FormatException").total == 1
 
 
+@pytest.mark.parametrize("collections", [1, 8])
 @on_runtimes(8, 11)
-def test_a_method_that_is_gone_is_known_from_an_earlier_sample(clrprobe, start, runtime):
+def test_a_method_that_is_gone_is_known_from_an_earlier_sample(clrprobe, start, runtime, collections):
     target = start("CollectibleThrows", runtime)
     recording = clrprobe.attach("exceptions", target, "--format", "folded", "-i", 1)
     target.go(collections=1)
     target.go(place=1)
     recording.expect(recording.stdout, f"{THROW_AT};System.FormatException")
     with recording.suspended():
-        target.go(place=2, unload=1, collections=8)
-    assert f"[incomplete];{THROW_AT};System.TimeoutException 1" in recording.stop().stdout
+        target.go(place=2, unload=1, collections=collections)
+    assert f"[incomplete];{THROW_AT};System.NullReferenceException 1" in recording.stop().stdout
 
 
 @pytest.mark.parametrize("build_id", ["sha1", "none"])

@@ -53,6 +53,8 @@ namespace Scenarios
             for (int i = Arguments.Int("loads", 300); i > 0; i--)
             {
                 LoadAndRun(File.ReadAllBytes(Arguments.Text(random.Next(2) == 0 ? "first" : "second")));
+                if (Arguments.Int("collect", 1) == 0)
+                    continue;
                 GC.Collect();
                 GC.WaitForPendingFinalizers();
             }
@@ -68,7 +70,7 @@ namespace Scenarios
         }
     }
 
-    // A collectible copy of this assembly throws at one of two places of a method, if `place` is given. Then come
+    // A collectible copy of this assembly throws at `place` 1 of a method, or faults at its place 2. Then come
     // `collections`, before which `unload` lets go of the copy.
     sealed class CollectibleThrows : Scenario
     {
@@ -119,7 +121,8 @@ namespace Scenarios
         {
             if (place == 1)
                 throw new FormatException();
-            throw new TimeoutException();
+            int[] none = null;
+            none[0] = place;
         }
     }
 
