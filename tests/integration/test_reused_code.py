@@ -56,7 +56,8 @@ def test_one_collection_frees_a_context_in_part(clrprobe, start, runtime, plugin
         target.go(loads=1, first=first, second=first)
         target.go(loads=1, first=second, second=second, collect=0)
     stacks = recording.stop().folded
-    assert stacks.ending("[replaced code]", "Plugin.FirstWidget").percent_of(stacks) == pytest.approx(48, abs=10), stacks
+    replaced = stacks.ending("[replaced code]", "Plugin.FirstWidget")
+    assert replaced.percent_of(stacks) == pytest.approx(48, abs=10), stacks
     assert stacks.ending("Plugin.SecondFactory.Produce", "Plugin.SecondWidget").percent_of(stacks) == pytest.approx(
         48, abs=10), stacks
 
