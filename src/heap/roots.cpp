@@ -20,7 +20,7 @@ void add_root(RootSet& roots, const std::string& name, RootRank rank,
 
 }  // namespace
 
-RootSet read_roots(const RuntimeMemory& runtime, const GcState& gc, const Statics& statics) {
+RootSet read_roots(const RuntimeMemory& runtime, const GcState& gc, Statics& statics) {
   RootSet roots;
   statics.add_roots(roots);
   std::vector<uint64_t> strong;
@@ -39,12 +39,11 @@ RootSet read_roots(const RuntimeMemory& runtime, const GcState& gc, const Static
   return roots;
 }
 
-void add_stack_roots(const Process& process, StackRoots& stacks, const std::vector<Mapping>& mappings,
-                     const GcTables& tables, RootSet& roots) {
+void add_stack_roots(const Process& process, StackRoots& stacks, const GcTables& tables, RootSet& roots) {
   constexpr size_t max_words = 16 << 20;
   std::map<std::pair<std::string, RootRank>, std::vector<uint64_t>> found;
   size_t words = 0;
-  for (const ThreadStack& stack : thread_stacks(process, mappings)) {
+  for (const ThreadStack& stack : thread_stacks(process, process.mappings())) {
     const std::string name = process.thread_name(stack.tid);
     const auto add = [&](RootRank rank, const std::vector<uint64_t>& values) {
       for (const uint64_t value : values) {

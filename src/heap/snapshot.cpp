@@ -106,14 +106,14 @@ class SnapshotTaker {
     }
     const std::vector<Mapping> mappings = process_.mappings();
     const std::vector<GcRegion> regions = gc_.regions();
-    const Statics statics(*state_, anchors_, find_loaded_types(state_->runtime, mappings, types_, regions),
-                          regions);
+    Statics statics(*state_, anchors_, find_loaded_types(state_->runtime, mappings, types_, regions),
+                    regions);
     // Their code is learnt beforehand, since that takes longer than the time between two collections.
     StackRoots stacks(target_);
     for (const ThreadStack& stack : thread_stacks(process_, mappings)) stacks.words_of(stack);
     const GraphSources sources{
         [&] { return read_roots(state_->runtime, gc_, statics); }, options_.read_watched_addresses,
-        [&](RootSet& roots) { add_stack_roots(process_, stacks, mappings, gc_.tables(), roots); }};
+        [&](RootSet& roots) { add_stack_roots(process_, stacks, gc_.tables(), roots); }};
     std::optional<Pause> pause;
     if (options_.pauses) {
       notify(

@@ -24,6 +24,12 @@ Statics::Statics(ManagedState& state, const RuntimeAnchors& anchors, const std::
     : state_(state), major_(anchors.major), regions_(regions), thread_statics_(state.runtime, anchors) {
   if (major_ < 9) find_domain_offset();
   for (const uint64_t table : tables) add_type(table);
+  // The slow first search would not fit between two collections.
+  find_threads();
+}
+
+void Statics::find_threads() {
+  thread_statics_.find_threads(state_.runtime.pointer(state_.core_library, domain_offset_ + 8));
 }
 
 // The core library's DomainLocalModule points into a pinned array. Its index among the modules, 0, follows.
@@ -37,7 +43,6 @@ void Statics::find_domain_offset() {
     };
     if (statics != 0 && std::ranges::any_of(regions_, holds)) domain_offset_ = 8 * i;
   }
-  thread_statics_.calibrate(runtime.pointer(state_.core_library, domain_offset_ + 8));
 }
 
 // The address of the pointer to the type's static references; 0 if it is not known.
@@ -91,7 +96,7 @@ void Statics::add_type(uint64_t table) {
   thread_blocks_.push_back(std::move(per_thread));
 }
 
-void Statics::add_roots(RootSet& roots) const {
+void Statics::add_roots(RootSet& roots) {
   // From .NET 9 a base is marked until the type's static constructor has run.
   constexpr uint64_t mark = 1;
   const RuntimeMemory& runtime = state_.runtime;
@@ -106,6 +111,7 @@ void Statics::add_roots(RootSet& roots) const {
     }
   };
   for (const Block& block : blocks_) add(block, {runtime.pointer(block.base_at) & ~mark});
+  find_threads();
   for (const Block& block : thread_blocks_) add(block, thread_statics_.bases(block.thread_index));
   for (const uint64_t array : thread_statics_.holders())
     roots.references.push_back({static_cast<uint32_t>(roots.roots.size()), array});

@@ -17,7 +17,7 @@ class Statics {
           const std::vector<GcRegion>& regions);
 
   // Adds a root for each, and references for their present values.
-  void add_roots(RootSet& roots) const;
+  void add_roots(RootSet& roots);
 
  private:
   struct Slot {
@@ -34,6 +34,7 @@ class Statics {
   void add_type(uint64_t table);
   uint64_t base_variable_of(uint64_t table);
   void find_domain_offset();
+  void find_threads();
 
   ManagedState& state_;
   int major_;

@@ -1,6 +1,7 @@
 #include "heap/thread_statics.h"
 
 #include <algorithm>
+#include <map>
 
 #include "runtime/naming/type_system.h"
 
@@ -29,8 +30,13 @@ std::vector<uint64_t> follow_links(const RuntimeMemory& runtime, uint64_t first,
 }  // namespace
 
 ThreadStatics::ThreadStatics(const RuntimeMemory& runtime, const RuntimeAnchors& anchors)
-    : runtime_(runtime), has_tls_arrays_(anchors.major >= 9) {
-  has_tls_arrays_ ? find_by_descriptor() : find_thread_lists(anchors);
+    : runtime_(runtime), anchors_(anchors), has_tls_arrays_(anchors.major >= 9) {}
+
+void ThreadStatics::find_threads(uint64_t module_index) {
+  threads_.clear();
+  if (has_tls_arrays_) return find_by_descriptor();
+  if (!block_offset_) calibrate(module_index);
+  if (block_offset_) threads_ = follow_links(runtime_, runtime_.pointer(list_head_), 0, max_threads);
 }
 
 // The record lies among the thread's other variables, and points back at its Thread.
@@ -55,12 +61,15 @@ void ThreadStatics::find_by_descriptor() {
 }
 
 // The ThreadStore is the variable that points at a list and, just after it, at the list's length.
-void ThreadStatics::find_thread_lists(const RuntimeAnchors& anchors) {
+std::vector<uint64_t> ThreadStatics::possible_list_heads() const {
   constexpr size_t store_words = 32;
   constexpr size_t first_head = 8;
   size_t links_left = 16 * max_threads;
-  for (const uint64_t variable : dac_variables(runtime_, anchors)) {
-    const auto store = runtime_.array<uint64_t>(runtime_.pointer(variable), store_words);
+  // A list of some of the threads would pass for that of all, so the longest comes first.
+  std::multimap<uint64_t, uint64_t, std::greater<>> by_length;
+  for (const uint64_t variable : dac_variables(runtime_, anchors_)) {
+    const uint64_t address = runtime_.pointer(variable);
+    const auto store = runtime_.array<uint64_t>(address, store_words);
     for (size_t head = first_head; head + 3 < store.size(); ++head) {
       // A tail pointer may lie in between.
       for (const uint64_t word : {store[head + 1], store[head + 2], store[head + 3]}) {
@@ -69,12 +78,13 @@ void ThreadStatics::find_thread_lists(const RuntimeAnchors& anchors) {
         const auto links = follow_links(runtime_, store[head], 0, count + 1);
         links_left -= std::min(links_left, links.size());
         if (links.size() == count && runtime_.memory.read<uint64_t>(links.back()) == 0)
-          lists_.push_back(links);
+          by_length.emplace(count, address + 8 * head);
       }
     }
   }
-  // A list of some of the threads would pass for that of all.
-  std::ranges::stable_sort(lists_, std::greater(), &std::vector<uint64_t>::size);
+  std::vector<uint64_t> heads;
+  for (const auto& [length, head] : by_length) heads.push_back(head);
+  return heads;
 }
 
 bool ThreadStatics::is_array(uint64_t object) const {
@@ -91,14 +101,15 @@ uint64_t ThreadStatics::statics_array(uint64_t thread_block, uint64_t module_ind
   return is_array(array) ? array : 0;
 }
 
+// Tells which list is that of the threads, and where a Thread points at its tables.
 void ThreadStatics::calibrate(uint64_t module_index) {
   constexpr uint32_t thread_bytes = 0x800;
   constexpr size_t max_tried = 16;
-  for (const std::vector<uint64_t>& list : lists_) {
-    for (const uint64_t thread : std::span(list).first(std::min(list.size(), max_tried))) {
+  for (const uint64_t head : possible_list_heads()) {
+    for (const uint64_t thread : follow_links(runtime_, runtime_.pointer(head), 0, max_tried)) {
       for (uint32_t offset = 0; offset < thread_bytes; offset += 8) {
         if (statics_array(thread + offset, module_index) == 0) continue;
-        threads_ = list;
+        list_head_ = head;
         block_offset_ = offset;
         return;
       }
@@ -113,7 +124,7 @@ std::vector<uint64_t> ThreadStatics::bases(uint64_t index) const {
   const uint64_t kind = index >> 24;
   const uint64_t number = index % (1 << 24);
   std::vector<uint64_t> found;
-  for (const uint64_t thread : block_offset_ ? threads_ : std::vector<uint64_t>()) {
+  for (const uint64_t thread : threads_) {
     uint64_t base = 0;
     if (!has_tls_arrays_) {
       if (const uint64_t array = statics_array(thread + *block_offset_, index)) base = array + array_data;

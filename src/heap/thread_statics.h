@@ -11,9 +11,9 @@ class ThreadStatics {
  public:
   ThreadStatics(const RuntimeMemory& runtime, const RuntimeAnchors& anchors);
 
-  // Up to .NET 8: tells which list is that of the threads, and where a Thread points at its tables, by a
-  // module that has thread statics in use.
-  void calibrate(uint64_t module_index);
+  // Threads come and go, and a collection moves their arrays, so this belongs with each reading of the roots.
+  // The first call is slow. Up to .NET 8 it needs the index of a module that has thread statics in use.
+  void find_threads(uint64_t module_index);
 
   // A base for the fields' offsets, and from .NET 9 the object that it is, for each thread that has one. The
   // index is the type's TLSIndex from .NET 9, and before that its module's.
@@ -23,15 +23,17 @@ class ThreadStatics {
 
  private:
   void find_by_descriptor();
-  void find_thread_lists(const RuntimeAnchors& anchors);
+  std::vector<uint64_t> possible_list_heads() const;
+  void calibrate(uint64_t module_index);
   uint64_t statics_array(uint64_t thread_block, uint64_t module_index) const;
   bool is_array(uint64_t object) const;
 
   const RuntimeMemory& runtime_;
+  const RuntimeAnchors& anchors_;
   bool has_tls_arrays_;
   // From .NET 9 each thread's ThreadLocalData; before that a place in its Thread.
   std::vector<uint64_t> threads_;
-  std::vector<std::vector<uint64_t>> lists_;  // Before .NET 9: what may be that of the threads.
+  uint64_t list_head_ = 0;  // Before .NET 9: the place that points at the first thread.
   std::optional<uint32_t> block_offset_;
 };
 

@@ -1,5 +1,7 @@
 """`clrprobe heap`, on a program whose roots each hold a known number of bytes."""
 
+import fcntl
+import os
 import re
 import secrets
 import signal
@@ -146,6 +148,24 @@ def test_a_pause_is_announced_and_exact(clrprobe, start, runtime, gc):
         result = snapshot(clrprobe, target, "--pause", "--format", "folded")
     assert re.search(rf"stopping process {target.pid} for about \d+ ms", result.stderr)
     assert_planted(result.folded)
+
+
+@on_runtimes(6, 8, 11)
+def test_a_thread_that_starts_just_before_a_pause_has_its_roots(clrprobe, start, runtime, gc, tmp_path):
+    target = start("PlantedHeap", runtime, gc=gc)
+    # A full pipe holds clrprobe at its announcement, when all else is prepared.
+    os.mkfifo(tmp_path / "stderr")
+    with open(tmp_path / "stderr", "r+b", buffering=0) as pipe:
+        filling = pipe.write(bytes(fcntl.fcntl(pipe, fcntl.F_GETPIPE_SZ)))
+        pauser = clrprobe.start("heap", "-p", target.pid, "--pause", "--format", "folded",
+                                under=["sh", "-c", 'exec "$@" 2>"$0"', tmp_path / "stderr"])
+        wait_until(lambda: "pipe_write" in Path(f"/proc/{pauser.pid}/wchan").read_text(), "the announcement")
+        target.go(latecomer=1)
+        pipe.read(filling)
+        assert b"stopping process" in pipe.readline()
+        stacks = pauser.wait().folded
+    assert held(stacks, "thread static Scenarios.Planted.Scratch", BYTES) == 300_000 + 100_000
+    assert held(stacks, "[stack of latecomer]", "System.Double[]") == 800_000
 
 
 def test_the_target_goes_on_when_clrprobe_is_killed_during_a_pause(clrprobe, start):

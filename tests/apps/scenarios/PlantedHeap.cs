@@ -44,7 +44,7 @@ namespace Scenarios
     static class PerType<T> { public static byte[] Buffer; }
 
     // `scale` thousands of most things. Each "go" makes `garbage` megabytes and replaces elements of Churned;
-    // `grow` adds that many profiles.
+    // `grow` adds that many profiles, and `latecomer` a thread with a local and a thread static.
     sealed class PlantedHeap : Scenario
     {
         readonly Random random = new Random(1);
@@ -66,7 +66,7 @@ namespace Scenarios
             PerType<string>.Buffer = new byte[399_976];
             GCHandle.Alloc(new short[249_988]);
             GCHandle.Alloc(new long[24_997], GCHandleType.Pinned);
-            HoldOnAStack();
+            HoldOnAStack("holder", () => { });
             if (Arguments.Int("finalizers", 0) > 0)
                 QueueFinalizers();
             GC.Collect();
@@ -80,16 +80,17 @@ namespace Scenarios
                 Planted.Items.Add(Planted.Items.Count, new Profile());
         }
 
-        static void HoldOnAStack()
+        static void HoldOnAStack(string name, Action prepare)
         {
             var holding = new ManualResetEventSlim();
             new Thread(() =>
             {
+                prepare();
                 var local = new double[99_997];
                 holding.Set();
                 Thread.Sleep(Timeout.Infinite);
                 GC.KeepAlive(local);
-            }) { IsBackground = true, Name = "holder" }.Start();
+            }) { IsBackground = true, Name = name }.Start();
             holding.Wait();
         }
 
@@ -103,6 +104,8 @@ namespace Scenarios
         public override void Run()
         {
             AddProfiles(Arguments.Int("grow", 0));
+            if (Arguments.Int("latecomer", 0) > 0)
+                HoldOnAStack("latecomer", () => Planted.Scratch = new byte[99_976]);
             for (int i = 1000 * Arguments.Int("garbage", 0); i > 0; i--)
             {
                 Sink = new char[488];
