@@ -1,8 +1,20 @@
 #include "kernel/background_closer.h"
 
+#include <pthread.h>
+
 #include <system_error>
 
 namespace clrprobe {
+namespace {
+
+// On a busy machine an ordinary thread waits for the scheduler's next tick, and the target traps until then.
+// These threads only close files, and mostly sleep. Without CAP_SYS_NICE they stay ordinary.
+void ask_to_run_at_once() {
+  const sched_param lowest{.sched_priority = 1};
+  pthread_setschedparam(pthread_self(), SCHED_FIFO, &lowest);
+}
+
+}  // namespace
 
 BackgroundCloser::~BackgroundCloser() {
   const std::lock_guard lock(mutex_);
@@ -25,6 +37,7 @@ void BackgroundCloser::close(FileDescriptor file, std::shared_ptr<void> token) {
 }
 
 void BackgroundCloser::work() {
+  ask_to_run_at_once();
   for (std::unique_lock lock(mutex_);;) {
     changed_.wait(lock, [this] { return ending_ || !waiting_.empty(); });
     if (waiting_.empty()) return;

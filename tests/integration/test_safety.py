@@ -4,11 +4,12 @@ import fcntl
 import os
 import select
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import CLRPROBE, LATEST, Folded, Target, apps, clean_environment, need_program, wait_until
+from harness import CLRPROBE, LATEST, Folded, Target, apps, clean_environment, need, need_program, wait_until
 from harness.dotnet_trace import DotnetTrace, summarise
 from harness.leftovers import bpf_objects_in_kernel, bpf_objects_of, changed_code
 from harness.shares import EVERY_SAMPLE, MEGABYTES, assert_true_shares
@@ -27,6 +28,17 @@ def is_stopped(pid):
 
 def children_of(pid):
     return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def test_probes_are_removed_in_real_time_and_read_in_ordinary_time(clrprobe, start):
+    need(subprocess.run(["chrt", "--fifo", "1", "true"]).returncode == 0, "real-time scheduling")
+    target = start("Shares")
+    recording = clrprobe.attach("alloc", target)
+    target.go(megabytes=1000)
+    policies = {int(task.name): os.sched_getscheduler(int(task.name))
+                for task in Path(f"/proc/{recording.pid}/task").iterdir()}
+    assert policies.pop(recording.pid) == os.SCHED_OTHER
+    assert os.SCHED_FIFO in policies.values()
 
 
 def test_every_command_ends_is_killed_or_is_stopped(cleanup):
