@@ -26,7 +26,7 @@ inline void trace_heap(const Memory& memory, HeapImageHeader header) {
   const HeapCensus census = take_census(memory, gc, types, max_bytes, true);
   std::vector<uint64_t> tables(types.size());
   for (TypeIndex type = 0; type < types.size(); ++type) tables[type] = types[type].table;
-  const Statics statics(*state, header.anchors.unpacked(), tables, gc.regions());
+  Statics statics(*state, header.anchors.unpacked(), tables, gc.regions());
   const GraphSources sources{[&] { return read_roots(state->runtime, gc, statics); },
                              [] { return std::vector<uint64_t>(); }, [](RootSet&) {}};
   auto reading = GraphReader(memory, gc, types, census, max_bytes).read(sources, [] {});
