@@ -29,7 +29,7 @@ class ThreadStatics {
   bool is_array(uint64_t object) const;
 
   const RuntimeMemory& runtime_;
-  const RuntimeAnchors& anchors_;
+  RuntimeAnchors anchors_;
   bool has_tls_arrays_;
   // From .NET 9 each thread's ThreadLocalData; before that a place in its Thread.
   std::vector<uint64_t> threads_;
