@@ -34,6 +34,16 @@ std::optional<Fetch> finalizer_context_of(const Target& target) {
   return described ? described : fetch_of_allocation_context(target.runtime());
 }
 
+// How many collections can have ended in between, and had their finalizers run.
+uint64_t most_finalized_collections(const Moment& sampled, const Moment& read) {
+  if (read.finalizer_naps != 0 && read.finalizer_naps == sampled.finalizer_naps) return 0;
+  if (!sampled.collections || !read.collections) return UINT64_MAX;
+  // A background collection that was under way is one of them, given time to end.
+  constexpr uint64_t too_short_ns = 2 * ns_per_ms;
+  const uint64_t begun = *read.collections - *sampled.collections;
+  return sampled.no_background_gc || read.time_ns < sampled.time_ns + too_short_ns ? begun : begun + 1;
+}
+
 }  // namespace
 
 CollectorSigns collector_signs_of(const Target& target) {
@@ -64,13 +74,11 @@ Moment ReuseWatch::now() const {
 }
 
 bool ReuseWatch::rules_out_collection(const Moment& sampled, const Moment& read) const {
-  if (read.finalizer_naps != 0 && read.finalizer_naps == sampled.finalizer_naps) return true;
-  if (!sampled.collections || !read.collections) return false;
-  // A background collection that was under way may be the first of the two, given time to end.
-  constexpr uint64_t too_short_ns = 2 * ns_per_ms;
-  const uint32_t begun = *read.collections - *sampled.collections;
-  return begun == 0 ||
-         (begun == 1 && (sampled.no_background_gc || read.time_ns < sampled.time_ns + too_short_ns));
+  return most_finalized_collections(sampled, read) < 2;
+}
+
+bool ReuseWatch::rules_out_unloading(const Moment& sampled, const Moment& read) const {
+  return most_finalized_collections(sampled, read) == 0;
 }
 
 bool ReuseWatch::rules_out_freed_dynamic_method(uint64_t sampled_finalizer_work) const {

@@ -34,8 +34,10 @@ class ReuseWatch {
 
   Moment now() const;
   // It takes two collections, with a finalizer after each, to free a dynamic method or a collectible
-  // assembly. After the first, an assembly's code can no longer be found, but nothing takes its place.
+  // assembly.
   bool rules_out_collection(const Moment& sampled, const Moment& read) const;
+  // After the first of the two, an assembly's code can no longer be found, and looks like a stub.
+  bool rules_out_unloading(const Moment& sampled, const Moment& read) const;
   // Before a dynamic method is freed, the finalizer of its DynamicResolver allocates a DestroyScout. The
   // finalizer thread's sleep tells less: it wakes by a timer, and from .NET 11 at every collection.
   bool rules_out_freed_dynamic_method(uint64_t sampled_finalizer_work) const;

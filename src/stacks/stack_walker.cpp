@@ -200,10 +200,8 @@ bool StackWalker::was_there_at(const SampleRecord& sample, const ResolvedCode& c
       reuse_.rules_out_freed_dynamic_method(sample.finalizer_work))
     return true;
   const Moment now = reuse_.now();
-  Moment sampled = Moment::of(sample);
-  // The first of the two collections is enough to make an assembly's code look like a stub.
-  if (code.may_be_freed_code) sampled.no_background_gc = false;
-  return reuse_.rules_out_collection(sampled, now) ||
+  return (code.may_be_freed_code ? reuse_.rules_out_unloading(Moment::of(sample), now)
+                                 : reuse_.rules_out_collection(Moment::of(sample), now)) ||
          (is_calm &&
           (first_seen_ns < sample.time_ns || reuse_.is_older_than_samples(code) || !now.collections));
 }
