@@ -475,9 +475,10 @@ struct SurvivorControl {
   __u64 card_table_at;
   __u64 lowest_at;
   __u64 header_lowest;
-  __u64 generation_table;  // 0: the heap is made of segments, and the next five tell the generations.
-  __u64 generation_shift;
   __u64 heaps_at;
+  __u64 mark_array;
+  __u64 generation_table;  // 0: the heap is made of segments, and the last three tell the generations.
+  __u64 generation_shift;
   __u64 heap_count;
   __u64 ephemeral_segment;
   __u64 young_starts[2];

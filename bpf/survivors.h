@@ -59,8 +59,9 @@ struct Scan {
     __s32 condemned_generation, promotion, compaction, loh_compaction, heap_expansion, concurrent;
   } settings;
   struct {
-    __u64 lowest, highest, bricks, card_bundles, marks;
+    __u64 lowest, highest, bricks;
   } tables;
+  __u64 marks;
   __u64 next;
   __u64 kept;
   // Of the objects that may be condemned, and of all.
@@ -111,10 +112,9 @@ __noinline int examine(struct Scan* scan, struct Survivor* object) {
   if (object->generation > condemned) return 1;
 
   const __u64 header = READ_TARGET(__u64, object->address);
-  const __u64 offset = object->address - scan->tables.lowest;
   const int is_marked =
       scan->settings.concurrent
-          ? READ_TARGET(__u32, scan->tables.marks + (offset >> 9) * 4) >> (offset >> 4) % 32 & 1
+          ? READ_TARGET(__u32, scan->marks + (object->address >> 9) * 4) >> (object->address >> 4) % 32 & 1
           : header & 1;
   if (!is_marked) return 0;
   if ((header & ~7ULL) != object->type) {
@@ -225,6 +225,7 @@ __noinline int read_collection(struct Scan* scan) {
                                  (READ_TARGET(__u64, control->lowest_at) >> 13) * 4 - TABLE_HEADER_BYTES;
   bpf_probe_read_user(&scan->tables, sizeof scan->tables, (void*)(header + control->header_lowest));
   const __u64 heaps = control->heaps_at ? READ_TARGET(__u64, control->heaps_at) : 0;
+  scan->marks = READ_TARGET(__u64, (heaps ? READ_TARGET(__u64, heaps) : 0) + control->mark_array);
   for (__u32 i = 0; i < MAX_SEGMENT_HEAPS && i < control->heap_count; i++) {
     const __u64 heap = heaps ? READ_TARGET(__u64, heaps + 8ULL * i) : 0;
     scan->young[i].starts[0] = READ_TARGET(__u64, heap + control->young_starts[0]);

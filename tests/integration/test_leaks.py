@@ -50,6 +50,13 @@ def test_large_objects_while_their_heap_is_compacted(record, start, runtime):
     assert_leak_is_first(*record(start("Leaks", runtime), megabytes=1500, size=100_000, collect=3))
 
 
+@on_runtimes(6, 8)
+def test_a_heap_of_segments_that_grows_during_a_background_collection(record, start, runtime, gc):
+    target = start("Leaks", runtime, gc=gc, env={"DOTNET_GCName": "libclrgc.so"} if runtime.major > 6 else {})
+    target.go(megabytes=0, links=3_000_000)
+    assert_leak_is_first(*record(target, megabytes=100, percent=10, links=0, burst=2000))
+
+
 @on_runtimes(CURRENT)
 def test_a_slow_program_is_sampled_at_its_refills(record, start, runtime):
     assert_leak_is_first(*record(start("Leaks", runtime), megabytes=5, size=200, percent=30))

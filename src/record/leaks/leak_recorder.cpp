@@ -170,9 +170,10 @@ class LeakRecorder : public AllocRecorder {
         .card_table_at = gc.card_table_at,
         .lowest_at = gc.lowest_at,
         .header_lowest = gc.header_lowest,
+        .heaps_at = gc.heaps_at,
+        .mark_array = gc.mark_array,
         .generation_table = sites.generations.table,
         .generation_shift = sites.generations.shift,
-        .heaps_at = gc.heaps_at,
         .heap_count = sites.heap_count,
         .ephemeral_segment = gc.ephemeral_segment,
         .young_starts = {young_start, young_start + gc.generation_size}};

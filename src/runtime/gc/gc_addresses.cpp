@@ -18,6 +18,7 @@ enum DacWord : size_t {
   GenerationSize = 1,
   GenerationCount = 2,
   GenerationTable = 6,
+  MarkArray = 8,
   EphemeralSegment = 10,
   AllocatedEnd = 15,
   FinalizeQueue = 18,
@@ -54,12 +55,14 @@ std::optional<GcAddresses> as_dac_variables(const RuntimeMemory& memory, std::sp
                  .allocated_end = words[AllocatedEnd],
                  .ephemeral_segment = words[EphemeralSegment],
                  .finalize_queue = words[FinalizeQueue],
+                 .mark_array = words[MarkArray],
                  .generations = words[GenerationTable],
                  .generation_size = static_cast<uint32_t>(words[GenerationSize]),
                  .generation_first_segment = static_cast<uint32_t>(in_generation[1]),
                  .generation_start = in_generation[2]};
   if (gc.has_regions() && major >= 8) gc.bookkeeping_at = words[Bookkeeping];
   if (gc.generations != 0) return gc;
+  constexpr size_t mark_array_entry = 12;
   constexpr size_t generations_entry = 18;
   const auto in_heap = memory.array<uint32_t>(words[HeapOffsets], generations_entry + 1);
   if (in_heap.size() <= generations_entry) return std::nullopt;
@@ -68,6 +71,7 @@ std::optional<GcAddresses> as_dac_variables(const RuntimeMemory& memory, std::sp
   gc.allocated_end = in_heap[0];
   gc.ephemeral_segment = in_heap[1];
   gc.finalize_queue = in_heap[2];
+  gc.mark_array = in_heap[mark_array_entry];
   gc.generations = in_heap[generations_entry];
   return gc;
 }

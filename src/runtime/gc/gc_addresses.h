@@ -13,10 +13,13 @@ struct GcAddresses {
   uint64_t handle_map = 0;
   uint64_t heaps_at = 0;  // These two: 0 under workstation GC.
   uint64_t heap_count_at = 0;
-  // These four are offsets into a heap. The one heap of workstation GC lies at address 0.
+  // These five are offsets into a heap. The one heap of workstation GC lies at address 0.
   uint64_t allocated_end = 0;
   uint64_t ephemeral_segment = 0;
   uint64_t finalize_queue = 0;
+  // Shifted so that an address indexes it. A new segment can bring new tables at any time, but a background
+  // collection goes on marking in this one.
+  uint64_t mark_array = 0;
   uint64_t generations = 0;
   uint32_t generation_size = 0;
   uint32_t generation_first_segment = 0;

@@ -7,12 +7,14 @@ using System.Runtime.InteropServices;
 namespace Scenarios
 {
     // Of `megabytes` of arrays of `size` bytes, `percent` are kept for good. Others live through a collection
-    // or two. `collect` asks for that many collections of each kind meanwhile.
+    // or two. `collect` asks for that many collections of each kind meanwhile. `links` are kept too, and make
+    // marking slow. At the end, `burst` megabytes are taken at once, during a background collection.
     sealed class Leaks : Scenario
     {
         const MethodImplOptions Kept = MethodImplOptions.NoInlining;
         static readonly List<byte[]> leaked = new List<byte[]>(200_000);
         static readonly byte[][] recent = new byte[500][];
+        static object chain;
         readonly Random random = new Random(1);
 
         [MethodImpl(Kept)] static byte[] Leak(int size) => new byte[size - 24];
@@ -39,8 +41,19 @@ namespace Scenarios
                     Collect((int)(i / (count / collect / 4) % 4));
             }
             Array.Clear(recent, 0, recent.Length);
+            for (int i = Arguments.Int("links", 0); i > 0; i--)
+                chain = new[] { chain };
+            if (Arguments.Int("burst", 0) > 0)
+                Burst(Arguments.Int("burst", 0));
             if (Arguments.Int("collect_last", 1) > 0)
                 GC.Collect(size < 85_000 ? 0 : 2);
+        }
+
+        [MethodImpl(Kept)]
+        static void Burst(int megabytes)
+        {
+            Collect(1);
+            GC.KeepAlive(new byte[megabytes * 1_000_000]);
         }
 
         static void Collect(int kind)
