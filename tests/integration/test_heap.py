@@ -234,6 +234,14 @@ def test_other_settings(clrprobe, start, runtime, env):
     assert_planted(snapshot(clrprobe, start("PlantedHeap", runtime, env=env), "--format", "folded").folded)
 
 
+@on_runtimes(6)
+def test_a_new_segment_that_has_only_young_objects(clrprobe, start, runtime):
+    target = start("NewSegment", runtime)
+    truth = target.go()
+    stacks = snapshot(clrprobe, target, "--format", "folded").folded
+    assert held(stacks, "static Scenarios.NewSegment.kept", BYTES) == truth["bytes"]
+
+
 def test_musl(clrprobe, start, tmp_path):
     target = start("Shares", launcher=[MUSL.executable], env=musl_environment(tmp_path))
     assert "static System.AppContext.s_dataStore" in snapshot(clrprobe, target, "--format", "folded").folded.frames

@@ -80,6 +80,8 @@ std::vector<GcRegion> GcState::regions() const {
   std::ranges::sort(all, {}, [](const GcRegion& region) { return std::pair(region.start, region.end); });
   std::vector<GcRegion> sound;
   for (const GcRegion& region : all) {
+    // A new segment's part for generation 2 has no room at all, and must not displace the next part.
+    if (region.start == region.reserved_end) continue;
     if (region.start != 0 && region.start % 8 == 0 && region.start <= region.end &&
         region.end <= region.reserved_end && region.reserved_end >> 57 == 0 &&
         (sound.empty() || (sound.back().end <= region.start && sound.back().start < region.start)))
