@@ -95,6 +95,12 @@ static __always_inline const struct ProbePlan* begin_hit(struct AllocProbe* prob
   return plan;
 }
 
+// The alarm is repeated, as the reader can put the probe back just after it was taken out.
+static __always_inline void check_refill_fuse(__u64 refills, __u64 limit) {
+  enum { REFILLS_BETWEEN_ALARMS = 256 };
+  if (limit && refills >= limit && (refills - limit) % REFILLS_BETWEEN_ALARMS == 0) sound_fuse_alarm();
+}
+
 static __always_inline int on_allocation(struct pt_regs* registers, int is_tick) {
   struct AllocProbe* probe = probe_of_thread();
   if (!probe) return 0;
@@ -143,6 +149,7 @@ static __always_inline int on_allocation(struct pt_regs* registers, int is_tick)
     hit->run_bytes = 0;
     hit->flags &= ~RUN_IS_SENT;
   }
+  if (!is_tick) check_refill_fuse(control->refills, control->fuse_at_refills);
   if (flags & HIT_WAKES_READER) wake_up_recorder(target->id);
   if (hit->weight && target->survivors.is_on)
     hit->survivor_id = __sync_fetch_and_add(&target->survivors.ids_so_far, 1) + 1;

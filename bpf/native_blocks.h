@@ -29,9 +29,9 @@ struct {
 
 static __always_inline void count_native_hit(struct TargetState* target, __u64* counter) {
   __sync_fetch_and_add(counter, 1);
-  if (target->native.entries + target->native.exits >= target->native.wake_at_hits) {
-    target->native.wake_at_hits = -1ULL;
-    wake_up_recorder(target->id);
+  if (target->native.entries + target->native.exits >= target->native.alarm_at_hits) {
+    target->native.alarm_at_hits = -1ULL;
+    sound_fuse_alarm();
   }
 }
 

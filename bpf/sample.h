@@ -46,6 +46,11 @@ struct {
 } ring SEC(".maps");
 
 struct {
+  __uint(type, BPF_MAP_TYPE_RINGBUF);
+  __uint(max_entries, 4096);
+} fuse_alarms SEC(".maps");
+
+struct {
   __uint(type, BPF_MAP_TYPE_ARRAY);
   __uint(max_entries, 1);
   __type(key, __u32);
@@ -143,6 +148,12 @@ static __always_inline __u64 wake_up_flag(int urgent) {
 static __always_inline void wake_up_recorder(__u32 target) {
   struct WakeUpRecord record = {RECORD_WAKE_UP, target};
   bpf_ringbuf_output(&ring, &record, sizeof record, BPF_RB_FORCE_WAKEUP);
+}
+
+// See Fuse, in user space.
+static __always_inline void sound_fuse_alarm(void) {
+  __u64 nothing = 0;
+  bpf_ringbuf_output(&fuse_alarms, &nothing, sizeof nothing, BPF_RB_FORCE_WAKEUP);
 }
 
 // Null unless the probe's channel has a limit.

@@ -434,6 +434,7 @@ struct AllocControl {
   __u64 audit_until;     // A number of refills.
   __u64 wake_at_progress;
   __u64 wake_at_refills;
+  __u64 fuse_at_refills;
   __u64 interval;
   __u64 large_flags;  // The flags that mean the large or the pinned heap; 0 if size alone decides.
   __u64 large_source;
@@ -446,7 +447,7 @@ struct AllocControl {
   __u64 unsent_bytes;                // Of threads whose end found no room in the ring buffer.
   __u32 last_tickers[TICKER_SLOTS];  // By heap, the thread of its last tick.
 };
-ASSERT_SIZE(AllocControl, 120 + 4 * TICKER_SLOTS);
+ASSERT_SIZE(AllocControl, 128 + 4 * TICKER_SLOTS);
 
 // ---- Sampled objects, followed through collections
 
@@ -508,7 +509,7 @@ struct NativeControl {
   // Written by user space.
   __u64 stride;
   __u64 spell;  // Changes whenever the probes were away.
-  __u64 wake_at_hits;
+  __u64 alarm_at_hits;
   // Written by BPF.
   __u64 bytes;
   __u64 entries;

@@ -5,16 +5,11 @@
 #include <system_error>
 
 namespace clrprobe {
-namespace {
 
-// On a busy machine an ordinary thread waits for the scheduler's next tick, and the target traps until then.
-// These threads only close files, and mostly sleep. Without CAP_SYS_NICE they stay ordinary.
 void ask_to_run_at_once() {
   const sched_param lowest{.sched_priority = 1};
   pthread_setschedparam(pthread_self(), SCHED_FIFO, &lowest);
 }
-
-}  // namespace
 
 BackgroundCloser::~BackgroundCloser() {
   const std::lock_guard lock(mutex_);

@@ -11,6 +11,10 @@
 
 namespace clrprobe {
 
+// For a thread that only takes probes out, and mostly sleeps. On a busy machine an ordinary one waits for the
+// scheduler's next tick, and the target traps until then. Without CAP_SYS_NICE it stays ordinary.
+void ask_to_run_at_once();
+
 // Closing a probe's link takes the probe out at once, and then waits for grace periods of the kernel. Each
 // close therefore starts at once on a thread of its own, and closes that overlap share their grace periods.
 // Threads are kept, since starting one costs more than the close. Perf events share nothing: the kernel

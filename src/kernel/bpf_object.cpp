@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdarg>
@@ -64,6 +65,7 @@ BpfObject::BpfObject(const BpfOptions& options)
                                  .return_address_mask = return_address_mask(),
                                  .workspace_count = workspace_count};
   bpf_map__set_max_entries(skeleton_->maps.ring, options.ring_bytes);
+  bpf_map__set_max_entries(skeleton_->maps.fuse_alarms, getpagesize());
   bpf_map__set_max_entries(skeleton_->maps.workspaces, workspace_count);
   bpf_map__set_max_entries(skeleton_->maps.targets, options.max_targets);
   bpf_map__set_max_entries(skeleton_->maps.target_ids, options.max_targets);

@@ -69,7 +69,13 @@ Uprobes::~Uprobes() {
   detach();
 }
 
+bool Uprobes::attached() const {
+  const std::lock_guard lock(links_mutex_);
+  return !links_.empty();
+}
+
 void Uprobes::attach() {
+  const std::lock_guard lock(links_mutex_);
   if (attached() || file_offsets_.empty() || process_.has_exited()) return;
   if (attach_to(lower_file_ ? lower_file_ : module_.descriptor()) || attach_to_lower_layer()) return;
   const std::string& path = module_.mapping().path;
@@ -164,12 +170,14 @@ bool Uprobes::shows_breakpoints(std::span<const uint64_t> addresses) const {
 }
 
 bool Uprobes::are_in_place() const {
+  const std::lock_guard lock(links_mutex_);
   // Those of one link come and go together.
   const bool has_one_link = links_.size() == 1;
   return !attached() || shows_breakpoints(std::span(addresses_).first(has_one_link ? 1 : addresses_.size()));
 }
 
 void Uprobes::detach() {
+  const std::lock_guard lock(links_mutex_);
   for (FileDescriptor& link : links_) closer_.close(std::move(link), closing_);
   links_.clear();
 }

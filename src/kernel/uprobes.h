@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <span>
 #include <vector>
 
@@ -11,7 +12,7 @@
 namespace clrprobe {
 
 // Uprobes at some sites of one module, for one process and all its threads, present and future.
-// They can be put in and taken out repeatedly. The kernel takes them out if clrprobe dies.
+// They can be put in and taken out repeatedly, by any thread. The kernel takes them out if clrprobe dies.
 class Uprobes {
  public:
   // Throws unless every site is the start of an instruction, in the file and in the target's memory alike.
@@ -31,7 +32,7 @@ class Uprobes {
   void detach();
   // Such events are still being closed. Until then, another removal waits, and so does attach().
   bool is_leaving() const { return uses_perf_events() && closing_.use_count() > 1; }
-  bool attached() const { return !links_.empty(); }
+  bool attached() const;
   bool uses_perf_events() const { return !has_multi_uprobes(); }
 
  private:
@@ -49,6 +50,7 @@ class Uprobes {
   std::vector<uint64_t> addresses_;
   std::vector<uint64_t> file_offsets_;
   std::vector<uint64_t> cookies_;
+  mutable std::recursive_mutex links_mutex_;
   std::vector<FileDescriptor> links_;
   BackgroundCloser& closer_;
   std::shared_ptr<void> closing_ = std::make_shared<char>();

@@ -273,6 +273,17 @@ void Pace::review_refills(bool is_removing) {
                                                                     : 0;
 }
 
+// A visit ends with its window. A stay may go on after a review, so the reader is given a little time. Where
+// a probe is slow to go, visits are planned around that, and only an overdraft cuts them short.
+void Pace::set_fuse() {
+  const auto grace = static_cast<uint64_t>(spare_refills_limit);
+  const auto affordable = static_cast<uint64_t>(std::clamp(all_.level / terms_.refill_ns, 0.0, 1e15));
+  control_.fuse_at_refills = !orders_.refills_in            ? 0
+                             : terms_.removal_ns > 0        ? last_counts_.refills + affordable + grace
+                             : refills_ == Refills::Staying ? control_.wake_at_refills + grace
+                                                            : control_.wake_at_refills;
+}
+
 PaceOrders Pace::review(const PaceReading& reading) {
   orders_ = {};
   keep_accounts(reading, last_ ? static_cast<double>(reading.time_ns - last_->time_ns) : 0);
@@ -295,6 +306,7 @@ PaceOrders Pace::review(const PaceReading& reading) {
   review_gap(reading);
   orders_.ticks_in = terms_.has_ticks && !gap_end_ns_;
   orders_.refills_in = refills_ != Refills::Out && !gap_end_ns_;
+  set_fuse();
   return orders_;
 }
 

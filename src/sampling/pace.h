@@ -78,6 +78,7 @@ class Pace {
   void plan_visit();
   void begin_window();
   void take_refills_out();
+  void set_fuse();
 
   PaceTerms terms_;
   volatile AllocControl& control_;

@@ -38,7 +38,30 @@ def test_probes_are_removed_in_real_time_and_read_in_ordinary_time(clrprobe, sta
     policies = {int(task.name): os.sched_getscheduler(int(task.name))
                 for task in Path(f"/proc/{recording.pid}/task").iterdir()}
     assert policies.pop(recording.pid) == os.SCHED_OTHER
-    assert os.SCHED_FIFO in policies.values()
+    assert list(policies.values()).count(os.SCHED_FIFO) >= 2, "the fuses' thread, and one that closes links"
+
+
+@BOTH_WAYS
+def test_the_refill_probe_goes_though_the_reader_is_held_up(clrprobe, start, env):
+    target = start("Shares")
+    recording = clrprobe.attach("alloc", target, "--format", "folded", env=env)
+    with recording.reader_held():
+        all_probes = len(changed_code(target.pid))
+        with target.repeating(megabytes=20) as truth:
+            wait_until(lambda: len(changed_code(target.pid)) < all_probes, "the probe to go")
+    assert recording.stop().folded.total == pytest.approx(truth["allocated_bytes"], rel=0.02)
+
+
+@BOTH_WAYS
+def test_the_probes_of_malloc_go_though_the_reader_is_held_up(clrprobe, start, env):
+    target = start("NativeLeaks")
+    target.go(rounds=1)
+    recording = clrprobe.attach("leaks", target, "--malloc", "--format", "folded", env=env)
+    with recording.reader_held():
+        assert changed_code(target.pid)
+        with target.repeating(rounds=1, churn=1000):
+            wait_until(lambda: not changed_code(target.pid), "the probes to go")
+    assert recording.stop().folded.through("Scenarios.NativeLeaks.ByCalloc").total > 0
 
 
 def test_every_command_ends_is_killed_or_is_stopped(cleanup):

@@ -104,9 +104,14 @@ void AllocRecorder::keep_within(const AllocOptions& options) {
                 .refill_ns = hit_ns(routes_.refills) + (refill_ends_ ? hit_ns(refill_end_sites_) : 0),
                 .removal_ns = has_multi_uprobes() ? 0 : perf_event_removal_ns},
       control_, std::random_device()());
+  fuse_.emplace(channel_.machinery().once<FuseBox>(channel_.bpf()), [this] {
+    const uint64_t limit = control_.fuse_at_refills;
+    if (limit != 0 && control_.refills >= limit) put_refills(false);
+  });
 }
 
 void AllocRecorder::put_refills(bool are_in) {
+  const std::lock_guard lock(refills_mutex_);
   if (refill_ends_ && are_in) refill_ends_->attach();
   are_in ? refills_.attach() : refills_.detach();
   if (refill_ends_ && !are_in) refill_ends_->detach();

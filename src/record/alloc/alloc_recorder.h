@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "kernel/fuses.h"
 #include "record/alloc/routes.h"
 #include "record/alloc/thread_counts.h"
 #include "record/recorder.h"
@@ -65,6 +66,8 @@ class AllocRecorder : public Recorder {
   Uprobes& thread_ends_;
   std::vector<FetchSite> refill_end_sites_;
   Uprobes* refill_ends_ = nullptr;  // Where objects are followed.
+  std::mutex refills_mutex_;        // Keeps those two together.
+  std::optional<Fuse> fuse_;
   bool ticks_lack_sizes_ = false;
   std::unordered_map<StackId, uint64_t> last_sizes_;
   bool is_stopped_ = false;

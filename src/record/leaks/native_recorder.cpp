@@ -5,6 +5,7 @@
 #include <random>
 
 #include "base/clock.h"
+#include "kernel/fuses.h"
 #include "kernel/skeleton.h"
 #include "kernel/trap_cost.h"
 #include "profile/markers.h"
@@ -39,7 +40,11 @@ class NativeRecorder : public Recorder {
         exits_(probes_at(sites_.exits, "on_native_result")),
         budget_(options.budget.value_or(default_native_budget)),
         most_savings_ns_(options.budget ? budget_ * ns_per_second : default_savings_ns),
-        savings_ns_(most_savings_ns_) {
+        savings_ns_(most_savings_ns_),
+        // Between spells the reader may hold the lock for long, and other fuses would wait.
+        fuse_(channel.machinery().once<FuseBox>(channel.bpf()), [this] {
+          if (entries_.attached()) review_spell();
+        }) {
     channel.set_route(fmt::format("malloc and its kin in {}", sites_.module->mapping().path));
     const TrapCost& trap =
         channel.machinery().once<TrapCost>(channel.bpf().program("on_native_result"), channel.bpf().closer());
@@ -55,11 +60,14 @@ class NativeRecorder : public Recorder {
   void start() override {
     growth_.start();
     control_.stride = least_stride;
+    if (options_.takes_every_hit) control_.alarm_at_hits = UINT64_MAX;
+    const std::lock_guard lock(spells_mutex_);
     begin_spell();
     reviewed_ns_ = monotonic_ns();
   }
 
   void stop() override {
+    const std::lock_guard lock(spells_mutex_);
     stop_ns_ = monotonic_ns();
     if (entries_.attached()) {
       spells_.back().end_ns = stop_ns_;
@@ -74,26 +82,14 @@ class NativeRecorder : public Recorder {
   }
 
   uint64_t on_wake_up(uint64_t now_ns) override {
-    const double cost_ns = cost_so_far_ns();
-    savings_ns_ =
-        std::min(savings_ns_ + budget_ * static_cast<double>(now_ns - std::exchange(reviewed_ns_, now_ns)) -
-                     (cost_ns - std::exchange(reviewed_cost_ns_, cost_ns)),
-                 most_savings_ns_);
     control_.stride = std::max<uint64_t>(least_stride, control_.bytes / most_samples);
     if (samples_.size() > size_t{2} * MAX_NATIVE_BLOCKS) forget_the_freed(now_ns);
-    if (options_.takes_every_hit) return never;
-    if (entries_.attached() && savings_ns_ < 0) {
-      end_spell();
-      const double gap_ns =
-          mean_gap_ns * std::uniform_real_distribution(0.5, 1.5)(random_) - savings_ns_ / budget_;
-      next_spell_ns_ = now_ns + static_cast<uint64_t>(gap_ns);
-    } else if (!entries_.attached() && now_ns >= next_spell_ns_) {
+    if (const std::lock_guard lock(spells_mutex_); !entries_.attached()) {
+      if (now_ns < next_spell_ns_) return next_spell_ns_;
       drop_changed_blocks();
       begin_spell();
     }
-    if (!entries_.attached()) return next_spell_ns_;
-    control_.wake_at_hits =
-        control_.entries + control_.exits + static_cast<uint64_t>(std::max(savings_ns_, 0.0) / exit_ns_) + 10;
+    review_spell();
     return never;
   }
 
@@ -215,6 +211,27 @@ class NativeRecorder : public Recorder {
     return words;
   }
 
+  // Ends it if the savings are spent.
+  void review_spell() {
+    const std::lock_guard lock(spells_mutex_);
+    if (options_.takes_every_hit || !entries_.attached()) return;
+    const uint64_t now_ns = monotonic_ns();
+    const double cost_ns = cost_so_far_ns();
+    savings_ns_ =
+        std::min(savings_ns_ + budget_ * static_cast<double>(now_ns - std::exchange(reviewed_ns_, now_ns)) -
+                     (cost_ns - std::exchange(reviewed_cost_ns_, cost_ns)),
+                 most_savings_ns_);
+    if (savings_ns_ >= 0) {
+      control_.alarm_at_hits =
+          control_.entries + control_.exits + static_cast<uint64_t>(savings_ns_ / exit_ns_) + 10;
+      return;
+    }
+    end_spell();
+    const double gap_ns =
+        mean_gap_ns * std::uniform_real_distribution(0.5, 1.5)(random_) - savings_ns_ / budget_;
+    next_spell_ns_ = now_ns + static_cast<uint64_t>(gap_ns);
+  }
+
   void begin_spell() {
     control_.spell = control_.spell + 1;
     exits_.attach();
@@ -283,6 +300,8 @@ class NativeRecorder : public Recorder {
   std::minstd_rand random_{std::random_device()()};
   std::unordered_map<uint64_t, Sampled> samples_;  // These two: by id.
   std::unordered_map<uint64_t, Fingerprint> fingerprints_;
+  std::mutex spells_mutex_;  // For all that review_spell() touches, which the fuse calls too.
+  Fuse fuse_;
 };
 
 }  // namespace

@@ -1,8 +1,10 @@
 """Runs the real program."""
 
 import contextlib
+import ctypes
 import json
 import os
+import platform
 import signal
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +15,9 @@ from .folded import Folded
 from .paths import CLRPROBE
 from .requirements import need
 from .target import clean_environment
+
+PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT = 17, 0x4206, 0x4207
+PPOLL = {"x86_64": "271", "aarch64": "73"}[platform.machine()]
 
 
 @dataclass
@@ -47,6 +52,27 @@ class Recording(Child):
         wait_until(lambda: "(stopped)" in Path(f"/proc/{self.pid}/status").read_text(), "clrprobe to stop")
         yield
         self.signal(signal.SIGCONT)
+
+    def _ptrace(self, request: int) -> None:
+        assert ctypes.CDLL(None, use_errno=True).ptrace(request, self.pid, None, None) == 0, ctypes.get_errno()
+
+    def _hold_reader_if_asleep(self) -> bool:
+        self._ptrace(PTRACE_SEIZE)
+        self._ptrace(PTRACE_INTERRUPT)
+        os.waitpid(self.pid, 0)
+        is_asleep = Path(f"/proc/{self.pid}/syscall").read_text().split()[0] == PPOLL
+        if not is_asleep:
+            self._ptrace(PTRACE_DETACH)
+        return is_asleep
+
+    @contextlib.contextmanager
+    def reader_held(self) -> Iterator[None]:
+        """The same, but its other threads run on. The reader is stopped in its sleep, where it holds no lock."""
+        wait_until(self._hold_reader_if_asleep, "the reader to sleep")
+        try:
+            yield
+        finally:
+            self._ptrace(PTRACE_DETACH)
 
     def stop(self, status: int | None = 0, by: int = signal.SIGINT) -> Result:
         self.signal(by)
