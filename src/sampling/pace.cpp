@@ -177,6 +177,12 @@ void Pace::review_gap(const PaceReading& reading) {
   }
 }
 
+double Pace::open_gap_bytes(uint64_t now_ns) const {
+  if (!gap_end_ns_) return 0;
+  const auto left_ns = static_cast<double>(*gap_end_ns_ - std::min(*gap_end_ns_, now_ns));
+  return std::max(gap_bytes_ - likely_bytes_per_ns() * left_ns, 0.0);
+}
+
 // Those that still trap, for nothing, while the kernel removes the probe.
 double Pace::lingering_refills() const {
   return terms_.removal_ns * likely_bytes_per_ns() / double{ALLOCATION_QUANTUM};

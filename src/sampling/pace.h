@@ -54,6 +54,8 @@ class Pace {
   PaceOrders review(const PaceReading& reading);
   // What the target has lost so far.
   double spent_ns() const { return spent_ns_; }
+  // What a gap that is still open has hidden so far, by the rate before it.
+  double open_gap_bytes(uint64_t now_ns) const;
   // Whether, since the last call, a late review has let it lose far more than the budget.
   bool take_overdraft() { return std::exchange(is_overdrawn_, false); }
 

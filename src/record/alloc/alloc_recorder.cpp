@@ -129,6 +129,8 @@ void AllocRecorder::start() {
 void AllocRecorder::stop() {
   is_stopped_ = true;
   if (counts_) counts_->read();
+  // No later hit will tell what the last gap has hidden.
+  if (!counts_ && pace_) estimator_.add_unseen(0, pace_->open_gap_bytes(monotonic_ns()));
   put_refills(false);
   ticks_.detach();
   thread_ends_.detach();
