@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from harness import MAJORS, on_runtimes
+from harness import MAJORS, clean_environment, on_runtimes
 from harness.accuracy import errors_of
 from harness.shares import PERCENT
 from harness.workloads import GIGABYTE, generate, judge
@@ -70,6 +70,15 @@ def test_known_shares(record, start, runtime):
         {method: percent for (method, _), percent in PERCENT.items()}, abs=3)
     sizes = {row["name"]: row["value"] / row["count"] for row in report["types"][:3]}
     assert sizes["System.Byte[]"] == pytest.approx(1024, rel=0.05)
+
+
+@pytest.mark.parametrize("megabytes, is_noted", [(1, False), (1000, True)])
+def test_an_old_kernel_says_when_it_could_seldom_check(clrprobe, start, megabytes, is_noted):
+    target = start("Shares")
+    env = clean_environment({"CLRPROBE_PERF_UPROBES": 1})
+    recording = clrprobe.attach("alloc", target, "--format", "json", env=env)
+    target.go(megabytes=megabytes)
+    assert any("seldom checked" in note for note in recording.stop().json["notes"]) == is_noted
 
 
 @on_runtimes(2, 3, 10, 11)

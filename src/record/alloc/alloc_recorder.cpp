@@ -92,6 +92,9 @@ void AllocRecorder::keep_within(const AllocOptions& options) {
   };
   if (options.budget || routes_.ticks.empty()) estimator_.expect_gaps();
   if (channel_.machinery().is_continuous) estimator_.save_memory();
+  // Followed objects take little from audits on any kernel.
+  are_audits_rare_ =
+      !has_multi_uprobes() && !routes_.ticks.empty() && !routes_.refills.empty() && !options.follows_objects;
   pace_.emplace(
       PaceTerms{.budget = options.budget,
                 .duration_seconds = options.duration_seconds,
@@ -151,6 +154,7 @@ uint64_t AllocRecorder::on_wake_up(uint64_t now_ns) {
   estimator_.set_gap(orders.most_gap_bytes);
   // Without the threads' counts, ticks cannot tell what a gap has hidden.
   if (!counts_ && routes_.refills.empty()) estimator_.add_unseen(0, orders.ended_gap_bytes);
+  has_relied_on_ticks_ |= !orders.refills_in;
   // The costlier probe is the first to go.
   put_refills(orders.refills_in);
   orders.ticks_in ? ticks_.attach() : ticks_.detach();
@@ -224,6 +228,11 @@ void AllocRecorder::add_notes() {
         fmt::format("no sample has a stack for {:.0f}% of the bytes, which are under [unseen]; record for "
                     "longer, or raise --max-overhead",
                     100 * (unseen - early) / total));
+  }
+  if (std::exchange(has_relied_on_ticks_, false) && are_audits_rare_) {
+    channel_.note(
+        "this kernel is slow to remove probes, so the estimate was seldom checked, and a share can be ten "
+        "points off; Linux 6.10 or later does better");
   }
   if (!pace_) return;
   const double spent_ns = pace_->spent_ns() - std::exchange(spent_ns_, pace_->spent_ns());

@@ -70,6 +70,8 @@ class AllocRecorder : public Recorder {
   std::optional<Fuse> fuse_;
   bool ticks_lack_sizes_ = false;
   std::unordered_map<StackId, uint64_t> last_sizes_;
+  bool are_audits_rare_ = false;
+  bool has_relied_on_ticks_ = false;  // In this interval.
   bool is_stopped_ = false;
   double early_bytes_ = 0;  // Of a new target before it was attached, until the first interval's end.
   double samples_ = 0;
