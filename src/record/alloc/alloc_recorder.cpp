@@ -278,6 +278,8 @@ Kind alloc_kind(const AllocOptions& options) {
             .programs = {"on_thread_end"},
             .plans_per_target = 64,  // .NET 11 has some forty copies of the tick.
             .make_recorder = recorder_maker<AllocRecorder>(options)};
+  // Until the reader has learnt a stack, each of its samples brings pages, and would make strides grow.
+  if (options.takes_every_hit) kind.ring_bytes = ring_bytes_for_bursts;
   if (options.route != RouteChoice::Heap) kind.programs.emplace_back("on_tick");
   if (options.route != RouteChoice::Tick) kind.programs.emplace_back("on_refill");
   return kind;
