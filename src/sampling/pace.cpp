@@ -279,15 +279,15 @@ void Pace::review_refills(bool is_removing) {
                                                                     : 0;
 }
 
-// A visit ends with its window. A stay may go on after a review, so the reader is given a little time. Where
-// a probe is slow to go, visits are planned around that, and only an overdraft cuts them short.
+// A visit ends with its window. A stay may go on after a review, and where a probe is slow to go, visits are
+// planned around that; so only an overdraft cuts those short.
 void Pace::set_fuse() {
-  const auto grace = static_cast<uint64_t>(spare_refills_limit);
+  constexpr uint64_t grace_for_reader = 1000;
   const auto affordable = static_cast<uint64_t>(std::clamp(all_.level / terms_.refill_ns, 0.0, 1e15));
-  control_.fuse_at_refills = !orders_.refills_in            ? 0
-                             : terms_.removal_ns > 0        ? last_counts_.refills + affordable + grace
-                             : refills_ == Refills::Staying ? control_.wake_at_refills + grace
-                                                            : control_.wake_at_refills;
+  const bool ends_with_window = refills_ == Refills::Auditing && terms_.removal_ns == 0;
+  const uint64_t limit =
+      ends_with_window ? control_.audit_until : last_counts_.refills + affordable + grace_for_reader;
+  control_.fuse_at_refills = orders_.refills_in ? limit : 0;
 }
 
 PaceOrders Pace::review(const PaceReading& reading) {
